@@ -1,0 +1,1 @@
+"""The manager, the ledger, the round loop and everything that drives them."""

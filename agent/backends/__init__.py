@@ -1,0 +1,1 @@
+"""Backends: the ways in which a role reaches a model or an outside agent."""

@@ -1,0 +1,47 @@
+"""The one interface through which every role reaches a model or an outside agent."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from longdesk.agent.episode import Episode
+from longdesk.core.vision import Vision
+
+Effort = Literal["low", "medium", "high", "xhigh", "max"]
+
+
+@dataclass(frozen=True)
+class ModelChoice:
+    spec: str
+    """`backend` or `backend:model`, as the user wrote it."""
+    effort: Effort | None = None
+    base_url: str | None = None
+    coordinates: Literal["pixels", "thousandths"] | None = None
+    max_images: int | None = None
+
+    @property
+    def backend(self) -> str:
+        return self.spec.partition(":")[0]
+
+    @property
+    def model(self) -> str:
+        return self.spec.partition(":")[2]
+
+
+class AgentAdapter(ABC):
+    """Plays episodes. Tools, budgets and records stay with the `Episode` that it is given."""
+
+    vision = Vision()
+
+    def __init__(self, choice: ModelChoice) -> None:
+        self.choice = choice
+
+    def check(self) -> None:  # noqa: B027
+        """Raise `UsageError` if this backend cannot work. Costs nothing and starts no desktop."""
+
+    @abstractmethod
+    def run(self, episode: Episode[Any]) -> None:
+        """Pass the model's calls to `episode.call` until `episode.finished`.
+
+        Raise `EpisodeEnded` if only this episode cannot go on, and `ProviderError` if none can.
+        """

@@ -1,0 +1,233 @@
+"""One role, once: its brief, its tools, its budget and its record. Every backend drives one."""
+
+import threading
+import time
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future, wait
+from dataclasses import dataclass, replace
+from inspect import cleandoc
+from typing import Any, Generic, TypeVar
+
+from pydantic import TypeAdapter, ValidationError
+
+from longdesk.agent import events
+from longdesk.agent.journal import Journal
+from longdesk.agent.stuck import GIVE_UP_AT, WARN_AT, Repeats
+from longdesk.core.errors import Interruption, ToolError
+from longdesk.core.role import R, Role
+from longdesk.core.tool import Content, Tool, Toolbox, ToolCall, ToolResult
+from longdesk.core.usage import Usage
+
+T = TypeVar("T")
+POLL_S = 0.05
+CLOSING_CHANCES = 4
+ARGUMENTS = TypeAdapter(dict[str, Any])
+
+
+class EpisodeEnded(Interruption):
+    """The episode is over without its closing call. The run goes on."""
+
+    def __init__(self, ending: events.Ending, detail: str) -> None:
+        super().__init__(detail)
+        self.ending = ending
+
+
+@dataclass(frozen=True)
+class Budget:
+    seconds: float
+    check_stop: Callable[[], None] = lambda: None
+    """Raises `Stopped` once the user has asked."""
+    before_request: Callable[[], None] = lambda: None
+    """Raises `BudgetExhausted` once the run's caps are reached."""
+    while_paused: Callable[[], None] = lambda: None
+    """Blocks while the user has the run paused. Raises `EpisodeEnded` if they took over."""
+
+
+class Episode(Generic[R]):
+    def __init__(
+        self,
+        role: Role[R],
+        brief: Content,
+        toolbox: Toolbox,
+        budget: Budget,
+        journal: Journal,
+        *,
+        number: int = 1,
+        vet: Callable[[R], None] = lambda result: None,
+    ) -> None:
+        """`vet` raises `ToolError` for a closing call that breaks a rule."""
+        self.role, self.brief, self.journal, self.number = role, brief, journal, number
+        self.screen_size = toolbox.screen_size
+        description = cleandoc(role.result.__doc__ or "")
+        closing = Tool(role.closing_tool, description, role.result, self._close)
+        self.tools: tuple[Tool[Any], ...] = (*toolbox.tools, closing)
+        self.result: R | None = None
+        self.usage = Usage()
+        self._toolbox, self._budget, self._vet = toolbox, budget, vet
+        self._deadline = time.monotonic() + budget.seconds
+        self._steps = self._refused_closings = 0
+        self._repeats = Repeats()
+        self._one_turn_at_a_time = threading.Lock()
+
+    @property
+    def finished(self) -> bool:
+        return self.result is not None
+
+    def check(self) -> None:
+        """Raise if the run was stopped or this episode's time is up."""
+        self._budget.check_stop()
+        if time.monotonic() > self._deadline:
+            raise EpisodeEnded("timeout", f"it ran out of its {self._budget.seconds:g} s")
+
+    def before_request(self) -> None:
+        """Call before anything that costs tokens."""
+        self._before_action()
+        self._budget.before_request()
+
+    def wait_for(self, blocking: Callable[[], T]) -> T:
+        """Run a blocking call on another thread, and leave it behind if the episode must end."""
+        future: Future[T] = Future()
+
+        def work() -> None:
+            try:
+                future.set_result(blocking())
+            except BaseException as error:  # noqa: BLE001  (raised again by the waiter)
+                future.set_exception(error)
+
+        threading.Thread(target=work, daemon=True).start()
+        while not wait([future], POLL_S).done:
+            self.check()
+        return future.result()
+
+    def back_off(self, seconds: float, why: str) -> None:
+        """Wait out a provider's fault. The time is not the role's, so it is not charged."""
+        self.journal.append(events.Notice(text=f"{why}; trying again in {seconds:.0f} s"))
+
+        def sleep() -> None:
+            until = time.monotonic() + seconds
+            while time.monotonic() < until:
+                self._budget.check_stop()
+                time.sleep(POLL_S)
+
+        self._off_the_clock(sleep)
+
+    def replied(self, usage: Usage, text: str = "") -> None:
+        """Record what a request cost, and what the model said beside its calls."""
+        self.usage += usage
+        self.journal.append(
+            events.ModelReplied(episode=self.number, role=self.role.name, usage=usage, text=text)
+        )
+
+    def call(self, calls: Sequence[ToolCall]) -> list[ToolResult]:
+        """Run one turn's calls in order and answer each. After a failed action none is run."""
+        with self._one_turn_at_a_time:
+            results: list[ToolResult] = []
+            for index, call in enumerate(calls):
+                if self.finished:
+                    results.append(ToolResult("Not run: the episode is over.", is_error=True))
+                elif any(result.is_error for result in results) and self._depends_on_earlier(call):
+                    text = "Not run: an earlier call in this turn failed."
+                    results.append(ToolResult(text, is_error=True))
+                else:
+                    following = [later.name for later in calls[index + 1 : index + 2]]
+                    ends_batch = following in ([], [self.role.closing_tool])
+                    results.append(self._step(call, ends_batch=ends_batch))
+            return results
+
+    @property
+    def _acts(self) -> bool:
+        return self.role.name in ("gui", "cli")
+
+    def _depends_on_earlier(self, call: ToolCall) -> bool:
+        return self._acts or call.name == self.role.closing_tool
+
+    def _step(self, call: ToolCall, *, ends_batch: bool) -> ToolResult:
+        self._before_action()
+        self._steps += 1
+        self.journal.append(
+            events.ToolCalled(
+                episode=self.number, step=self._steps, tool=call.name, arguments=call.arguments
+            )
+        )
+        result = self._run(call)
+        closing = call.name == self.role.closing_tool
+        if not closing and (ends_batch or result.is_error):
+            result = _joined(result, self._toolbox.after_turn())
+        tries = self._repeats.count(result.attempt)
+        lines = [f"[step {self._steps}]" if self._acts and not closing else "", result.text]
+        if tries >= WARN_AT:
+            lines.append(
+                f"\nYou are stuck: this is try {tries} of the same thing with the same outcome. "
+                f"Do something different, or report what blocks you. Try {GIVE_UP_AT} ends the "
+                "episode."
+            )
+        text = self.journal.secrets.hide(" ".join(filter(None, lines)))
+        result = replace(result, text=text)
+        self.journal.append(
+            events.ToolReturned(
+                episode=self.number,
+                step=self._steps,
+                text=text,
+                images=self.journal.store_images(result.images),
+                is_error=result.is_error,
+            )
+        )
+        if tries >= GIVE_UP_AT:
+            raise EpisodeEnded("stuck", f"it tried the same {call.name} {tries} times to no effect")
+        if closing and result.is_error:
+            self._refused_closings += 1
+            if self._refused_closings >= CLOSING_CHANCES:
+                raise EpisodeEnded("invalid", f"its {call.name} was refused: {text}")
+        return result
+
+    def _before_action(self) -> None:
+        self.check()
+        self._off_the_clock(self._budget.while_paused)
+
+    def _run(self, call: ToolCall) -> ToolResult:
+        tool = next((tool for tool in self.tools if tool.name == call.name), None)
+        if tool is None:
+            names = ", ".join(tool.name for tool in self.tools)
+            return ToolResult(f"There is no tool {call.name!r}. You have: {names}.", is_error=True)
+        try:
+            arguments = call.arguments
+            if isinstance(arguments, str):
+                arguments = ARGUMENTS.validate_json(arguments or "{}")
+            params = tool.params.model_validate(self.journal.cleaned(arguments))
+        except ValidationError as error:
+            return ToolResult(f"Bad arguments: {_explain(error)}", is_error=True)
+        try:
+            return tool.run(params)
+        except ToolError as error:
+            return ToolResult(str(error), is_error=True)
+
+    def _close(self, result: R) -> ToolResult:
+        self._vet(result)
+        self.result = result
+        return ToolResult("Accepted. Your episode is over.")
+
+    def _off_the_clock(self, waiting: Callable[[], None]) -> None:
+        remaining = self._deadline - time.monotonic()
+        self._deadline = float("inf")
+        try:
+            waiting()
+        finally:
+            self._deadline = time.monotonic() + remaining
+
+
+def _joined(result: ToolResult, addition: ToolResult | None) -> ToolResult:
+    if addition is None:
+        return result
+    return ToolResult(
+        "\n".join(filter(None, (result.text, addition.text))),
+        result.images + addition.images,
+        result.is_error,
+        addition.attempt or result.attempt,
+    )
+
+
+def _explain(error: ValidationError) -> str:
+    return "; ".join(
+        f"{'.'.join(map(str, problem['loc'])) or 'arguments'}: {problem['msg']}"
+        for problem in error.errors()[:8]
+    )

@@ -1,0 +1,309 @@
+"""Everything that can be written in a journal. Stored runs hold these, so change them with care."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from longdesk.agent.decision import BlockedReason, Decision
+from longdesk.core.audit import Observation, Verdict
+from longdesk.core.contract import Contract, Report
+from longdesk.core.role import RoleName
+from longdesk.core.usage import Usage
+
+Ending = Literal[
+    "finished",
+    "timeout",
+    "stuck",
+    "refused",
+    "truncated",
+    "context_full",
+    "invalid",
+    "crashed",
+    "interrupted",
+]
+FinalStatus = Literal["done", "failed", "blocked", "waiting", "exhausted", "stopped"]
+
+
+class Frozen(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+
+class RunCreated(Frozen):
+    kind: Literal["run_created"] = "run_created"
+    task: str
+
+
+class Configured(Frozen):
+    """The options in force from here on."""
+
+    kind: Literal["configured"] = "configured"
+    options: dict[str, Any]
+
+
+class Queued(Frozen):
+    """The run is the daemon's to carry on."""
+
+    kind: Literal["queued"] = "queued"
+
+
+class RunStarted(Frozen):
+    """A process took the run, for the first time or again."""
+
+    kind: Literal["run_started"] = "run_started"
+
+
+class MachineStarted(Frozen):
+    kind: Literal["machine_started"] = "machine_started"
+    description: str
+    home: str
+    screen: bool
+    checkpoints: bool
+
+
+class InputsAdded(Frozen):
+    kind: Literal["inputs_added"] = "inputs_added"
+    archive: str
+    """A tar file in the blob store."""
+
+
+class InputsDelivered(Frozen):
+    kind: Literal["inputs_delivered"] = "inputs_delivered"
+    archive: str
+    listing: str
+
+
+class Protected(Frozen):
+    """The state in which protected paths must stay."""
+
+    kind: Literal["protected"] = "protected"
+    root: str
+    manifest: str
+    """A blob that lists every entry under the root."""
+
+
+class UserSaid(Frozen):
+    kind: Literal["user_said"] = "user_said"
+    text: str
+
+
+class Paused(Frozen):
+    kind: Literal["paused"] = "paused"
+    paused: bool
+
+
+class PersonTookOver(Frozen):
+    kind: Literal["person_took_over"] = "person_took_over"
+
+
+class Decided(Frozen):
+    kind: Literal["decided"] = "decided"
+    decision: Decision
+
+
+class Undecided(Frozen):
+    """The manager's episode ended without a decision that the rules allow."""
+
+    kind: Literal["undecided"] = "undecided"
+    why: str
+
+
+class Asked(Frozen):
+    kind: Literal["asked"] = "asked"
+    question: str
+    choices: tuple[str, ...] = ()
+    approval: bool = False
+    """The question is whether the planned contract may run."""
+
+
+class Approved(Frozen):
+    kind: Literal["approved"] = "approved"
+
+
+class Checkpointed(Frozen):
+    kind: Literal["checkpointed"] = "checkpointed"
+    after_round: int
+
+
+class RolledBack(Frozen):
+    kind: Literal["rolled_back"] = "rolled_back"
+    to_round: int
+
+
+class ExecutionStarted(Frozen):
+    kind: Literal["execution_started"] = "execution_started"
+    round: int
+    contract: Contract
+
+
+class ExecutionEnded(Frozen):
+    kind: Literal["execution_ended"] = "execution_ended"
+    ending: Ending
+    detail: str = ""
+    report: Report | None = None
+
+
+class FileChange(Frozen):
+    path: str
+    change: Literal["created", "modified", "deleted", "renamed"]
+    old_path: str = ""
+    size: int = 0
+    time: float = 0.0
+
+
+class FilesChanged(Frozen):
+    """Measured on the machine, never reported by a model."""
+
+    kind: Literal["files_changed"] = "files_changed"
+    changes: tuple[FileChange, ...]
+
+
+class DamageUndone(Frozen):
+    kind: Literal["damage_undone"] = "damage_undone"
+    paths: tuple[str, ...]
+    failed: str = ""
+    """Why the damage could not be undone, if so."""
+
+
+class EvidenceExpired(Frozen):
+    kind: Literal["evidence_expired"] = "evidence_expired"
+    causes: dict[str, str]
+    """By record id."""
+
+
+class CheckRan(Frozen):
+    kind: Literal["check_ran"] = "check_ran"
+    command: str
+    passed: bool
+    output: str
+
+
+class AuditStarted(Frozen):
+    kind: Literal["audit_started"] = "audit_started"
+    closing: bool
+
+
+class Observed(Frozen):
+    kind: Literal["observed"] = "observed"
+    observation: Observation
+
+
+class AuditDisturbed(Frozen):
+    """Something that the audit relied on changed under it, so it counts for nothing."""
+
+    kind: Literal["audit_disturbed"] = "audit_disturbed"
+    versions: dict[str, tuple[str, ...]]
+    """By path, the digests of what it held before and after."""
+
+
+class Audited(Frozen):
+    kind: Literal["audited"] = "audited"
+    verdict: Verdict | None
+    failure: str = ""
+    """Why there is no verdict."""
+
+
+class EpisodeStarted(Frozen):
+    kind: Literal["episode_started"] = "episode_started"
+    episode: int
+    role: RoleName
+    model: str
+    brief: str
+    images: tuple[str, ...] = ()
+
+
+class ModelReplied(Frozen):
+    kind: Literal["model_replied"] = "model_replied"
+    episode: int
+    role: RoleName
+    usage: Usage
+    text: str = ""
+
+
+class ToolCalled(Frozen):
+    """Written before the tool runs, so that an interrupted action is known."""
+
+    kind: Literal["tool_called"] = "tool_called"
+    episode: int
+    step: int
+    tool: str
+    arguments: dict[str, Any] | str
+
+
+class ToolOutput(Frozen):
+    """Part of what a running command has printed."""
+
+    kind: Literal["tool_output"] = "tool_output"
+    episode: int
+    text: str
+
+
+class ToolReturned(Frozen):
+    kind: Literal["tool_returned"] = "tool_returned"
+    episode: int
+    step: int
+    text: str
+    images: tuple[str, ...] = ()
+    is_error: bool = False
+
+
+class EpisodeFinished(Frozen):
+    kind: Literal["episode_finished"] = "episode_finished"
+    episode: int
+    role: RoleName
+    ending: Ending
+    detail: str = ""
+    seconds: float
+
+
+class Notice(Frozen):
+    """Something that the user should see, such as a retry."""
+
+    kind: Literal["notice"] = "notice"
+    text: str
+
+
+class RunEnded(Frozen):
+    kind: Literal["run_ended"] = "run_ended"
+    status: FinalStatus
+    reply: str
+    reason: BlockedReason | None = None
+
+
+Event = Annotated[
+    RunCreated
+    | Configured
+    | Queued
+    | RunStarted
+    | MachineStarted
+    | InputsAdded
+    | InputsDelivered
+    | Protected
+    | UserSaid
+    | Paused
+    | PersonTookOver
+    | Decided
+    | Undecided
+    | Asked
+    | Approved
+    | Checkpointed
+    | RolledBack
+    | ExecutionStarted
+    | ExecutionEnded
+    | FilesChanged
+    | DamageUndone
+    | EvidenceExpired
+    | CheckRan
+    | AuditStarted
+    | Observed
+    | AuditDisturbed
+    | Audited
+    | EpisodeStarted
+    | ModelReplied
+    | ToolCalled
+    | ToolOutput
+    | ToolReturned
+    | EpisodeFinished
+    | Notice
+    | RunEnded,
+    Field(discriminator="kind"),
+]

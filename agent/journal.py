@@ -1,0 +1,146 @@
+"""A run's append-only record. The ledger and every view of a run derive from it."""
+
+import json
+import sqlite3
+import threading
+import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from pydantic import TypeAdapter
+
+from longdesk.agent.events import Event
+from longdesk.core.blobs import BlobStore
+from longdesk.core.errors import LongdeskError
+from longdesk.core.secrets import Secrets
+from longdesk.core.tool import Image
+
+FORMAT_VERSION = 1
+FILE_NAME = "journal.sqlite"
+PAGE = 500
+EVENT: TypeAdapter[Event] = TypeAdapter(Event)
+SCHEMA = f"""
+PRAGMA journal_mode = WAL;
+BEGIN;
+CREATE TABLE IF NOT EXISTS events (
+    seq INTEGER PRIMARY KEY, time REAL NOT NULL, kind TEXT NOT NULL, body TEXT NOT NULL
+);
+CREATE TABLE IF NOT EXISTS inbox (id INTEGER PRIMARY KEY, kind TEXT NOT NULL, text TEXT NOT NULL);
+CREATE TABLE IF NOT EXISTS files (path TEXT PRIMARY KEY, stamp TEXT NOT NULL) WITHOUT ROWID;
+PRAGMA user_version = {FORMAT_VERSION};
+COMMIT;
+"""
+# Fields that longdesk reads back by name or hash, which a short secret must not garble.
+STRUCTURAL = frozenset(
+    "kind id role source status ending action executor completion integrity change evidence "
+    "images digest archive manifest versions options".split()
+)
+
+
+class JournalError(LongdeskError):
+    """The journal could not be read or written."""
+
+
+@dataclass(frozen=True)
+class Entry:
+    seq: int
+    time: float
+    event: Event
+
+
+class Journal:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.blobs = BlobStore(folder / "blobs")
+        self.secrets = Secrets()
+        self.listeners: list[Callable[[Entry], None]] = []
+        self._lock = threading.RLock()
+        self._uncommitted: list[Entry] = []
+        path = folder / FILE_NAME
+        if not path.exists():
+            path.touch(mode=0o600)
+        with self._explained():
+            self._db = sqlite3.connect(path, 30, isolation_level=None, check_same_thread=False)
+            version = self._db.execute("PRAGMA user_version").fetchone()[0]
+            if version == 0:
+                self._db.executescript(SCHEMA)
+            self._db.execute("PRAGMA synchronous = NORMAL")
+        if version > FORMAT_VERSION:
+            raise JournalError(f"{path} was written by a newer longdesk. Upgrade to open it.")
+
+    def close(self) -> None:
+        self._db.close()
+
+    def append(self, event: Event) -> None:
+        body = json.dumps(self.cleaned(event.model_dump(), STRUCTURAL), ensure_ascii=False)
+        # Listeners get what a later reader will get, so a replay cannot differ.
+        stored, now = EVENT.validate_json(body), time.time()
+        with self.transaction() as db:
+            row = db.execute(
+                "INSERT INTO events (time, kind, body) VALUES (?, ?, ?)", (now, event.kind, body)
+            )
+            self._uncommitted.append(Entry(row.lastrowid or 0, now, stored))
+
+    def entries(self, after: int = 0, kinds: Iterable[str] | None = None) -> Iterator[Entry]:
+        wanted = list(kinds or ())
+        only = f"AND kind IN ({', '.join('?' * len(wanted))})" if wanted else ""
+        query = f"SELECT seq, time, body FROM events WHERE seq > ? {only} ORDER BY seq LIMIT {PAGE}"
+        while rows := self.query(query, after, *wanted):
+            for seq, when, body in rows:
+                yield Entry(seq, when, EVENT.validate_json(body))
+            after = rows[-1][0]
+
+    def query(self, sql: str, *parameters: object) -> list[Any]:
+        with self._lock, self._explained():
+            return self._db.execute(sql, parameters).fetchall()
+
+    @contextmanager
+    def transaction(self) -> Iterator[sqlite3.Connection]:
+        """All or nothing. Listeners hear of its events once they are committed."""
+        with self._lock:
+            if self._db.in_transaction:
+                yield self._db
+                return
+            self._uncommitted = entries = []
+            with self._explained(), self._db:
+                self._db.execute("BEGIN IMMEDIATE")
+                yield self._db
+            for entry in entries:
+                for listener in self.listeners:
+                    listener(entry)
+
+    def flush(self) -> None:
+        """Make what is written survive a power cut too, not only the death of this process."""
+        self.query("PRAGMA wal_checkpoint(PASSIVE)")
+
+    def store_images(self, images: Iterable[Image]) -> tuple[str, ...]:
+        return tuple(self.blobs.put([image.data]) for image in images)
+
+    def cleaned(self, value: Any, keep: frozenset[str] = frozenset()) -> Any:
+        """The same data without secrets, and without lone surrogates, which JSON lets in."""
+        if isinstance(value, str):
+            return self.secrets.hide(_encodable(value))
+        if isinstance(value, list | tuple):
+            return [self.cleaned(item, keep) for item in value]
+        if isinstance(value, dict):
+            return {
+                _encodable(key): item
+                if key in keep
+                else self.cleaned(item, frozenset() if key == "arguments" else keep)
+                for key, item in value.items()
+            }
+        return value
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except sqlite3.DatabaseError as error:
+            raise JournalError(f"The journal in {self.folder} failed: {error}.") from error
+
+
+def _encodable(text: str) -> str:
+    return text.encode(errors="replace").decode()

@@ -1,0 +1,1 @@
+"""The auditor role: read-only tools, observations and the integrity guard."""

@@ -1,0 +1,41 @@
+"""What an executor is asked to do, and what it says it did."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field, StringConstraints
+
+from longdesk.core.tool import Params
+
+Sentence = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+
+
+class Contract(Params):
+    """One step of work, for an executor that knows nothing of earlier rounds."""
+
+    executor: Literal["gui", "cli"]
+    """gui has the screen, mouse and keyboard; cli has a shell and a file editor."""
+    goal: Sentence
+    """The change of state to make, with the exact names, paths and values that it needs."""
+    requirements: list[str]
+    """Ids of the requirements that this step works towards."""
+    acceptance: list[str]
+    """Sentences that the auditor can check on the machine afterwards."""
+    boundaries: list[str] = Field(default_factory=list)
+    """What must not be done or touched."""
+    evidence_paths: list[str] = Field(default_factory=list)
+    """Files or folders that the auditor is shown unasked."""
+    audits: list[int] = Field(default_factory=list)
+    """Rounds whose audits the executor should read."""
+    last: bool = False
+    """This step should finish the whole task, so its audit is the closing one."""
+    irreversible: bool = False
+    """It sends, pays, publishes or deletes beyond recovery."""
+
+
+class Report(Params):
+    """End your episode with an honest account of it. An auditor then checks the machine."""
+
+    summary: str
+    """What you did, where the result is, and what you did not do or could not confirm."""
+    steps: list[int] = Field(default_factory=list, max_length=6)
+    """Numbers of steps whose output or screenshot proves something that no file will show."""

@@ -1,0 +1,87 @@
+"""Tools, their results, and the set of them that a role holds for one episode."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Generic, Literal, TypeVar
+
+from pydantic import BaseModel, ConfigDict
+
+
+class Params(BaseModel):
+    """Arguments written by a model. A misspelt name is an error, never a silent default."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, use_attribute_docstrings=True)
+
+
+P = TypeVar("P", bound=BaseModel)
+
+
+@dataclass(frozen=True)
+class Image:
+    data: bytes = field(repr=False)
+    media_type: Literal["image/png", "image/jpeg"]
+    width: int
+    height: int
+
+
+Content = Sequence[str | Image]
+
+
+@dataclass(frozen=True)
+class Attempt:
+    """Whether an action achieved anything, so that a stuck episode can be noticed."""
+
+    key: str
+    """Equal for the same action with the same outcome."""
+    worked: bool
+
+
+@dataclass(frozen=True)
+class ToolResult:
+    text: str = ""
+    images: tuple[Image, ...] = ()
+    is_error: bool = False
+    attempt: Attempt | None = None
+    """None for looking and waiting, which are never stuck."""
+
+
+@dataclass(frozen=True)
+class ToolCall:
+    name: str
+    arguments: dict[str, Any] | str
+    """An object, or JSON text as the model wrote it."""
+
+
+@dataclass(frozen=True)
+class Tool(Generic[P]):
+    name: str
+    description: str
+    params: type[P]
+    run: Callable[[P], ToolResult]
+    toolset: Literal["computer"] | None = None
+    """Set on the screen actions, which a backend may offer as its provider's own tool."""
+
+    @property
+    def schema(self) -> dict[str, Any]:
+        return self.params.model_json_schema()
+
+
+class Toolbox:
+    """A role's tools for one episode. A subclass keeps whatever state they share."""
+
+    screen_size: tuple[int, int] | None = None
+    """The size of the screenshots that the model is shown, if it drives a screen."""
+
+    def __init__(self, tools: Sequence[Tool[Any]] = ()) -> None:
+        self.tools = tuple(tools)
+
+    def opening(self) -> Content:
+        """What the role sees after its brief, without having to ask."""
+        return ()
+
+    def after_turn(self) -> ToolResult | None:
+        """What to add to the last result of a turn's calls."""
+        return None
+
+    def close(self, *, finished: bool) -> None:
+        """Clean up. `finished` is false if the episode ended without its closing call."""

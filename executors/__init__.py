@@ -1,0 +1,1 @@
+"""The GUI and CLI executor roles."""

@@ -1,0 +1,1 @@
+"""Machines: owning one, and using one through the guest program."""

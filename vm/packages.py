@@ -1,0 +1,86 @@
+"""The host's programs that the sandbox borrows, and the Debian packages that hold them."""
+
+import platform
+import shutil
+import subprocess
+from collections.abc import Iterable
+from pathlib import Path
+
+SYSTEM_PATH = "/usr/bin:/usr/sbin:/bin:/sbin"
+ESSENTIAL = {
+    "bwrap": "bubblewrap",
+    "Xvfb": "xvfb",
+    "openbox": "openbox",
+    "dbus-daemon": "dbus-daemon",
+    "sshd": "openssh-server",
+    "python3": "python3",
+    "xrandr": "x11-xserver-utils",
+}
+APPS = {
+    "xterm": "xterm",
+    "mousepad": "mousepad",
+    "pcmanfm": "pcmanfm",
+    "localc": "libreoffice-calc",
+    "lowriter": "libreoffice-writer",
+    "loimpress": "libreoffice-impress",
+    "xdg-open": "xdg-utils",
+    "gio": "libglib2.0-bin",
+    "ps": "procps",
+    "slirp4netns": "slirp4netns",
+}
+WITHOUT_A_PROGRAM = (
+    "adwaita-icon-theme",
+    "at-spi2-core",
+    "ca-certificates",
+    "fonts-dejavu-core",
+    "fonts-liberation",
+    "fonts-noto-cjk",
+    "fonts-noto-color-emoji",
+    "libreoffice-gtk3",
+    "librsvg2-common",
+)
+BROWSERS = ("chromium", "google-chrome", "firefox-esr", "firefox", "falkon")
+
+
+def find_program(name: str) -> str | None:
+    """Where the guest will find it. A user's own PATH means nothing in there."""
+    return shutil.which(name, path=SYSTEM_PATH)
+
+
+def is_snap(program: str) -> bool:
+    """Ubuntu's `firefox` and `chromium-browser` are scripts that start a snap."""
+    path = Path(program)
+    with path.open("rb") as file:
+        start = file.read(8192)
+    return path.resolve().name == "snap" or (start.startswith(b"#!") and b"/snap/bin/" in start)
+
+
+def find_browser() -> str | None:
+    found = (find_program(name) for name in BROWSERS)
+    return next((program for program in found if program and not is_snap(program)), None)
+
+
+def browser_package() -> str:
+    """Snaps cannot start inside the sandbox. Falkon is Chromium's engine as a plain package."""
+    release = platform.freedesktop_os_release()
+    family = f"{release.get('ID', '')} {release.get('ID_LIKE', '')}"
+    return "falkon" if "ubuntu" in family else "chromium"
+
+
+def not_installed(packages: Iterable[str]) -> list[str]:
+    names = list(dict.fromkeys(packages))
+    if not names or not shutil.which("dpkg-query"):
+        return []
+    query = ["dpkg-query", "--show", "--showformat=${Package} ${db:Status-Status}\n", "--", *names]
+    states = subprocess.run(query, capture_output=True, text=True).stdout.splitlines()
+    return [name for name in names if f"{name} installed" not in states]
+
+
+def lacking(programs: dict[str, str]) -> list[str]:
+    return [package for program, package in programs.items() if not find_program(program)]
+
+
+def missing_packages(further: Iterable[str] = ()) -> list[str]:
+    browser = [] if find_browser() else [browser_package()]
+    others = not_installed([*WITHOUT_A_PROGRAM, *further])
+    return list(dict.fromkeys(lacking(ESSENTIAL | APPS) + browser + others))
