@@ -1,0 +1,107 @@
+"""A task in OSWorld's format. Unknown keys are kept, because upstream's evaluators read them."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
+
+from longdesk.core.contract import Sentence
+
+NO_ANSWER = "I cannot tell you more. Decide for yourself, or say that the task cannot be done."
+
+
+def _folder_name(name: str) -> str:
+    if not re.fullmatch(r"\w[\w .+-]{0,99}", name):
+        raise ValueError("it names a folder, so it takes up to 100 letters, digits and _ . + -")
+    return name
+
+
+FolderName = Annotated[str, AfterValidator(_folder_name)]
+
+
+class Open(BaseModel):
+    model_config = ConfigDict(extra="allow", frozen=True, coerce_numbers_to_str=True)
+
+
+class Step(Open):
+    type: str
+    parameters: dict[str, Any] = Field(default_factory=dict)
+
+
+class Evaluator(Open):
+    func: str | list[str]
+    conj: str = "and"
+    result: dict[str, Any] | list[dict[str, Any] | None] | None = None
+    expected: dict[str, Any] | list[dict[str, Any] | None] | None = None
+    options: dict[str, Any] | list[dict[str, Any] | None] | None = None
+    postconfig: list[Step] = Field(default_factory=list)
+
+    @property
+    def metrics(self) -> list[str]:
+        return [self.func] if isinstance(self.func, str) else self.func
+
+    @property
+    def getters(self) -> Iterator[dict[str, Any]]:
+        for side in (self.result, self.expected):
+            yield from filter(None, side if isinstance(side, list) else [side])
+
+
+class Answer(Open):
+    """What the user would say if asked. A bare string answers any question."""
+
+    answer: Sentence
+    about: list[str] = Field(default_factory=list)
+    """It is given when the question holds one of these words."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_text(cls, value: Any) -> Any:
+        return {"answer": value} if isinstance(value, str) else value
+
+    def fits(self, question: str) -> bool:
+        return not self.about or any(word.casefold() in question.casefold() for word in self.about)
+
+
+class Task(Open):
+    id: FolderName
+    instruction: Sentence
+    config: list[Step] = Field(default_factory=list)
+    evaluator: Evaluator | None = None
+    """None for a Python task class, which scores itself."""
+    answers: list[Answer] = Field(default_factory=list)
+    proxy: bool = False
+    domain: FolderName = "tasks"
+    file: Path
+    """Where it was read from. Relative paths in it start at that file's folder."""
+
+    @model_validator(mode="after")
+    def _can_be_scored(self) -> Self:
+        if self.evaluator is None and not self.is_class:
+            raise ValueError("it has no evaluator")
+        return self
+
+    @property
+    def name(self) -> str:
+        return f"{self.domain}/{self.id}"
+
+    @property
+    def is_class(self) -> bool:
+        return self.file.suffix == ".py"
+
+    @property
+    def infeasible(self) -> bool:
+        return self.evaluator is not None and self.evaluator.func == "infeasible"
+
+    @property
+    def steps(self) -> list[Step]:
+        """Those before the run and those before scoring."""
+        return [*self.config, *(self.evaluator.postconfig if self.evaluator else ())]
+
+    def answer(self, question: str) -> str:
+        fitting = [answer.answer for answer in self.answers if answer.fits(question)]
+        return "\n".join(fitting) or NO_ANSWER
+
+    def as_written(self) -> dict[str, Any]:
+        return self.model_dump(mode="json", exclude_unset=True, exclude={"file", "answers"})
