@@ -1,0 +1,76 @@
+import os
+from contextlib import contextmanager
+
+import pytest
+
+from longdesk.vm.machine import MachineSettings
+from longdesk.vm.sandbox.machine import Sandbox
+
+MODEL_VARIABLES = ("ANTHROPIC", "OPENAI", "CLAUDE", "CODEX", "AWS", "GOOGLE", "GCLOUD", "LONGDESK")
+NOBODY_LISTENS = "http://127.0.0.1:9"
+
+
+@pytest.fixture(scope="session", autouse=True)
+def no_real_models(tmp_path_factory):
+    """No test can reach a real model, or the settings of whoever runs it."""
+    with pytest.MonkeyPatch.context() as patch:
+        # Downloads and images stay cached between runs, although the home is new.
+        cache = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
+        patch.setenv("XDG_CACHE_HOME", cache)
+        patch.setenv("LONGDESK_TEST_REAL_HOME", os.path.expanduser("~"))
+        for name in list(os.environ):
+            if name.startswith(MODEL_VARIABLES) and not name.startswith("LONGDESK_TEST"):
+                patch.delenv(name)
+        for name in ("DISPLAY", "WAYLAND_DISPLAY", "SSH_AUTH_SOCK", "XDG_CONFIG_HOME"):
+            patch.delenv(name, raising=False)
+        patch.setenv("HOME", str(tmp_path_factory.mktemp("home")))
+        patch.setenv("LONGDESK_HOME", str(tmp_path_factory.mktemp("state")))
+        patch.setenv("AWS_EC2_METADATA_DISABLED", "true")
+        for provider in ("ANTHROPIC", "OPENAI"):
+            patch.setenv(f"{provider}_API_KEY", "dummy-key")
+            patch.setenv(f"{provider}_BASE_URL", NOBODY_LISTENS)
+        yield
+
+
+@pytest.fixture(autouse=True)
+def state_home(no_real_models, tmp_path_factory, monkeypatch):
+    folder = tmp_path_factory.mktemp("state")
+    monkeypatch.setenv("LONGDESK_HOME", str(folder))
+    return folder
+
+
+@contextmanager
+def started_sandbox(folder, name="", **settings):
+    machine = Sandbox(name, MachineSettings(folder / "machine", folder, **settings))
+    try:
+        machine.start()
+        yield machine
+    finally:
+        machine.discard()
+
+
+@pytest.fixture
+def sandbox(tmp_path_factory):
+    with started_sandbox(tmp_path_factory.mktemp("sandbox")) as machine:
+        yield machine
+
+
+@pytest.fixture
+def computer(sandbox):
+    return sandbox.start()
+
+
+@pytest.fixture(scope="module")
+def shared_computer(no_real_models, tmp_path_factory):
+    with started_sandbox(tmp_path_factory.mktemp("sandbox")) as machine:
+        yield machine.start()
+
+
+@pytest.fixture
+def server(monkeypatch):
+    from longdesk.agent.scripted import ScriptedServer
+
+    with ScriptedServer() as scripted:
+        for name, value in scripted.environment().items():
+            monkeypatch.setenv(name, value)
+        yield scripted

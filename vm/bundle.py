@@ -1,0 +1,73 @@
+"""The guest program and the pure-Python packages that it brings along."""
+
+import hashlib
+import importlib.util
+import io
+import tarfile
+from functools import cache
+from pathlib import Path
+
+from longdesk.vm import guest
+
+PACKAGES = (
+    "Xlib",
+    "ewmhlib",
+    "jeepney",
+    "mss",
+    "pyautogui",
+    "pymonctl",
+    "pyperclip",
+    "pytweening",
+    "pywinbox",
+    "pywinctl",
+    "six",
+    "typing_extensions",
+)
+
+
+@cache
+def sources() -> dict[str, Path]:
+    """By its name in the bundle, where each package or module is on the host."""
+    found = {"longdesk_guest": Path(guest.__file__).resolve().parent}
+    for name in PACKAGES:
+        spec = importlib.util.find_spec(name)
+        if spec and spec.origin:
+            origin = Path(spec.origin)
+            path = origin.parent if spec.submodule_search_locations else origin
+            found[path.name] = path
+    return found
+
+
+def _files() -> dict[str, Path]:
+    return {
+        (name / file.relative_to(source)).as_posix(): file
+        for name, source in sources().items()
+        for file in (sorted(source.rglob("*.py")) if source.is_dir() else [source])
+    }
+
+
+@cache
+def version() -> str:
+    digest = hashlib.sha256()
+    for name, file in _files().items():
+        digest.update(name.encode() + file.read_bytes())
+    return digest.hexdigest()[:16]
+
+
+def archive() -> bytes:
+    buffer = io.BytesIO()
+    with tarfile.open(fileobj=buffer, mode="w") as tar:
+        for name, file in _files().items():
+            data, member = file.read_bytes(), tarfile.TarInfo(name)
+            member.size = len(data)
+            tar.addfile(member, io.BytesIO(data))
+    return buffer.getvalue()
+
+
+def command(folder: str, *arguments: str) -> list[str]:
+    """Starts the guest program from a bundle in `folder`, whatever the guest's own settings."""
+    start = (
+        "import os, sys; sys.path.insert(0, os.path.expanduser(sys.argv.pop(1))); "
+        "from longdesk_guest.main import main; main()"
+    )
+    return ["python3", "-I", "-X", "utf8", "-c", start, folder, *arguments]

@@ -1,0 +1,95 @@
+"""The guest's files, seen from the host."""
+
+import posixpath
+import secrets
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from typing import Literal
+
+from pydantic import BaseModel
+
+from longdesk.core.audit import Fingerprint
+from longdesk.core.errors import MachineError, ToolError
+from longdesk.vm.link import GuestFault, Link
+
+CHUNK = 4 * 2**20
+MAX_READ = 256 * 2**20
+
+
+class Stat(BaseModel):
+    """Of what a path leads to, after links."""
+
+    path: str
+    kind: Literal["file", "folder", "missing", "other"]
+    link: str = ""
+    size: int = 0
+    mode: int = 0
+    mtime: float = 0.0
+
+
+class Listing(BaseModel):
+    entries: list[Stat]
+    total: int
+    digest: str
+
+
+class Files:
+    def __init__(self, link: Link, home: str) -> None:
+        self._link, self._home = link, home
+
+    def absolute(self, path: str) -> str:
+        """`~` and relative paths start at the guest's home."""
+        if "\0" in path:
+            raise ToolError("A path cannot hold a NUL character.")
+        if path == "~" or path.startswith("~/"):
+            path = self._home + path[1:]
+        on_a_drive = path[1:2] == ":" and self._home[1:2] == ":"
+        return path if on_a_drive else posixpath.normpath(posixpath.join(self._home, path))
+
+    def stat(self, path: str) -> Stat:
+        return Stat.model_validate(self._link.call("files.stat", path=self.absolute(path)).value)
+
+    def listing(self, path: str, start: int = 0, limit: int = 200) -> Listing:
+        reply = self._link.call("files.listing", path=self.absolute(path), start=start, limit=limit)
+        return Listing.model_validate(reply.value)
+
+    def fingerprints(self, paths: Iterable[str]) -> dict[str, Fingerprint]:
+        if not (wanted := sorted(set(paths))):
+            return {}
+        found = self._link.call("files.fingerprints", paths=wanted, timeout=600).value
+        return dict(zip(wanted, map(Fingerprint.model_validate, found), strict=True))
+
+    def chunks(self, path: str, limit: int = MAX_READ) -> Iterator[bytes]:
+        path, offset = self.absolute(path), 0
+        while True:
+            chunk = self._link.call("files.read", path=path, offset=offset, length=CHUNK).payload
+            offset += len(chunk)
+            if offset > limit:
+                raise GuestFault(f"{path} is larger than the limit of {limit:,} bytes.")
+            yield chunk
+            if len(chunk) < CHUNK:
+                return
+
+    def read(self, path: str, limit: int = MAX_READ) -> bytes:
+        return b"".join(self.chunks(path, limit))
+
+    def write(self, path: str, data: bytes | Iterable[bytes], mode: int | None = None) -> None:
+        """All or nothing. Makes parent folders, follows a link, and keeps a file's mode."""
+        path = self.absolute(path)
+        part = posixpath.join(posixpath.dirname(path), f".longdesk-{secrets.token_hex(6)}")
+        offset = 0
+        try:
+            self._link.call("files.write_part", path=part, offset=0)
+            for block in [data] if isinstance(data, bytes) else data:
+                for start in range(0, len(block), CHUNK):
+                    chunk = block[start : start + CHUNK]
+                    self._link.call("files.write_part", path=part, offset=offset, payload=chunk)
+                    offset += len(chunk)
+            self._link.call("files.put_in_place", part=part, path=path, mode=mode)
+        except BaseException:
+            with self._link.unwatched(), suppress(MachineError):
+                self.remove(part)
+            raise
+
+    def remove(self, path: str) -> None:
+        self._link.call("files.remove", path=self.absolute(path))

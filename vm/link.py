@@ -1,0 +1,211 @@
+"""The host's end of the conversation with the guest program."""
+
+import json
+import secrets
+import threading
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, wait
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+from pydantic import BaseModel
+
+from longdesk.core.errors import MachineError, MachineLost, ToolError
+from longdesk.vm.guest import protocol
+
+POLL_S = 0.05
+PING_AFTER_S = 5
+DEAD_AFTER_S = 30
+DIALS = 4
+
+
+class Stream(Protocol):
+    def recv(self, size: int, /) -> bytes: ...
+    def sendall(self, data: bytes, /) -> None: ...
+    def close(self) -> None: ...
+
+
+class Hello(BaseModel):
+    instance: str
+    home: str
+    display: str
+
+
+@dataclass(frozen=True)
+class Reply:
+    value: Any
+    payload: bytes
+
+
+class GuestFault(MachineError, ToolError):
+    """One operation failed. A model can work around it; anywhere else it is the machine's fault."""
+
+
+class Connection:
+    def __init__(self, stream: Stream) -> None:
+        self.hello: Future[Hello] = Future()
+        self.waiting: dict[str, Future[tuple[dict[str, Any], bytes]]] = {}
+        self.alive = True
+        self.heard = self.pinged = time.monotonic()
+        self._stream = stream
+        self._sending = threading.Lock()
+        threading.Thread(target=self._listen, daemon=True).start()
+
+    def send(self, header: dict[str, Any], payload: bytes = b"") -> None:
+        frame = protocol.pack(json.dumps(header, ensure_ascii=False).encode(), payload)
+        try:
+            with self._sending:
+                self._stream.sendall(frame)
+        except (OSError, EOFError):
+            self.close()
+
+    def close(self) -> None:
+        self.alive = False
+        with suppress(OSError, EOFError):
+            self._stream.close()
+
+    def _listen(self) -> None:
+        with suppress(OSError, EOFError, ValueError, TypeError, KeyError):
+            self.hello.set_result(Hello.model_validate_json(protocol.unpack(self._receive)[0]))
+            while True:
+                text, payload = protocol.unpack(self._receive)
+                header = json.loads(text)
+                if future := self.waiting.pop(header["id"], None):
+                    future.set_result((header, payload))
+        self.close()
+
+    def _receive(self, size: int) -> bytes:
+        data = self._stream.recv(size)
+        self.heard = time.monotonic()
+        return data
+
+
+class Link:
+    """Reconnects by itself. A request keeps its id, so the guest never does it twice."""
+
+    def __init__(self, dial: Callable[[], Stream], slowness: float = 1.0) -> None:
+        """`dial` raises `OSError` for a fault that may pass, and `MachineError` otherwise."""
+        self._dial, self._slowness = dial, slowness
+        self._connection: Connection | None = None
+        self._connecting = threading.Lock()
+        self._closed = False
+        self._check: Callable[[], None] = lambda: None
+        self._this_thread = threading.local()
+
+    @property
+    def hello(self) -> Hello:
+        return self._connected().hello.result()
+
+    @contextmanager
+    def watch(self, check: Callable[[], None]) -> Iterator[None]:
+        """While waiting, poll `check`. If it raises, the operation is cancelled."""
+        earlier, self._check = self._check, check
+        try:
+            yield
+        finally:
+            self._check = earlier
+
+    @contextmanager
+    def unwatched(self) -> Iterator[None]:
+        """For this thread's clean-up or viewing, which must go on when an episode cannot."""
+        earlier = getattr(self._this_thread, "unwatched", False)
+        self._this_thread.unwatched = True
+        try:
+            yield
+        finally:
+            self._this_thread.unwatched = earlier
+
+    def call(
+        self, op: str, /, *, payload: bytes = b"", timeout: float = 60, **arguments: Any
+    ) -> Reply:
+        key = secrets.token_hex(8)
+        request = {"id": key, "op": op, "instance": self.hello.instance, "arguments": arguments}
+        deadline = time.monotonic() + timeout * self._slowness
+        for _ in range(DIALS):
+            if answer := self._ask(self._connected(), request, payload, deadline):
+                return _reply(op, *answer)
+        raise MachineLost("The connection to the machine keeps dropping.")
+
+    def close(self, *, quit_guest: bool = False) -> None:
+        self._closed = True
+        if connection := self._connection:
+            if quit_guest and connection.alive:
+                connection.send({"op": "quit"})
+                deadline = time.monotonic() + self._slowness
+                while connection.alive and time.monotonic() < deadline:
+                    time.sleep(0.01)
+            connection.close()
+
+    def _ask(
+        self, connection: Connection, request: dict[str, Any], payload: bytes, deadline: float
+    ) -> tuple[dict[str, Any], bytes] | None:
+        future = connection.waiting[request["id"]] = Future()
+        asked = time.monotonic()
+        connection.send(request, payload)
+        try:
+            while not wait([future], POLL_S).done:
+                if not connection.alive:
+                    return None
+                self._poll_check()
+                self._probe(connection, asked)
+                if time.monotonic() > deadline:
+                    raise GuestFault(f"The machine did not finish {request['op']} in time.")
+        except BaseException:
+            connection.waiting.pop(request["id"], None)
+            connection.send({"op": "cancel", "id": request["id"]})
+            raise
+        return future.result()
+
+    def _probe(self, connection: Connection, asked: float) -> None:
+        """A connection can die without a word, which only an unanswered ping shows."""
+        now, heard = time.monotonic(), max(connection.heard, asked)
+        if now - heard > DEAD_AFTER_S * self._slowness:
+            connection.close()
+        elif now - max(heard, connection.pinged) > PING_AFTER_S:
+            connection.pinged = now
+            connection.send({"op": "ping"})
+
+    def _poll_check(self) -> None:
+        if not getattr(self._this_thread, "unwatched", False):
+            self._check()
+
+    def _connected(self) -> Connection:
+        with self._connecting:
+            if self._closed:
+                raise MachineLost("The machine was stopped.")
+            if self._connection is None or not self._connection.alive:
+                self._connection = self._connect()
+            return self._connection
+
+    def _connect(self) -> Connection:
+        cause = "the guest program did not start"
+        for attempt in range(DIALS):
+            time.sleep(0.25 * attempt)
+            try:
+                connection = Connection(self._dial())
+            except (OSError, EOFError) as error:
+                cause = str(error) or type(error).__name__
+                self._poll_check()
+                continue
+            deadline = time.monotonic() + DEAD_AFTER_S * self._slowness
+            while connection.alive and time.monotonic() < deadline:
+                if wait([connection.hello], POLL_S).done:
+                    return connection
+                self._poll_check()
+            connection.close()
+        raise MachineLost(f"The machine cannot be reached: {cause}.")
+
+
+def _reply(op: str, header: dict[str, Any], payload: bytes) -> Reply:
+    message = str(header.get("message", ""))[-4000:]
+    match header.get("error"):
+        case None:
+            return Reply(header.get("value"), payload)
+        case "refused":
+            raise GuestFault(message)
+        case "lost":
+            raise MachineLost(message or "The machine's display is gone.")
+        case _:
+            raise GuestFault(f"The guest program failed in {op}:\n{message}")

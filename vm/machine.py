@@ -1,0 +1,65 @@
+"""Owning a machine: starting, checkpointing and stopping it. Using one is `Computer`."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from longdesk.core.errors import MachineError
+from longdesk.vm.computer import Computer
+
+
+@dataclass(frozen=True)
+class Abilities:
+    confined: bool
+    """It is ours, sees nothing of the host, and has a network only if asked."""
+    checkpoints: bool
+    root: bool = False
+
+
+@dataclass(frozen=True)
+class MachineSettings:
+    folder: Path
+    """For this run's disk and checkpoints. It outlives the process, so that `resume` finds it."""
+    state_home: Path
+    """For what runs share: named machines and images."""
+    network: bool = False
+    screen: tuple[int, int] = (1280, 800)
+    notify: Callable[[str], None] = lambda text: None
+    confirm: Callable[[str], bool] = lambda question: False
+    ask_password: Callable[[str], str | None] = lambda prompt: None
+    check_stop: Callable[[], None] = lambda: None
+    """To be polled during a long wait. Raises once the user has stopped the run."""
+
+
+class Machine(ABC):
+    abilities: Abilities
+    description: str
+    """What the roles are told about it."""
+
+    def __init__(self, argument: str, settings: MachineSettings) -> None:
+        """`argument` is a machine's name, or the whole address for SSH."""
+        self.argument, self.settings = argument, settings
+
+    def check(self) -> None:  # noqa: B027
+        """Raise `UsageError` if it cannot start. Asks the user whatever must be asked first."""
+
+    @abstractmethod
+    def start(self) -> Computer:
+        """Start it on the disk that it last had. If it is running, return its computer."""
+
+    @abstractmethod
+    def stop(self) -> None:
+        """End all that we started, within a second or so, and keep the disk. Safe to repeat."""
+
+    def checkpoint(self, name: str) -> None:
+        """Keep the disk's state under this name, in place of any earlier one."""
+        raise MachineError("This machine has no checkpoints.")
+
+    def restore(self, name: str) -> Computer:
+        """Go back to a checkpoint, with no app left open that could save over it."""
+        raise MachineError("This machine has no checkpoints.")
+
+    def discard(self) -> None:
+        """Stop, and delete what is kept for this run. A named machine's disk stays."""
+        self.stop()

@@ -1,0 +1,1 @@
+"""A private desktop in bubblewrap namespaces, made of the host's installed programs."""

@@ -1,0 +1,55 @@
+"""Checkpoints of a sandbox's disk.
+
+They are taken in a second jail that holds only the disk and the store, so that the guest cannot
+touch them and a link that it plants leads nowhere.
+"""
+
+import socket
+from pathlib import Path
+
+from longdesk.core.errors import MachineError
+from longdesk.vm import bundle
+from longdesk.vm.link import GuestFault, Link
+from longdesk.vm.sandbox.jail import BUNDLE, Jail, bind, bundle_mounts, system_mounts
+
+CAPABILITIES = ("CAP_DAC_OVERRIDE", "CAP_FOWNER", "CAP_CHOWN")
+
+
+class Checkpoints:
+    def __init__(self, disk: Path, store: Path) -> None:
+        store.mkdir(exist_ok=True)
+        self._options = [*system_mounts(), *bundle_mounts()]
+        self._options += [*bind(disk, "/disk", "--bind"), *bind(store, "/store", "--bind")]
+        self._options += [word for name in CAPABILITIES for word in ("--cap-add", name)]
+        self._log = store / "log"
+        self._jail = self._start()
+        self._unused = True
+        self.link = Link(self._dial)
+
+    def take(self, name: str) -> None:
+        self._call("take", name)
+
+    def restore(self, name: str) -> None:
+        self._call("restore", name)
+
+    def end(self) -> None:
+        self.link.close()
+        self._jail.end()
+
+    def _call(self, action: str, name: str) -> None:
+        try:
+            self.link.call(f"snapshots.{action}", name=name, timeout=3600)
+        except GuestFault as error:
+            cause = str(error).strip().rpartition("\n")[2]
+            raise MachineError(f"Could not {action} the checkpoint {name}: {cause}") from error
+
+    def _start(self) -> Jail:
+        command, environment = bundle.command(BUNDLE, "stdio"), {"PATH": "/usr/bin:/bin"}
+        return Jail(self._options, command, environment, self._log, talks=True)
+
+    def _dial(self) -> socket.socket:
+        if not self._unused:
+            self._jail.end()
+            self._jail = self._start()
+        self._unused = False
+        return self._jail.control
