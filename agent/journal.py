@@ -35,7 +35,8 @@ COMMIT;
 """
 # Fields that longdesk reads back by name or hash, which a short secret must not garble.
 STRUCTURAL = frozenset(
-    ["kind", "id", "role", "source", "status", "ending", "action", "executor", "completion", "integrity", "change", "evidence", "images", "digest", "archive", "manifest", "versions", "options"]
+    "kind id role source status ending action executor completion integrity change evidence "
+    "images digest archive manifest versions options".split()
 )
 
 

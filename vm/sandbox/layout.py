@@ -10,7 +10,14 @@ HERE = Path(__file__).resolve().parent
 INIT = "/run/longdesk-init.py"
 WRITABLE = ("home/user", "tmp", "var/tmp", "opt", "srv", "mnt")
 # Only what programs need in order to start. The rest of /etc is the host's own business.
-BORROWED = ["etc/ImageMagick-*", "etc/X11", "etc/alternatives", "etc/chromium.d", "etc/debian_version", "etc/firefox-esr", "etc/fonts", "etc/gimp", "etc/gtk-[23].0", "etc/inputrc", "etc/java-*", "etc/ld.so.cache", "etc/libreoffice", "etc/localtime", "etc/magic", "etc/mime.types", "etc/os-release", "etc/papersize", "etc/protocols", "etc/python3*", "etc/services", "etc/ssl/certs", "etc/ssl/openssl.cnf", "etc/terminfo", "etc/thunderbird", "etc/timezone", "etc/vim", "etc/xdg", "var/cache/fontconfig", "var/lib/libreoffice", "var/spool/libreoffice", "opt/google/chrome"]
+BORROWED = (
+    "etc/ImageMagick-* etc/X11 etc/alternatives etc/chromium.d etc/debian_version etc/firefox-esr "
+    "etc/fonts etc/gimp etc/gtk-[23].0 etc/inputrc etc/java-* etc/ld.so.cache etc/libreoffice "
+    "etc/localtime etc/magic etc/mime.types etc/os-release etc/papersize etc/protocols "
+    "etc/python3* etc/services etc/ssl/certs etc/ssl/openssl.cnf etc/terminfo etc/thunderbird "
+    "etc/timezone etc/vim etc/xdg var/cache/fontconfig var/lib/libreoffice var/spool/libreoffice "
+    "opt/google/chrome"
+).split()
 ENVIRONMENT = {
     "HOME": "/home/user",
     "USER": "user",
