@@ -1,0 +1,194 @@
+"""Choosing the lines that a request asks for, and fitting them into a limit."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+
+from longdesk.auditors.documents.document import Document, Line, Part, quoted
+from longdesk.auditors.documents.request import Reading, ReadRequest
+from longdesk.core.errors import ToolError
+
+MIN_SHARE = 500
+NOTE_ROOM = 110
+TAIL_LINES = 5
+AROUND_MATCH = 200
+MAX_TITLE = 300
+# Whatever could start a line, drive a terminal or hide among other text. Tabs stay.
+INVISIBLE = re.compile(
+    r"[\x00-\x08\x0a-\x1f\x7f-\x9f\u200b\u2028-\u202e\u2066-\u2069\ufeff\ud800-\udfff]"
+)
+
+
+def visible(text: str) -> str:
+    return INVISIBLE.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
+
+
+def shortened(text: str, length: int = MAX_TITLE) -> str:
+    text = visible(text[: length + 1])
+    return text if len(text) <= length else text[: length - 1] + "…"
+
+
+def excerpt(document: Document, request: ReadRequest, limit: int) -> Reading:
+    parts = _chosen(document.parts, request)
+    output = [shortened(document.summary, min(2 * MAX_TITLE, limit // 3))]
+    room = limit - len(output[0])
+    fitting = max(1, room // MIN_SHARE)
+    closing = []
+    if len(parts) > fitting:
+        names = ", ".join(dict.fromkeys(quoted(part.name) for part in parts[fitting:]))
+        closing = [f"[Not shown, ask by part: {shortened(names, room // 4)}]"]
+        parts, room = parts[:fitting], room - len(closing[0]) - 1
+    extracts = [_Extract.of(part, request, limit, len(document.parts) > 1) for part in parts]
+    extracts = [extract for extract in extracts if extract.lines or _worth_a_heading(extract)]
+    quotes: list[str] = []
+    for extract, share in zip(extracts, _shares(extracts, room), strict=True):
+        shown = extract.fitted(share)
+        output += extract.heading + [_printed(line) for line in shown]
+        quotes += [line.text for line in shown if not isinstance(line, _Note)]
+    if parts and not quotes and request.pattern:
+        output.append(f"[No line matches {shortened(request.pattern, 80)}]")
+    elif parts and not quotes and (request.start or request.end or request.offset or request.cells):
+        output.append("[Nothing is in that range]")
+    return Reading("\n".join(output + closing), document.images, tuple(quotes))
+
+
+class _Note(Line):
+    """Our own words among a file's lines."""
+
+
+def _printed(line: Line) -> str:
+    return line.text if isinstance(line, _Note) else f"{line.number or ''}| {line.text}"
+
+
+def _size(lines: Iterable[Line]) -> int:
+    return sum(len(_printed(line)) + 1 for line in lines)
+
+
+def _chosen(parts: Sequence[Part], request: ReadRequest) -> Sequence[Part]:
+    if (name := request.part) is not None:
+        names = list(dict.fromkeys(part.name for part in parts))
+        same = [known for known in names if known.casefold() == name.casefold()]
+        if not same:
+            known = shortened(", ".join(map(quoted, names)), 2000) or "none"
+            raise ToolError(f"it has no part {quoted(name)}. Its parts: {known}")
+        parts = [part for part in parts if part.name == (name if name in same else same[0])]
+    view = request.view or ("content" if request.start or request.end else None)
+    return [part for part in parts if view in (None, part.view)]
+
+
+@dataclass(frozen=True)
+class _Extract:
+    """The asked-for lines of one part, up to just past what could ever be shown."""
+
+    part: Part
+    request: ReadRequest
+    lines: list[Line]
+    one_of_many: bool
+
+    @classmethod
+    def of(cls, part: Part, request: ReadRequest, limit: int, one_of_many: bool) -> "_Extract":
+        lines, size = [], 0
+        for line in _skipping(_selected(part, request), request.offset):
+            lines.append(line)
+            if (size := size + _size([line])) > limit:
+                break
+        return cls(part, request, lines, one_of_many)
+
+    @property
+    def heading(self) -> list[str]:
+        return [f"## {shortened(self.part.heading)}"] if self.part.heading else []
+
+    @property
+    def size(self) -> int:
+        return sum(len(text) + 1 for text in self.heading) + _size(self.lines)
+
+    def fitted(self, share: int) -> list[Line]:
+        if self.size <= share or not self.lines:
+            return self.lines
+        room = share - (self.size - _size(self.lines)) - NOTE_ROOM - len(self.part.name[:MAX_TITLE])
+        tail = self._tail(room // 4)
+        room -= _size(tail)
+        shown: list[Line] = []
+        for line in self.lines:
+            if _size([line]) > room:
+                break
+            shown.append(line)
+            room -= _size([line])
+        if line.number != self.lines[0].number:
+            onward = f"start={line.number}" + (", offset=0" if self.request.offset else "")
+        else:
+            offset = self.request.offset + sum(len(line.text) + 1 for line in shown)
+            if not shown:
+                shown = [Line(line.number, line.text[: max(room - 12, 1)])]
+                offset += len(shown[0].text)
+            onward = f"offset={offset}"
+        if self.one_of_many:
+            name = quoted(shortened(self.part.name))
+            onward = f'part={name}, view="{self.part.view}", {onward}'
+        tail = [late for late in tail if (late.number or 0) > (line.number or 0)]
+        return [*shown, _Note(None, f"[Cut. For the rest, ask again with {onward}]"), *tail]
+
+    def _tail(self, room: int) -> list[Line]:
+        asked = self.request
+        if not self.part.show_tail or asked.start or asked.end or asked.pattern or asked.offset:
+            return []
+        tail = list(_selected(self.part, asked.model_copy(update={"start": -TAIL_LINES})))
+        while tail and _size(tail) > room:
+            del tail[0]
+        return tail
+
+
+def _worth_a_heading(extract: _Extract) -> bool:
+    """That a sheet or table is empty is worth knowing; that it has no formats or match is not."""
+    return extract.part.view == "content" and not extract.request.pattern
+
+
+def _shares(extracts: Sequence[_Extract], room: int) -> list[int]:
+    """Equal shares, with what a short part does not need passed on to the longer ones."""
+    shares = [0] * len(extracts)
+    by_size = sorted(range(len(extracts)), key=lambda index: extracts[index].size)
+    for served, index in enumerate(by_size):
+        shares[index] = min(extracts[index].size, room // (len(extracts) - served))
+        room -= shares[index]
+    return shares
+
+
+def _selected(part: Part, request: ReadRequest) -> Iterator[Line]:
+    start = request.start or 1
+    first = max(1, part.last + 1 + start) if start < 0 else start
+    pattern = _compiled(request.pattern) if request.pattern else None
+    for number, text in part.lines(first):
+        if number is not None and request.end is not None and number > request.end:
+            return
+        if (number is None or number >= first) and (pattern is None or pattern.search(text)):
+            yield Line(number, visible(_around(pattern, text) if pattern else text))
+
+
+def _skipping(lines: Iterable[Line], characters: int) -> Iterator[Line]:
+    for number, text in lines:
+        if characters <= len(text):
+            yield Line(number, text[characters:])
+        characters = max(0, characters - len(text) - 1)
+
+
+def _compiled(pattern: str) -> re.Pattern[str]:
+    try:
+        return re.compile(pattern)
+    except re.error as error:
+        raise ToolError(f"the pattern is not a regular expression: {error}") from error
+
+
+def _around(pattern: re.Pattern[str], text: str) -> str:
+    """Of a very long line, only the stretches near its first matches."""
+    if len(text) <= 10 * AROUND_MATCH:
+        return text
+    spans: list[list[int]] = []
+    for match in islice(pattern.finditer(text), 50):
+        begin, end = max(0, match.start() - AROUND_MATCH), match.end() + AROUND_MATCH
+        if spans and begin <= spans[-1][1]:
+            spans[-1][1] = end
+        else:
+            spans.append([begin, end])
+    middle = " … ".join(text[begin:end] for begin, end in spans)
+    return "…" * (spans[0][0] > 0) + middle + "…" * (spans[-1][1] < len(text))

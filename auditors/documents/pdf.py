@@ -1,0 +1,95 @@
+"""PDF, as the text of its pages or the picture of one."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import pypdfium2 as pdfium
+
+from longdesk.auditors.documents.document import (
+    Document,
+    Line,
+    Part,
+    Source,
+    counted,
+    formatting,
+    quoted,
+)
+from longdesk.auditors.documents.picture import for_model
+from longdesk.auditors.documents.request import ReadRequest
+from longdesk.core.errors import ToolError
+
+MM_PER_POINT = 25.4 / 72
+PICTURE_EDGE = 1600
+
+
+def read(source: Source) -> Document:
+    try:
+        pdf = pdfium.PdfDocument(source.path)
+    except pdfium.PdfiumError as error:
+        locked = error.err_code == pdfium.raw.FPDF_ERR_PASSWORD
+        raise ToolError(f"it is {'locked with a password' if locked else 'corrupt'}") from error
+    pdf.init_forms()
+    summary, shown = f"PDF, {counted(len(pdf), 'page')}", source.request.picture
+    if shown is None and source.request == ReadRequest() and not _text(pdf[0]).strip():
+        shown = 1  # a scan
+    if shown is not None and shown > len(pdf):
+        raise ToolError(f"it has only {counted(len(pdf), 'page')}")
+
+    def lines(first: int) -> Iterator[Line]:
+        for number in range(first, len(pdf) + 1):
+            page = pdf[number - 1]
+            for text in [*(_text(page).splitlines() or ["(no text)"]), *_annotations(pdf, page)]:
+                yield Line(number, text)
+
+    parts = [
+        Part("pages", "Text, numbered by page. `picture` shows a page", lines, len(pdf)),
+        formatting("pages", "Layout", lambda: _layout(pdf)),
+    ]
+    if shown is None:
+        return Document(summary, parts)
+    page = pdf[shown - 1]
+    image = for_model(page.render(PICTURE_EDGE / max(page.get_size())).to_pil(), source.vision)
+    summary += f". The picture is page {shown}"
+    return Document(summary, () if source.request.picture else parts, (image,))
+
+
+def _text(page: Any) -> str:
+    # PDFium marks a hyphen at a line's end with one of these.
+    text: str = page.get_textpage().get_text_bounded()
+    return text.replace("\x02", "-").replace("\ufffe", "-")
+
+
+def _annotations(pdf: Any, page: Any) -> Iterator[str]:
+    """Form fields and notes, which are no part of a page's text."""
+    raw = pdfium.raw
+    for index in range(raw.FPDFPage_GetAnnotCount(page)):
+        note = raw.FPDFPage_GetAnnot(page, index)
+        kind = raw.FPDFAnnot_GetSubtype(note)
+        if kind == raw.FPDF_ANNOT_WIDGET and pdf.formenv:
+            name = _string(raw.FPDFAnnot_GetFormFieldName, pdf.formenv, note)
+            value = _string(raw.FPDFAnnot_GetFormFieldValue, pdf.formenv, note)
+            yield f"(form field {quoted(name)} = {quoted(value)})"
+        elif kind != raw.FPDF_ANNOT_POPUP and (
+            text := _string(raw.FPDFAnnot_GetStringValue, note, b"Contents")
+        ):
+            yield f"(note {quoted(text)})"
+        raw.FPDFPage_CloseAnnot(note)
+
+
+def _string(getter: Any, *arguments: Any) -> str:
+    size = getter(*arguments, None, 0)
+    buffer = (pdfium.raw.FPDF_WCHAR * (size // 2))()
+    getter(*arguments, buffer, size)
+    return bytes(buffer).decode("utf-16-le", "replace").rstrip("\0")
+
+
+def _layout(pdf: Any) -> Iterator[str]:
+    for key, value in pdf.get_metadata_dict(skip_empty=True).items():
+        yield f"{key}: {value}"
+    sizes = [pdf.get_page_size(index) for index in range(len(pdf))]
+    for index, size in enumerate(sizes):
+        if index == 0 or size != sizes[index - 1]:
+            width, height = (round(points * MM_PER_POINT) for points in size)
+            yield f"from page {index + 1}: {width}×{height} mm"
+    for entry in pdf.get_toc():
+        yield f"bookmark, level {entry.level + 1}: {entry.get_title()}"

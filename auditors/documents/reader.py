@@ -1,0 +1,115 @@
+"""Reading a host copy of a guest's file: plain text here, all else in a capped process."""
+
+import base64
+import json
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import asdict
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from longdesk.auditors.documents import formats, limits
+from longdesk.auditors.documents.document import Source
+from longdesk.auditors.documents.excerpt import excerpt, shortened
+from longdesk.auditors.documents.limits import MB
+from longdesk.auditors.documents.request import Reading, ReadRequest
+from longdesk.core.errors import ToolError
+from longdesk.core.tool import Image
+from longdesk.core.vision import Vision
+
+IN_PROCESS_BYTES = 2 * MB
+MIN_LIMIT = 600
+POLL_S = 0.05
+
+
+def render(
+    source: Path,
+    name: str,
+    request: ReadRequest,
+    wal: Path | None = None,
+    *,
+    limit: int = limits.DEFAULT_LIMIT,
+    vision: Vision | None = None,
+    check: Callable[[], None] = lambda: None,
+) -> Reading:
+    """Read `source`, which the guest calls `name`, in at most `limit` characters.
+
+    `wal` is a database's write-ahead log. `check` is polled while waiting, and may raise.
+    """
+    file = Source(source, name, request, vision or Vision(), wal)
+    limit, size = max(limit, MIN_LIMIT), source.stat().st_size
+    try:
+        if size > limits.MAX_BYTES:
+            raise ToolError(f"it is larger than the limit of {limits.MAX_BYTES // MB} MB")
+        # A pattern or a codec of the model's choosing can run for ever, and not be interrupted.
+        harmless = size <= IN_PROCESS_BYTES and not (request.pattern or request.encoding)
+        if harmless and formats.sniff(source) == "text":
+            return excerpt(formats.read(file), request, limit)
+        with TemporaryDirectory(prefix="longdesk-read-") as scratch:
+            return _in_worker(file, limit, Path(scratch), check)
+    except ToolError as error:
+        why = shortened(str(error), 2500).rstrip(".")
+        raise ToolError(f"Cannot read {shortened(name)}: {why}.") from error
+
+
+def _in_worker(source: Source, limit: int, scratch: Path, check: Callable[[], None]) -> Reading:
+    path = source.path.resolve()
+    if source.wal is not None:
+        # SQLite finds a log by its name, and writes beside it.
+        path = Path(shutil.copyfile(path, scratch / "database"))
+        shutil.copyfile(source.wal, scratch / "database-wal")
+    job = {
+        "path": str(path),
+        "name": source.name,
+        "request": source.request.model_dump(),
+        "vision": asdict(source.vision),
+        "wal": source.wal is not None,
+        "limit": limit,
+        "cpu_s": limits.MAX_CPU_S,
+        "memory": limits.MAX_MEMORY,
+    }
+    (scratch / "job.json").write_text(json.dumps(job))
+    code = _run_worker(scratch, check)
+    if code in (-signal.SIGXCPU, None):
+        raise ToolError(f"it takes more than the limit of {limits.MAX_CPU_S} s to read")
+    if code != 0:
+        memory = limits.MAX_MEMORY // MB
+        raise ToolError(f"it is corrupt or needs over {memory} MB: its reader died (code {code})")
+    answer = json.loads((scratch / "answer.json").read_bytes())
+    if "refusal" in answer:
+        raise ToolError(answer["refusal"])
+    images = [Image(**each | {"data": base64.b64decode(each["data"])}) for each in answer["images"]]
+    return Reading(answer["text"], tuple(images), tuple(answer["lines"]))
+
+
+def _run_worker(scratch: Path, check: Callable[[], None]) -> int | None:
+    """Its exit code, or None if it overran. It inherits no variables, and so no keys."""
+    environment = {
+        "PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path)),
+        "TMPDIR": str(scratch),
+        "OPENBLAS_NUM_THREADS": "1",  # openpyxl loads numpy, whose threads would use up the cap
+    }
+    deadline = time.monotonic() + limits.MAX_WALL_S
+    with subprocess.Popen(
+        [sys.executable, "-P", "-m", f"{__package__}.worker"],
+        cwd=scratch,
+        env=environment,
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        start_new_session=True,
+    ) as worker:
+        try:
+            while time.monotonic() < deadline:
+                with suppress(subprocess.TimeoutExpired):
+                    return worker.wait(POLL_S)
+                check()
+            return None
+        finally:
+            worker.kill()

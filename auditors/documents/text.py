@@ -1,0 +1,84 @@
+"""Plain text, and the bytes of whatever has no other reading."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+
+from charset_normalizer import from_bytes
+
+from longdesk.auditors.documents.document import (
+    Document,
+    Line,
+    Part,
+    Source,
+    counted,
+    listed,
+    numbered,
+)
+from longdesk.core.errors import ToolError
+
+# Among more code pages than these the library only guesses, and a wrong guess is false evidence.
+ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
+LINE_ENDS = {"\r\n": "CRLF", "\n": "LF", "\r": "CR"}
+# Office XML is one endless line. These tags start a paragraph, row, shape or style.
+XML_BLOCK = re.compile(
+    r"(?<=>)(?=<(?:w:(?:p|tr|style|sectPr|num|abstractNum)|row|si|xf|dxf|p:(?:sp|pic)|c:ser"
+    r"|text:[ph]|table:table-row|style:(?:style|page-layout)|draw:(?:page|frame))[ >/])"
+)
+HEX_WIDTH = 32
+HEX_PREVIEW = 8
+
+
+def read(source: Source) -> Document:
+    data = source.path.read_bytes()
+    if not data:
+        return Document("Empty file, 0 bytes")
+    text, encoding = _decoded(data, source.request.encoding)
+    if "\0" in text[:8000] and source.request.encoding is None:
+        return _bytes(data, source)
+    marked = text.startswith("\ufeff")
+    text = text.removeprefix("\ufeff")
+    ends = {"\r\n": text.count("\r\n")}
+    ends |= {end: text.count(end) - ends["\r\n"] for end in "\n\r"}
+    text = text.replace("\r\n", "\n").replace("\r", "\n")
+    split = source.request.member is not None and text.startswith("<?xml")
+    lines = (XML_BLOCK.sub("\n", text) if split else text).removesuffix("\n").split("\n")
+    summary = listed(
+        f"Text, {counted(len(lines), 'line')}",
+        counted(len(data), "byte"),
+        encoding + " with a byte-order mark" * marked,
+        " and ".join(LINE_ENDS[end] for end, count in ends.items() if count),
+        "split at its main tags" if split else "no final newline" * (not text.endswith("\n")),
+    )
+    return Document(summary, [numbered("text", "", lines, show_tail=not split)])
+
+
+def _decoded(data: bytes, asked: str | None) -> tuple[str, str]:
+    """The text, and a name for its encoding. A byte that does not fit is shown as an escape."""
+    if asked is not None:
+        try:
+            return data.decode(asked, "backslashreplace"), f"read as {asked}"
+        except (LookupError, ValueError) as error:
+            raise ToolError(f"{asked!r} is not a text encoding") from error
+    matches = from_bytes(data, cp_isolation=ENCODINGS, threshold=100, preemptive_behaviour=False)
+    encoding = min((match.encoding for match in matches), key=ENCODINGS.index, default=None)
+    text = data.decode(encoding or "utf_8", "backslashreplace")
+    if encoding in (None, "cp1252"):
+        return text, f"not UTF-8: read as {encoding or 'escapes'} (give `encoding` if it is wrong)"
+    return text, str(encoding).upper().replace("_", "-")
+
+
+def _bytes(data: bytes, source: Source) -> Document:
+    def lines(first: int) -> Iterator[Line]:
+        for at in range((first - 1) * HEX_WIDTH, len(data), HEX_WIDTH):
+            row = data[at : at + HEX_WIDTH]
+            letters = re.sub(rb"[^ -~]", b".", row).decode()
+            yield Line(at // HEX_WIDTH + 1, f"{row.hex(' ', -4)}  {letters}")
+
+    part = Part("bytes", f"{HEX_WIDTH} bytes a line", lines, -(-len(data) // HEX_WIDTH))
+    asked = source.request
+    if not (asked.start or asked.end or asked.pattern) and part.last > HEX_PREVIEW:
+        head = [line for line, _ in zip(lines(1), range(HEX_PREVIEW), strict=False)]
+        heading = f"The first of {part.last:,} lines; `start` shows more, `encoding` shows text"
+        part = replace(part, heading=heading, lines=lambda _: head)
+    return Document(f"Binary data of no known format, {counted(len(data), 'byte')}", [part])
