@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 from longdesk.agent.decision import BlockedReason, Decision
-from longdesk.core.audit import Observation, Verdict
+from longdesk.core.audit import Fingerprint, Observation, Verdict
 from longdesk.core.contract import Contract, Report
 from longdesk.core.role import RoleName
 from longdesk.core.usage import Usage
@@ -193,6 +193,8 @@ class AuditDisturbed(Frozen):
     kind: Literal["audit_disturbed"] = "audit_disturbed"
     versions: dict[str, tuple[str, ...]]
     """By path, the digests of what it held before and after."""
+    volatile: dict[str, tuple[str, ...]] = Field(default_factory=dict)
+    """By path, the keys of the entries that were rewritten rather than added."""
 
 
 class Audited(Frozen):
@@ -200,6 +202,8 @@ class Audited(Frozen):
     verdict: Verdict | None
     failure: str = ""
     """Why there is no verdict."""
+    live: dict[str, Fingerprint] = Field(default_factory=dict)
+    """By observation, what is remembered instead of a file that a program keeps rewriting."""
 
 
 class EpisodeStarted(Frozen):

@@ -22,6 +22,9 @@ class Fingerprint(BaseModel):
     request: dict[str, Any] = Field(default_factory=dict)
     """How it was read, so that those lines can be looked for again."""
 
+    def matches(self, other: "Fingerprint") -> bool:
+        return (self.kind, self.digest) == (other.kind, other.digest)
+
 
 class Observation(BaseModel):
     """One result of an auditor's tool, or one piece of evidence that the harness gathered."""

@@ -28,7 +28,7 @@ class Secrets:
     def __init__(self, values: Mapping[str, str] | None = None) -> None:
         self.values = dict(values or {})
         self._revealed = {placeholder(name): value for name, value in self.values.items()}
-        self._hidden = {
+        self.hidden = {
             spelling: mark
             for mark, value in self._revealed.items()
             for spelling in (mark, *_spellings(value))
@@ -38,4 +38,4 @@ class Secrets:
         return _replace_all(text, self._revealed)
 
     def hide(self, text: str) -> str:
-        return _replace_all(text, self._hidden)
+        return _replace_all(text, self.hidden)

@@ -33,18 +33,22 @@ class Listing(BaseModel):
     digest: str
 
 
+def absolute(path: str, home: str) -> str:
+    """`~` and relative paths start at the guest's home."""
+    if path == "~" or path.startswith("~/"):
+        path = home + path[1:]
+    on_a_drive = path[1:2] == ":" and home[1:2] == ":"
+    return path if on_a_drive else posixpath.normpath(posixpath.join(home, path))
+
+
 class Files:
     def __init__(self, link: Link, home: str) -> None:
         self._link, self._home = link, home
 
     def absolute(self, path: str) -> str:
-        """`~` and relative paths start at the guest's home."""
         if "\0" in path:
             raise ToolError("A path cannot hold a NUL character.")
-        if path == "~" or path.startswith("~/"):
-            path = self._home + path[1:]
-        on_a_drive = path[1:2] == ":" and self._home[1:2] == ":"
-        return path if on_a_drive else posixpath.normpath(posixpath.join(self._home, path))
+        return absolute(path, self._home)
 
     def stat(self, path: str) -> Stat:
         return Stat.model_validate(self._link.call("files.stat", path=self.absolute(path)).value)

@@ -1,0 +1,116 @@
+"""What a verdict does to the ledger. These rules hold whatever the auditor wrote."""
+
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING
+
+from longdesk.agent.ledger.records import Proof, Record, Standing
+from longdesk.agent.ledger.rounds import Audit
+from longdesk.core.audit import Finding, Fingerprint, Observation, Verdict
+from longdesk.vm.files import absolute
+
+if TYPE_CHECKING:
+    from longdesk.agent.ledger.ledger import Ledger
+
+WORST_LAST = ("met", "unknown", "blocked", "unmet")
+
+
+def proof_from(
+    cited: Iterable[str], seen: Mapping[str, Observation], live: Mapping[str, Fingerprint]
+) -> Proof | None:
+    """None unless something is cited, and all of it was observed in this audit."""
+    ids = tuple(dict.fromkeys(cited))
+    if not ids or any(id not in seen for id in ids):
+        return None
+    prints = [(live[id],) if id in live else seen[id].fingerprints for id in ids]
+    flat = tuple(fingerprint for group in prints for fingerprint in group)
+    return Proof(observations=ids, fingerprints=flat, fleeting=not all(prints))
+
+
+class Judgement:
+    def __init__(
+        self, ledger: "Ledger", audit: Audit, verdict: Verdict, live: Mapping[str, Fingerprint]
+    ) -> None:
+        self._ledger, self._audit, self._verdict, self._live = ledger, audit, verdict, live
+        self._new_state = self._lost_ground = False
+
+    def apply(self) -> None:
+        ledger, audit, verdict = self._ledger, self._audit, self._verdict
+        ranked = sorted(verdict.findings, key=lambda finding: WORST_LAST.index(finding.status))
+        for finding in {finding.id: finding for finding in ranked}.values():
+            if record := ledger.records.get(finding.id):
+                self._find(record, finding)
+        for fact in verdict.facts:
+            if proof := self._proof(fact.evidence):
+                self._prove(ledger.record_for("fact", fact.text), proof)
+        for artifact in verdict.artifacts:
+            path, proof = absolute(artifact.path, ledger.home), self._proof(artifact.evidence)
+            if proof and shows(proof, path):
+                self._prove(ledger.record_for("artifact", artifact.text or path, path), proof)
+        if verdict.integrity == "violation":
+            violation = ledger.record_for("violation", verdict.summary)
+            violation.history = [Standing(round=ledger.moment)]
+            ledger.fresh_violations.add(violation.id)
+        # One file edited over many rounds proves the same record on new bytes each time.
+        if self._new_state and verdict.completion == "complete" and not self._lost_ground:
+            audit.progress |= ledger.unaudited is not None
+        if audit.closing:
+            audit.objections = self._objections()
+
+    def _proof(self, cited: Iterable[str]) -> Proof | None:
+        return proof_from(cited, self._ledger.seen, self._live)
+
+    def _find(self, record: Record, finding: Finding) -> None:
+        proof, moment = self._proof(finding.evidence), self._ledger.moment
+        if record.happened:
+            return
+        if finding.status == "met":
+            # Nothing can have undone a violation until someone has acted or spoken.
+            if proof and record.id not in self._ledger.fresh_violations:
+                self._prove(record, proof, finding.note)
+        elif finding.status != "unknown":
+            self._lost_ground |= record.kind == "requirement" and record.ever_proved
+            if self._audit.closing:
+                record.withdrawn = ""
+            blocked = finding.status == "blocked"
+            record.set(moment, "blocked" if blocked else "pending", finding.note, proof or Proof())
+
+    def _prove(self, record: Record, proof: Proof, note: str = "") -> None:
+        moment = self._ledger.moment
+        if self._verdict.integrity != "clean":
+            if record.kind != "violation":
+                why = f"found met in an audit whose integrity was {self._verdict.integrity}"
+                record.set(moment, "untrusted", why, proof)
+            return
+        proved_on = [then.proof for then in record.history if then.status == "completed"]
+        known = {fingerprint.digest for then in proved_on for fingerprint in then.fingerprints}
+        self._audit.progress |= not proved_on
+        self._new_state |= any(each.digest not in known for each in proof.fingerprints)
+        self._audit.proved.append(record.id)
+        record.set(moment, "completed", note, proof)
+
+    def _objections(self) -> list[str]:
+        ledger, verdict, proved = self._ledger, self._verdict, self._audit.proved
+        found = [f"still missing: {gap}" for gap in verdict.missing]
+        if verdict.completion != "complete":
+            found.append(f"the task was found {verdict.completion}")
+        if verdict.integrity != "clean":
+            found.append(f"the integrity was {verdict.integrity}")
+        if not ledger.requirements:
+            found.append("there is no requirement")
+        found += [
+            f"{record.id} was not found met with evidence"
+            for record in ledger.requirements
+            if not (record.happened or record.id in proved)
+        ]
+        found += [
+            f"the withdrawal of {finding.id} was not accepted"
+            for finding in verdict.findings
+            if finding.status == "unknown" and finding.id in ledger.withdrawn_ids
+        ]
+        found += [f"the violation {record.id} stands" for record in ledger.violations]
+        found += [f"the check `{command}` has not passed" for command in ledger.unpassed_checks]
+        return found
+
+
+def shows(proof: Proof, path: str) -> bool:
+    return any(each.path == path and each.kind != "missing" for each in proof.fingerprints)

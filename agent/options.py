@@ -1,0 +1,147 @@
+"""A run's settings, from flags, then LONGDESK_* variables, then longdesk.toml."""
+
+import os
+import tomllib
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import platformdirs
+from pydantic import BaseModel, ConfigDict, Field, StringConstraints, ValidationError
+from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsError
+
+from longdesk.agent.backends.adapter import Effort, ModelChoice
+from longdesk.core.contract import Sentence
+from longdesk.core.errors import UsageError
+from longdesk.core.role import RoleName
+from longdesk.core.secrets import Secrets
+
+Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
+Url = Annotated[str, StringConstraints(pattern=r"^https?://\S+$")]
+VariableName = Annotated[str, StringConstraints(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")]
+FILE_NAME = "longdesk.toml"
+
+
+class RunOptions(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    machine: Sentence = "sandbox"
+    network: bool = False
+    screen: Annotated[str, StringConstraints(pattern=r"^[1-9]\d{2,3}x[1-9]\d{2,3}$")] = "1280x800"
+
+    model: Sentence = "anthropic:claude-opus-5-6"
+    manager_model: Sentence | None = None
+    executor_model: Sentence | None = None
+    gui_model: Sentence | None = None
+    cli_model: Sentence | None = None
+    auditor_model: Sentence | None = None
+    escalation_model: Sentence | None = None
+    effort: Effort | None = None
+    manager_effort: Effort | None = None
+    executor_effort: Effort | None = None
+    gui_effort: Effort | None = None
+    cli_effort: Effort | None = None
+    auditor_effort: Effort | None = None
+    escalation_effort: Effort | None = None
+    base_url: Url | None = None
+    manager_base_url: Url | None = None
+    executor_base_url: Url | None = None
+    gui_base_url: Url | None = None
+    cli_base_url: Url | None = None
+    auditor_base_url: Url | None = None
+    escalation_base_url: Url | None = None
+    coordinates: Literal["pixels", "thousandths"] | None = None
+    max_images: Annotated[int, Field(ge=1)] | None = None
+
+    checks: tuple[Sentence, ...] = ()
+    protect: tuple[Sentence, ...] = ()
+    secrets: tuple[VariableName, ...] = ()
+    approve_each: bool = False
+
+    max_rounds: Annotated[int, Field(ge=1)] = 25
+    max_cost: Positive = 20.0
+    max_tokens: Annotated[int, Field(ge=1)] = 30_000_000
+    manager_timeout: Positive = 300
+    executor_timeout: Positive = 1800
+    auditor_timeout: Positive = 300
+    check_timeout: Positive = 600
+
+    @property
+    def screen_size(self) -> tuple[int, int]:
+        width, height = self.screen.split("x")
+        return int(width), int(height)
+
+    def choice(self, role: RoleName | Literal["escalation"]) -> ModelChoice:
+        """The most specific setting wins: `gui_model`, then `executor_model`, then `model`."""
+        prefixes = [f"{role}_", *(["executor_"] if role in ("gui", "cli") else []), ""]
+
+        def first(name: str) -> Any:
+            return next(filter(None, (getattr(self, prefix + name) for prefix in prefixes)), None)
+
+        return ModelChoice(
+            first("model"), first("effort"), first("base_url"), self.coordinates, self.max_images
+        )
+
+    def choices(self) -> list[ModelChoice]:
+        found = [self.choice(role) for role in ("manager", "gui", "cli", "auditor")]
+        return list(
+            dict.fromkeys(found + [self.choice("escalation")] * bool(self.escalation_model))
+        )
+
+    def timeout(self, role: RoleName) -> float:
+        own = {"manager": self.manager_timeout, "auditor": self.auditor_timeout}
+        return own.get(role, self.executor_timeout)
+
+    def changed(self, **changes: Any) -> "RunOptions":
+        return _validated({**self.model_dump(), **_given(changes)})
+
+    def secret_values(self) -> Secrets:
+        return Secrets({name: os.environ[name] for name in self.secrets if os.environ.get(name)})
+
+
+class _Variables(RunOptions, BaseSettings):  # type: ignore[misc]
+    """Only tells pydantic-settings which variables to read."""
+
+
+def state_home() -> Path:
+    folder = os.environ.get("LONGDESK_HOME") or platformdirs.user_data_dir("longdesk")
+    return Path(folder).expanduser().absolute()
+
+
+def load_options(**flags: Any) -> RunOptions:
+    """A flag that is None was not given."""
+    try:
+        variables = EnvSettingsSource(_Variables, env_prefix="LONGDESK_", env_ignore_empty=True)()
+    except SettingsError as error:
+        raise UsageError(f'A LONGDESK_* list must be JSON, like ["a", "b"]: {error}.') from error
+    return _validated({**_from_file(), **variables, **_given(flags)})
+
+
+def _given(flags: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in flags.items() if value is not None}
+
+
+def _from_file() -> dict[str, Any]:
+    settings: dict[str, Any] = {}
+    for folder in (platformdirs.user_config_path("longdesk"), state_home(), Path.cwd()):
+        if (path := folder / FILE_NAME).is_file():
+            try:
+                table = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+            except ValueError as error:
+                raise UsageError(f"{path} is not valid TOML in UTF-8: {error}.") from error
+            table = {name.replace("-", "_"): value for name, value in table.items()}
+            _validated(table, f"in {path}")
+            settings |= table
+    return settings
+
+
+def _validated(values: dict[str, Any], where: str = "") -> RunOptions:
+    try:
+        return RunOptions.model_validate(values)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        name = str(problem["loc"][0])
+        where = where or f"from its flag or LONGDESK_{name.upper()}"
+        if problem["type"] == "extra_forbidden":
+            raise UsageError(f"There is no setting {name!r} ({where}).") from error
+        message = f"Bad {name} {problem['input']!r} ({where}): {problem['msg']}."
+        raise UsageError(message) from error
