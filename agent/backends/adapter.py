@@ -18,6 +18,13 @@ class ModelChoice:
     base_url: str | None = None
     coordinates: Literal["pixels", "thousandths"] | None = None
     max_images: int | None = None
+    """In one request."""
+    key_variable: str | None = None
+    """The environment variable that holds the key, if not the SDK's usual one."""
+    outage_seconds: float = 900
+    """How long a failing provider is tried before the run is left to be resumed."""
+    silence_seconds: float | None = None
+    """How long a reply may send nothing before it is asked for again."""
 
     @property
     def backend(self) -> str:

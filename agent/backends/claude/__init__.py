@@ -1,0 +1,1 @@
+"""The `anthropic` backend: Claude from Anthropic, Bedrock or Vertex, and compatible servers."""

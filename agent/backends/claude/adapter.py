@@ -1,0 +1,158 @@
+"""Plays episodes through the Messages API."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+import anthropic
+from anthropic.types import Message
+
+from longdesk.agent.backends import endpoint
+from longdesk.agent.backends.adapter import AgentAdapter, ModelChoice
+from longdesk.agent.backends.claude import hosts
+from longdesk.agent.backends.claude.history import BREAKPOINT, History
+from longdesk.agent.backends.claude.tools import Offer, offer
+from longdesk.agent.backends.claude.traits import traits_of
+from longdesk.agent.backends.conversation import Conversation, Turn, converse
+from longdesk.agent.backends.faults import Flight, Transient
+from longdesk.agent.backends.handover import Limits
+from longdesk.agent.backends.tokens import priced
+from longdesk.agent.episode import Episode, EpisodeEnded
+from longdesk.core.errors import UsageError
+from longdesk.core.tool import Content, ToolResult
+from longdesk.core.usage import Usage
+
+MAX_IMAGES = 100
+MAX_IMAGE_BYTES = 18_000_000  # Bedrock takes 20 MB a request, the others 30 or more
+
+
+class Claude(AgentAdapter):
+    def __init__(self, choice: ModelChoice) -> None:
+        super().__init__(choice)
+        self.traits = traits_of(choice.model, on_bedrock=choice.model.startswith("bedrock/"))
+        self.vision = replace(self.traits.vision, coordinates=choice.coordinates or "pixels")
+        # The provider's own tool speaks only pixels.
+        native = self.vision.coordinates == "pixels"
+        self.computer_tool = self.traits.computer_tool if native else None
+
+    @cached_property
+    def host(self) -> hosts.Host:
+        return hosts.connect(self.choice)
+
+    @property
+    def server(self) -> str:
+        return endpoint.server_name(self.host.client.base_url)
+
+    def check(self) -> None:
+        client, model = self.host.client, self.host.model
+        try:
+            if isinstance(client, anthropic.Anthropic):
+                client.models.retrieve(model, timeout=endpoint.CHECK_S)
+            else:  # the clouds list no models, but count tokens for nothing
+                client.messages.count_tokens(
+                    model=model,
+                    messages=[{"role": "user", "content": "?"}],
+                    timeout=endpoint.CHECK_S,
+                )
+        except anthropic.APIStatusError as error:
+            # Anything else is a passing fault, or a server that lacks this route.
+            failure = endpoint.read_failure(error.response, error.body)
+            if failure.status == 401:
+                fix = f"Check {self.host.credentials}."
+                raise UsageError(f"{self.server} refused the key. {fix}") from error
+            if failure.status == 404 and failure.message.startswith("model"):
+                fix = "Name one that it has, such as anthropic:claude-opus-5-6."
+                raise UsageError(f"{self.server} has no model {model!r}. {fix}") from error
+        except anthropic.APIConnectionError as error:
+            fault = endpoint.lost_connection(self.server, error)
+            raise UsageError(f"{fault}. Check the network and the base URL.") from error
+
+    def run(self, episode: Episode[Any]) -> None:
+        limits = Limits(
+            tokens=self.traits.context - self.traits.max_output,
+            images=self.choice.max_images or MAX_IMAGES,
+            image_bytes=MAX_IMAGE_BYTES,
+        )
+        converse(episode, lambda: _Messages(self, episode), limits, self.choice.outage_seconds)
+
+
+class _Messages(Conversation):
+    def __init__(self, adapter: Claude, episode: Episode[Any]) -> None:
+        self._adapter, self._episode = adapter, episode
+        self._history = History()
+
+    def tell(self, results: Sequence[ToolResult], content: Content) -> None:
+        self._history.add_answers(results, content)
+
+    def ask(self, flight: Flight) -> Turn:
+        adapter, episode = self._adapter, self._episode
+        tools = offer(episode.tools, episode.screen_size, adapter.computer_tool)
+        try:
+            message = self._stream(tools, flight)
+        except anthropic.APIStatusError as error:
+            failure = endpoint.read_failure(error.response, error.body)
+            first = len(self._history.messages) == 1
+            if first and tools.computer_tool and tools.computer_tool in failure.message:
+                adapter.computer_tool = None  # a gateway without it: offer plain tools
+                return self.ask(flight)
+            raise failure.sorted(adapter.server) from error
+        except anthropic.APIConnectionError as error:
+            raise endpoint.lost_connection(adapter.server, error) from error
+        return self._turn(message, tools, flight)
+
+    def _stream(self, tools: Offer, flight: Flight) -> Message:
+        adapter, role, history = self._adapter, self._episode.role, self._history
+        # A manager mostly decides at once, and writing a cache that is never read costs extra.
+        single = role.name == "manager" and len(history.messages) == 1
+        request: dict[str, Any] = {
+            "model": adapter.host.model,
+            "max_tokens": adapter.traits.max_output,
+            "system": [{"type": "text", "text": role.prompt, **BREAKPOINT}],
+            "tools": tools.tools,
+            "messages": history.messages if single else history.with_breakpoints(),
+            **adapter.traits.reasoning(adapter.choice.effort),
+        }
+        message = None
+        with adapter.host.client.messages.stream(**request, extra_headers=tools.headers) as stream:
+            for event in stream:
+                message = stream.current_message_snapshot
+                if event.type in ("message_start", "message_delta"):
+                    flight.usage = self._usage(message)
+                if flight.abandoned.is_set():
+                    break
+        if message is None or message.stop_reason is None:
+            raise Transient(f"The reply from {adapter.server} was cut short")
+        return message
+
+    def _turn(self, message: Message, tools: Offer, flight: Flight) -> Turn:
+        flight.text = "\n".join(block.text for block in message.content if block.type == "text")
+        tokens = flight.usage.tokens if flight.usage else 0
+        match message.stop_reason:
+            case "refusal":
+                why = message.stop_details and message.stop_details.explanation
+                raise EpisodeEnded("refused", f"the model refused: {why or 'no reason given'}")
+            case "max_tokens":
+                raise EpisodeEnded("truncated", "its reply was cut off at the output limit")
+            case "model_context_window_exceeded":
+                raise EpisodeEnded("context_full", "its context was full")
+            case "schema_enforcement_failed":
+                return Turn((), "", tokens, unfinished=True)
+            case "end_turn" | "tool_use" | "stop_sequence" | "pause_turn":
+                blocks = [block.to_dict(exclude_none=True) for block in message.content]
+                self._history.add_reply(blocks)
+                calls = [tools.call(block) for block in blocks if block["type"] == "tool_use"]
+                paused = message.stop_reason == "pause_turn" and not calls
+                return Turn(calls, flight.text, tokens, unfinished=paused)
+        raise Transient(f"{self._adapter.server} stopped with {message.stop_reason}")
+
+    def _usage(self, message: Message) -> Usage:
+        counts, host = message.usage, self._adapter.host
+        usage = Usage(
+            requests=1,
+            input_tokens=counts.input_tokens or 0,
+            cache_read_tokens=counts.cache_read_input_tokens or 0,
+            cache_write_tokens=counts.cache_creation_input_tokens or 0,
+            output_tokens=counts.output_tokens or 0,
+        )
+        return priced(usage, host.model, host.seller)

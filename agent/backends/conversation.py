@@ -1,0 +1,78 @@
+"""The loop between a model and an episode's tools, the same for every provider's API."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from longdesk.agent import events
+from longdesk.agent.backends import handover
+from longdesk.agent.backends.faults import Flight, persist
+from longdesk.agent.backends.handover import Limits, Load
+from longdesk.agent.backends.tokens import content_of
+from longdesk.agent.episode import Episode, EpisodeEnded
+from longdesk.core.tool import Content, ToolCall, ToolResult
+
+IDLE_TURNS = 3
+NUDGE = (
+    "You called no tool, and nobody reads plain text here. Go on with your tools, or end the "
+    "episode by calling `{closing_tool}`."
+)
+
+
+@dataclass(frozen=True)
+class Turn:
+    calls: Sequence[ToolCall]
+    text: str
+    tokens: int
+    """The length of the conversation, this turn included."""
+    unfinished: bool = False
+    """The provider wants the request again as it now stands, with nothing added."""
+
+
+class Conversation(ABC):
+    """One history in one provider's format."""
+
+    @abstractmethod
+    def ask(self, flight: Flight) -> Turn:
+        """Send the history, add the reply to it, and note the cost on `flight`.
+
+        Raises `Transient`, `EpisodeEnded` or `ProviderError`, leaving the history as it was.
+        """
+
+    @abstractmethod
+    def tell(self, results: Sequence[ToolResult], content: Content) -> None:
+        """Add the answers to the last turn's calls, and then `content`, as the user's turn."""
+
+
+def converse(
+    episode: Episode[Any], begin: Callable[[], Conversation], limits: Limits, outage_seconds: float
+) -> None:
+    """Play the episode to its closing call, in as many conversations as its length needs."""
+    account = handover.Account()
+    opening, idle = episode.brief, 0
+    while True:
+        conversation, warned = begin(), False
+        opening = limits.trimmed(opening)
+        conversation.tell((), opening)
+        load = Load().plus(opening)
+        while True:
+            turn = persist(episode, conversation.ask, outage_seconds)
+            idle = 0 if turn.calls else idle + 1
+            if idle >= IDLE_TURNS:
+                raise EpisodeEnded("invalid", f"it called no tool in {idle} turns running")
+            if turn.unfinished:
+                continue
+            results = episode.call(turn.calls)
+            if episode.finished:
+                return
+            account.add(turn.text, turn.calls, results)
+            load = load.at(turn.tokens).plus(content_of(results))
+            if warned or limits.share(load) > 1:
+                break
+            warned = limits.share(load) > handover.WARN_AT_SHARE
+            remarks = [] if turn.calls else [NUDGE.format(closing_tool=episode.role.closing_tool)]
+            conversation.tell(results, remarks + [handover.WARNING] * warned)
+        notice = f"The {episode.role.name} role's conversation was full; it goes on in a fresh one"
+        episode.journal.append(events.Notice(text=notice))
+        opening = account.opening(episode, limits)

@@ -1,0 +1,94 @@
+"""Sorts a provider's failures into those to wait out, and those that end an episode or a run."""
+
+import random
+import re
+import threading
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+from longdesk.agent.episode import Episode, EpisodeEnded
+from longdesk.core.errors import ProviderError
+from longdesk.core.usage import Usage
+
+T = TypeVar("T")
+FIRST_WAIT_S, LONGEST_WAIT_S = 1.0, 60.0
+SPENT = re.compile(
+    r"credit balance|insufficient.(quota|balance|credits)|spend.limit|usage limits", re.IGNORECASE
+)
+TOO_LONG = re.compile(
+    r"(prompt|input) is too long|context.(length|window|size|limit)|maximum model length",
+    re.IGNORECASE,
+)
+
+
+class Transient(Exception):
+    """A fault that may pass."""
+
+    def __init__(self, why: str, retry_after: float | None = None) -> None:
+        super().__init__(why)
+        self.retry_after = retry_after
+
+
+@dataclass(frozen=True)
+class HttpFailure:
+    status: int
+    """200 for an error that came in mid-stream."""
+    message: str
+    code: str = ""
+    retry_after: str = ""
+
+    def sorted(self, provider: str) -> Exception:
+        said = f"{self.message} (HTTP {self.status})" if self.status != 200 else self.message
+        cause = f"{self.code} {self.message}"
+        if self.status == 402 or SPENT.search(cause):
+            return ProviderError(f"{provider} says that the balance or limit is spent: {said}")
+        if self.status == 413 or (self.status != 429 and TOO_LONG.search(cause)):
+            return EpisodeEnded("context_full", f"its context was full: {said}")
+        if self.status in (200, 408, 409, 429) or self.status >= 500:
+            seconds = re.fullmatch(r"\d+(\.\d+)?", self.retry_after)
+            return Transient(f"{provider} answered: {said}", float(seconds[0]) if seconds else None)
+        what = "the key" if self.status == 401 else "the request"
+        return ProviderError(f"{provider} refused {what}: {said}")
+
+
+@dataclass
+class Flight:
+    """One request, as seen by both the thread that sends it and the one that waits."""
+
+    abandoned: threading.Event = field(default_factory=threading.Event)
+    """Set when nobody waits any more. Hanging up then stops the provider's meter."""
+    usage: Usage | None = None
+    """What is known to be spent, even if the reply never completes."""
+    text: str = ""
+
+
+def persist(episode: Episode[Any], request: Callable[[Flight], T], outage_seconds: float) -> T:
+    """Make a request until it succeeds, within the episode's budgets, and record every try."""
+    outage, backoff = 0.0, FIRST_WAIT_S
+    while True:
+        episode.before_request()
+        started = time.monotonic()
+        try:
+            return _try_once(episode, request)
+        except Transient as fault:
+            # The jitter keeps parallel runs from all coming back at the same moment.
+            wait = max(fault.retry_after or 0, backoff * random.uniform(0.75, 1))
+            outage += time.monotonic() - started + wait
+            if outage > outage_seconds:
+                raise ProviderError(
+                    f"{fault}. It did not recover within {outage_seconds:g} s."
+                ) from fault
+            episode.back_off(wait, str(fault))
+            backoff = min(backoff * 2, LONGEST_WAIT_S)
+
+
+def _try_once(episode: Episode[Any], request: Callable[[Flight], T]) -> T:
+    flight = Flight()
+    try:
+        return episode.wait_for(lambda: request(flight))
+    finally:
+        flight.abandoned.set()
+        if flight.usage:
+            episode.replied(flight.usage, flight.text)

@@ -1,0 +1,38 @@
+"""Tool schemas in the plain form that every provider and chat template can read."""
+
+from functools import cache
+from typing import Any
+
+from pydantic import BaseModel
+
+Json = dict[str, Any]
+
+
+@cache
+def plain_schema(params: type[BaseModel]) -> Json:
+    """References written out, tuples as arrays, and no titles. Callers must not change it."""
+    schema = params.model_json_schema()
+    plain = _simplified(schema, schema.get("$defs", {}))
+    plain.pop("description", None)  # it is the tool's own description
+    return plain
+
+
+def _simplified(schema: Json, definitions: Json) -> Json:
+    if reference := schema.get("$ref"):
+        schema = {**definitions[reference.rpartition("/")[2]], **schema}
+    plain = {
+        key: value
+        for key, value in schema.items()
+        if key not in ("title", "$ref", "$defs", "prefixItems", "discriminator")
+    }
+    if members := schema.get("prefixItems"):
+        alike = all(member == members[0] for member in members)
+        plain["items"] = members[0] if alike else {"anyOf": members}
+    for key, value in plain.items():
+        if key == "properties":
+            plain[key] = {name: _simplified(part, definitions) for name, part in value.items()}
+        elif key in ("anyOf", "oneOf", "allOf"):
+            plain[key] = [_simplified(part, definitions) for part in value]
+        elif key in ("items", "additionalProperties") and isinstance(value, dict):
+            plain[key] = _simplified(value, definitions)
+    return plain
