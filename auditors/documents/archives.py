@@ -62,7 +62,8 @@ class Archive(ABC):
             close = ", ".join(map(quoted, get_close_matches(asked, names[:5000])))
             hint = f"Did you mean {close}?" if close else 'member="*" lists them'
             raise ToolError(f"it has no member {quoted(asked)}. {hint}")
-        return replace(self.source, path=_copied(self.open(name)), name=asked, wal=None)
+        request = self.source.request.model_copy(update={"member": None})
+        return Source(_copied(self.open(name)), name, request, self.source.vision, is_member=True)
 
 
 class Zip(Archive):

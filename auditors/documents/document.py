@@ -18,6 +18,7 @@ class Source:
     request: ReadRequest
     vision: Vision
     wal: Path | None = None
+    is_member: bool = False
 
 
 class Line(NamedTuple):

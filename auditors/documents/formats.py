@@ -13,7 +13,7 @@ SIGNATURES = {
     "pdf": rb"\s*%PDF-\d",
     "database": rb"SQLite format 3\0",
     "picture": rb"\x89PNG|\xff\xd8\xff|GIF8[79]a|II\*\0|MM\0\*|RIFF....WEBP|BM....\0\0\0\0"
-    rb"|\0\0\1\0[^\0]\0|....ftypavif",
+    rb"|\0\0\x01\0[^\0]\0|....ftypavif",
     "tar": rb".{257}ustar(\x0000|  \0)",
     "compressed": rb"\x1f\x8b\x08|BZh[1-9]1AY&SY|\xfd7zXZ\0",
     "legacy": rb"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1",
@@ -56,7 +56,7 @@ def read(source: Source, depth: int = 0) -> Document:
         if kind == "compressed":
             return read(archives.decompressed(source), depth + 1)
         archive = archives.Zip(source) if kind == "zip" else archives.Tar(source)
-        member = source.request.member if source.name != source.request.member else None
+        member = source.request.member
         if member == "*":
             return archive.listing()
         if member is not None:
@@ -64,7 +64,7 @@ def read(source: Source, depth: int = 0) -> Document:
         kind = archive.kind
         if kind in ARCHIVES:
             return _checked(source, kind, archive.listing())
-    elif source.request.member not in (None, source.name):
+    elif source.request.member is not None:
         raise ToolError("`member` is for zip and tar archives and office documents; it is neither")
     if kind == "legacy":
         raise ToolError(

@@ -41,7 +41,7 @@ def read(source: Source) -> Document:
     ends = {"\r\n": text.count("\r\n")}
     ends |= {end: text.count(end) - ends["\r\n"] for end in "\n\r"}
     text = text.replace("\r\n", "\n").replace("\r", "\n")
-    split = source.request.member is not None and text.startswith("<?xml")
+    split = source.is_member and text.startswith("<?xml")
     lines = (XML_BLOCK.sub("\n", text) if split else text).removesuffix("\n").split("\n")
     summary = listed(
         f"Text, {counted(len(lines), 'line')}",
