@@ -1,0 +1,9 @@
+"""The CLI executor: a shell and a file editor, and no screen."""
+
+from longdesk.core.contract import Report
+from longdesk.core.role import Role, read_prompt
+from longdesk.executors.cli.tools import CliTools
+
+ROLE = Role("cli", read_prompt(__name__), "report", Report)
+
+__all__ = ["ROLE", "CliTools"]

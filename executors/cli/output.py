@@ -1,0 +1,53 @@
+"""Turns what a command printed into what the model reads."""
+
+import re
+
+from longdesk.vm.shell import Outcome, Output
+
+ESCAPE_SEQUENCE = re.compile(
+    r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\a\x1b\n]*(?:\a|\x1b\\)|[()]B|[=>78])"
+)
+CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f]")
+UNREADABLE = re.compile(r"[\x00-\x08\x0e-\x1a\ufffd]")
+BINARY_SHARE = 0.3
+BINARY_SHOWN = 200
+
+
+def readable(text: str) -> str:
+    """Without colours or cursor movements, and with other control characters spelt out."""
+    text = re.sub(r"\r+\n?", "\n", ESCAPE_SEQUENCE.sub("", text))
+    return CONTROL.sub(lambda match: f"\\x{ord(match[0]):02x}", text)
+
+
+def describe(outcome: Outcome, seconds: float, new_directory: str | None) -> str:
+    lines = [_ending(outcome, seconds), _printed(outcome.stdout).removesuffix("\n")]
+    if outcome.left_running:
+        names = ", ".join(f"{name} (pid {pid})" for pid, name in outcome.left_running.items())
+        log = f" Further output goes to {outcome.stdout.log}" if outcome.stdout.log else ""
+        lines.append(f"[Still running in the background: {readable(names)}.{log}]")
+    if new_directory:
+        lines.append(f"[Working directory: {readable(new_directory)}]")
+    return "\n".join(filter(None, lines))
+
+
+def _ending(outcome: Outcome, seconds: float) -> str:
+    why = {
+        "timeout": f"It timed out after {seconds:g} s and was ended, with all that it started. "
+        "For a long job, raise timeout_s or run it in the background.",
+        "flood": "It printed without end and was ended, with all that it started. If that much "
+        "output is meant, redirect it to a file.",
+        "stop": "It was ended from outside before it had finished.",
+    }.get(outcome.ended_by)
+    return f"exit code {outcome.exit_code}" + (f". {why}" if why else "")
+
+
+def _printed(output: Output) -> str:
+    whole = f" All of it is in {output.log}" if output.log else ""
+    text = output.head + output.tail
+    if len(text) > BINARY_SHOWN and len(UNREADABLE.findall(text)) > BINARY_SHARE * len(text):
+        start = readable(text[:BINARY_SHOWN])
+        return f"{start}\n[Binary output: only its start is shown. Try file or od.{whole}]"
+    if not output.omitted:
+        return readable(text)
+    gap = f"[{output.omitted:,} bytes left out.{whole}]"
+    return f"{readable(output.head)}\n{gap}\n{readable(output.tail)}"

@@ -1,0 +1,156 @@
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from pydantic import ValidationError
+
+from longdesk.executors.cli.editor import EditFile
+from longdesk.executors.cli.text_file import TextFile
+
+FORMS = [
+    ("utf-8", "", "\n"),
+    ("utf-8", "\ufeff", "\r\n"),
+    ("utf-8", "", "\r"),
+    ("utf-16-le", "\ufeff", "\r\n"),
+    ("utf-16-be", "\ufeff", "\n"),
+    ("utf-32-le", "\ufeff", "\n"),
+    ("cp1252", "", "\r\n"),
+]
+
+
+@pytest.fixture
+def files(shared_computer, cli):
+    cli.output("cd $(mktemp -d)")
+    folder = cli.output("pwd")
+
+    class Folder:
+        def __setitem__(self, name, data):
+            shared_computer.files.write(f"{folder}/{name}", data)
+
+        def __getitem__(self, name):
+            return shared_computer.files.read(f"{folder}/{name}")
+
+    return Folder()
+
+
+@pytest.mark.parametrize(("encoding", "bom", "newline"), FORMS)
+def test_every_command_keeps_encoding_line_endings_and_mode(cli, files, encoding, bom, newline):
+    def saved(text):
+        return (bom + text.replace("\n", newline)).encode(encoding)
+
+    files["é 日.txt"] = saved("café\n5 €\nend\n")
+    cli.output("chmod 751 'é 日.txt'")
+    assert cli.edit("view", "é 日.txt").text.endswith("     1\tcafé\n     2\t5 €\n     3\tend")
+    cli.edit("str_replace", "é 日.txt", old_str="café\n5 €", new_str="thé\n\n6 €")
+    cli.edit("insert", "é 日.txt", insert_line=0, insert_text="top")
+    assert files["é 日.txt"] == saved("top\nthé\n\n6 €\nend\n")
+    cli.edit("create", "é 日.txt", file_text="naïve\nnew\n")
+    assert files["é 日.txt"] == saved("naïve\nnew\n")
+    assert cli.output("stat -c %a 'é 日.txt'; ls -A") == "751\né 日.txt"
+
+
+@settings(derandomize=True, deadline=None)
+@given(st.sampled_from([b"", b"\xef\xbb\xbf", b"\xff\xfe", b"\xfe\xff"]), st.binary())
+def test_whatever_is_read_as_text_is_written_back_the_same(mark, data):
+    file = TextFile.decode(mark + data)
+    assert file is None or file.encode(file.text) == mark + data
+
+
+def test_untouched_lines_keep_their_own_endings(cli, files):
+    files["mixed"] = b"a\r\nb\nc\r\n\td\x0ce\r\nlast"
+    cli.edit("str_replace", "mixed", old_str="\nc", new_str="\nC\nc")
+    assert files["mixed"] == b"a\r\nb\r\nC\r\nc\r\n\td\x0ce\r\nlast"
+
+
+@pytest.mark.parametrize(
+    ("before", "line", "text", "after"),
+    [
+        (b"a\nb\n", 1, "x", b"a\nx\nb\n"),
+        (b"a\nb\n", 2, "x\ny\n", b"a\nb\nx\ny\n"),
+        (b"a\nb", 2, "x", b"a\nb\nx"),
+        (b"", 0, "x\n", b"x\n"),
+    ],
+)
+def test_insert_adds_whole_lines(cli, files, before, line, text, after):
+    files["f"] = before
+    assert not cli.edit("insert", "f", insert_line=line, insert_text=text).is_error
+    assert files["f"] == after
+
+
+@pytest.mark.parametrize(
+    ("content", "arguments", "message"),
+    [
+        (b"a\nb\na\n", {"old_str": "a", "new_str": "c"}, "more than once, as at lines 1, 3"),
+        (b"aaa", {"old_str": "aa", "new_str": "c"}, "more than once"),
+        (b"a\tb", {"old_str": "a b", "new_str": "c"}, "differs only in spaces"),
+        (b"a", {"old_str": "z", "new_str": "c"}, "not in the file"),
+        (b"a", {"old_str": "", "new_str": "c"}, "is empty"),
+        (b"caf\xe9", {"old_str": "caf", "new_str": "日"}, "cp1252, which cannot hold '日'"),
+        (b"PK\0\0a", {"old_str": "a", "new_str": "b"}, "not a text file"),
+        (b"a\n", {"insert_line": 2, "insert_text": "b"}, "from 0 to 1"),
+        (b"a\n", {"insert_line": -1, "insert_text": "b"}, "from 0 to 1"),
+    ],
+)
+def test_a_refused_edit_changes_nothing(cli, files, content, arguments, message):
+    files["f"] = content
+    result = cli.edit("insert" if "insert_line" in arguments else "str_replace", "f", **arguments)
+    assert result.is_error
+    assert message in result.text
+    assert not result.attempt.worked
+    assert files["f"] == content
+
+
+def test_a_forgotten_argument_is_never_taken_for_empty_text():
+    with pytest.raises(ValidationError, match="create needs file_text"):
+        EditFile(command="create", path="f")
+    with pytest.raises(ValidationError, match="str_replace needs new_str"):
+        EditFile(command="str_replace", path="f", old_str="a")
+
+
+def test_links_stay_links(cli, files):
+    cli.output("echo one > real; ln -s real soft; echo one > first; ln first second")
+    for name in ("soft", "second"):
+        cli.edit("str_replace", name, old_str="one", new_str="2")
+    assert cli.output("readlink soft; cat real first") == "real\n2\n2"
+
+
+def test_permissions_are_those_that_the_shell_would_meet(cli, files):
+    cli.output("echo a > locked; chmod 444 locked; mkdir shut; echo a > shut/f; chmod 555 shut")
+    assert "read-only" in cli.edit("create", "locked", file_text="b").text
+    assert "Permission denied" in cli.edit("create", "shut/new", file_text="b").text
+    assert not cli.edit("create", "shut/f", file_text="b").is_error
+    assert (files["locked"], files["shut/f"]) == (b"a\n", b"b")
+
+
+def test_create_makes_folders_and_follows_the_shells_directory(cli, files):
+    assert not cli.edit("create", "a/b/c.txt", file_text="x\r\n").is_error
+    assert files["a/b/c.txt"] == b"x\r\n"
+    assert cli.edit("view", "a/b").text.endswith("entries: 1\nc.txt  (3 bytes)")
+    assert cli.edit("view", "~").text.startswith("/home/user: a folder")
+
+
+@pytest.mark.parametrize(
+    ("path", "message"),
+    [
+        ("pipe", "not a regular file"),
+        ("/dev/zero", "not a regular file"),
+        ("huge", "limit of 16 MiB"),
+        ("missing", "There is no file"),
+    ],
+)
+def test_what_cannot_be_viewed_is_refused_at_once(cli, files, path, message):
+    cli.output("mkfifo pipe; truncate -s 17M huge")
+    result = cli.edit("view", path)
+    assert result.is_error
+    assert message in result.text
+
+
+def test_a_long_file_is_viewed_in_parts(cli, files):
+    cli.output("seq 100000 > long; printf '%05000d' 0 > wide")
+    whole = cli.edit("view", "long").text
+    assert len(whole) < 35_000
+    assert "To go on, view with view_range" in whole
+    assert cli.edit("view", "long", view_range=[99_999, -1]).text.endswith(
+        "lines 1-100000\n 99999\t99999\n100000\t100000"
+    )
+    assert cli.edit("view", "long", view_range=[0, 5]).is_error
+    assert cli.edit("view", "wide").text.endswith("0 [and 3,000 more characters]")

@@ -1,0 +1,134 @@
+"""Who is running, who started whom, and how to end a family of processes."""
+
+from __future__ import annotations
+
+import os
+import signal
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from typing import NamedTuple
+
+HAS_PROC = sys.platform == "linux"
+KERNEL_THREAD = 0x200000
+GRACE_S = 0.4
+GIVE_UP_S = 3.0
+
+
+class Process(NamedTuple):
+    pid: int
+    parent: int
+    name: str
+    stopped: bool
+    age_s: float
+
+
+def read_proc(pid: int, name: str) -> bytes:
+    """Empty if the process has gone or is another user's."""
+    try:
+        with open(f"/proc/{pid}/{name}", "rb", buffering=0) as file:
+            return file.readall()
+    except OSError:
+        return b""
+
+
+def table() -> list[Process]:
+    """Every living process. Zombies and the kernel's threads are left out."""
+    if not HAS_PROC:
+        return _portable_table()
+    now, tick = time.clock_gettime(time.CLOCK_BOOTTIME), os.sysconf("SC_CLK_TCK")
+    found = []
+    for pid in map(int, filter(str.isdigit, os.listdir("/proc"))):
+        start, _, rest = read_proc(pid, "stat").rpartition(b") ")
+        fields = rest.split()
+        if not fields or int(fields[6]) & KERNEL_THREAD:
+            continue
+        # A process whose first thread has ended looks like a zombie while the others run.
+        if fields[0] not in b"ZX" or int(fields[17]) > 1:
+            name = start.partition(b"(")[2].decode(errors="replace")
+            age = now - int(fields[19]) / tick
+            found.append(Process(pid, int(fields[1]), name, fields[0] in b"Tt", age))
+    return found
+
+
+def _portable_table() -> list[Process]:
+    import psutil  # Only `local` runs elsewhere than on Linux, and it has the host's packages.
+
+    fields = ["pid", "ppid", "name", "status", "create_time"]
+    return [
+        Process(pid, parent or 0, name or "", status == "stopped", time.time() - (born or 0))
+        for process in psutil.process_iter(fields)
+        for pid, parent, name, status, born in [[process.info[field] for field in fields]]
+        if status != "zombie"
+    ]
+
+
+def arguments(pid: int) -> list[str]:
+    if HAS_PROC:
+        return read_proc(pid, "cmdline").decode(errors="replace").rstrip("\0").split("\0")
+    import psutil
+
+    with suppress(psutil.Error):
+        return psutil.Process(pid).cmdline()
+    return []
+
+
+def started_with(pid: int, name: str, value: str) -> bool:
+    """Whether the process had this variable in its environment when it started."""
+    if HAS_PROC:
+        return os.fsencode(f"{name}={value}") in read_proc(pid, "environ").split(b"\0")
+    import psutil
+
+    with suppress(psutil.Error):
+        return psutil.Process(pid).environ().get(name) == value
+    return False
+
+
+def descendants(processes: Iterable[Process], ancestors: Iterable[int]) -> list[Process]:
+    children: dict[int, list[Process]] = {}
+    for process in processes:
+        children.setdefault(process.parent, []).append(process)
+    found, waiting = [], list(ancestors)
+    while waiting:
+        for child in children.pop(waiting.pop(), ()):
+            found.append(child)
+            waiting.append(child.pid)
+    return found
+
+
+def end_all(find: Callable[[], Iterable[Process]]) -> list[Process]:
+    """Ask politely, then kill until none is left, for they may be breeding. Returns survivors."""
+    began = time.monotonic()
+    asked: set[int] = set()
+    while living := list(find()):
+        waited, pids = time.monotonic() - began, {process.pid for process in living}
+        if waited > GIVE_UP_S:
+            break
+        if waited > GRACE_S and os.name == "posix":
+            _send(signal.SIGKILL, pids)
+        else:
+            _send(signal.SIGTERM, pids - asked)
+            asked |= pids
+        time.sleep(0.01)
+    return living
+
+
+def _send(number: int, pids: Iterable[int]) -> None:
+    refused = []
+    for pid in sorted(pids):
+        try:
+            os.kill(pid, number)
+        except PermissionError:
+            refused.append(str(pid))
+        except OSError:
+            continue
+    if refused:
+        # What a command started through sudo can only be ended the same way.
+        with suppress(OSError):
+            subprocess.run(
+                ["sudo", "-n", "kill", f"-{number:d}", *refused],
+                stdin=subprocess.DEVNULL,
+                capture_output=True,
+            )
