@@ -18,6 +18,16 @@ NUDGE = (
     "You called no tool, and nobody reads plain text here. Go on with your tools, or end the "
     "episode by calling `{closing_tool}`."
 )
+EARLY_ENDS: dict[events.Ending, str] = {
+    "refused": "the model refused",
+    "truncated": "its reply was cut off at the output limit",
+    "context_full": "its context was full",
+}
+
+
+def early_end(ending: events.Ending, said: str = "") -> EpisodeEnded:
+    reason = f": {said[:400]}" if said and ending == "refused" else ""
+    return EpisodeEnded(ending, EARLY_ENDS[ending] + reason)
 
 
 @dataclass(frozen=True)

@@ -49,13 +49,16 @@ def server_name(url: httpx2.URL) -> str:
     return url.netloc.decode()
 
 
-def read_failure(response: httpx2.Response, body: Any) -> HttpFailure:
+def read_failure(
+    request: httpx2.Request, body: Any, response: httpx2.Response | None = None
+) -> HttpFailure:
     """Servers nest their error in several ways, and a gateway may send a page of HTML."""
+    response = response or httpx2.Response(200)
     error = body.get("error", body) if isinstance(body, dict) else body
     if not isinstance(error, dict):
         error = {"message": error}
     message = str(error.get("message") or error.get("detail") or response.reason_phrase)
-    if key := response.request.headers.get("authorization", "").removeprefix("Bearer "):
+    if key := request.headers.get("authorization", "").removeprefix("Bearer "):
         message = re.sub(rf"(?<!\w){re.escape(key)}(?!\w)", "[key]", message)
     return HttpFailure(
         response.status_code,
@@ -66,7 +69,11 @@ def read_failure(response: httpx2.Response, body: Any) -> HttpFailure:
 
 
 def lost_connection(server: str, error: BaseException) -> Transient:
-    cause = error.__cause__ if not isinstance(error, httpx2.TransportError) else error
+    cause = error if isinstance(error, httpx2.TransportError) else error.__cause__
     if isinstance(cause, httpx2.ReadTimeout):
         return Transient(f"{server} went silent")
     return Transient(f"The connection to {server} failed: {cause or error}")
+
+
+def unreachable(server: str, error: BaseException) -> UsageError:
+    return UsageError(f"{lost_connection(server, error)}. Check the network and the base URL.")

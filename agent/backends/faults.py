@@ -17,6 +17,7 @@ FIRST_WAIT_S, LONGEST_WAIT_S = 1.0, 60.0
 SPENT = re.compile(
     r"credit balance|insufficient.(quota|balance|credits)|spend.limit|usage limits", re.IGNORECASE
 )
+POLICY = re.compile("policy|content_filter|invalid_prompt")
 TOO_LONG = re.compile(
     r"(prompt|input) is too long|context.(length|window|size|limit)|maximum model length",
     re.IGNORECASE,
@@ -31,8 +32,10 @@ class Transient(Exception):
         self.retry_after = retry_after
 
 
-@dataclass(frozen=True)
-class HttpFailure:
+@dataclass
+class HttpFailure(Exception):
+    """An error as the provider stated it."""
+
     status: int
     """200 for an error that came in mid-stream."""
     message: str
@@ -46,6 +49,8 @@ class HttpFailure:
             return ProviderError(f"{provider} says that the balance or limit is spent: {said}")
         if self.status == 413 or (self.status != 429 and TOO_LONG.search(cause)):
             return EpisodeEnded("context_full", f"its context was full: {said}")
+        if self.status == 400 and POLICY.search(self.code):
+            return EpisodeEnded("refused", f"the provider refused: {said}")
         if self.status in (200, 408, 409, 429) or self.status >= 500:
             seconds = re.fullmatch(r"\d+(\.\d+)?", self.retry_after)
             return Transient(f"{provider} answered: {said}", float(seconds[0]) if seconds else None)

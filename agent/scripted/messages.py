@@ -24,7 +24,6 @@ from longdesk.agent.scripted.wire import (
 )
 from longdesk.core.tool import ToolCall, ToolResult
 
-MAX_REQUEST_BYTES = 32_000_000
 ERROR_TYPES = {
     400: "invalid_request_error",
     401: "authentication_error",
@@ -107,6 +106,7 @@ class MessagesExchange(Exchange):
 
 class MessagesApi(Api):
     max_image_bytes = 10_000_000
+    max_request_bytes = 32_000_000
     exchange = MessagesExchange
 
     def __init__(self) -> None:
@@ -139,7 +139,7 @@ class MessagesApi(Api):
 
     def admit(self, request: HttpRequest) -> Exchange:
         body = request.body
-        require(request.size <= MAX_REQUEST_BYTES, "Request exceeds the maximum size", 413)
+        require(request.size <= self.max_request_bytes, "Request exceeds the maximum size", 413)
         model = self.model(body["model"])
         betas = re.split(r",\s*", request.headers.get("anthropic-beta", ""))
         rules.check_settings(body, model)

@@ -10,9 +10,15 @@ from http.server import BaseHTTPRequestHandler
 from typing import Any, Self
 from urllib.parse import unquote, urlsplit
 
+from longdesk.agent.scripted.chat import ChatApi
+from longdesk.agent.scripted.clouds import BedrockApi, VertexApi
+from longdesk.agent.scripted.gpt import ModelListApi
 from longdesk.agent.scripted.messages import MessagesApi
+from longdesk.agent.scripted.responses import ResponsesApi
 from longdesk.agent.scripted.script import Reply, Script, ScriptedRequest, in_order
 from longdesk.agent.scripted.wire import KEY, Api, Exchange, HttpRequest, Json, Refused
+
+APIS = (MessagesApi, BedrockApi, VertexApi, ChatApi, ResponsesApi, ModelListApi)
 
 
 class ScriptedServer:
@@ -32,7 +38,7 @@ class ScriptedServer:
         self.requests: list[ScriptedRequest] = []
         self.refusals: list[str] = []
         """Why each request that broke one of the API's rules was turned away."""
-        self._apis = [*apis, MessagesApi()]
+        self._apis = [*apis, *(kind() for kind in APIS)]
         self._keep_requests = keep_requests
         self._failures: list[BaseException] = []
         self._listener = _Listener(self)

@@ -14,11 +14,11 @@ from longdesk.agent.backends.claude import hosts
 from longdesk.agent.backends.claude.history import BREAKPOINT, History
 from longdesk.agent.backends.claude.tools import Offer, offer
 from longdesk.agent.backends.claude.traits import traits_of
-from longdesk.agent.backends.conversation import Conversation, Turn, converse
+from longdesk.agent.backends.conversation import Conversation, Turn, converse, early_end
 from longdesk.agent.backends.faults import Flight, Transient
 from longdesk.agent.backends.handover import Limits
 from longdesk.agent.backends.tokens import priced
-from longdesk.agent.episode import Episode, EpisodeEnded
+from longdesk.agent.episode import Episode
 from longdesk.core.errors import UsageError
 from longdesk.core.tool import Content, ToolResult
 from longdesk.core.usage import Usage
@@ -57,7 +57,7 @@ class Claude(AgentAdapter):
                 )
         except anthropic.APIStatusError as error:
             # Anything else is a passing fault, or a server that lacks this route.
-            failure = endpoint.read_failure(error.response, error.body)
+            failure = endpoint.read_failure(error.request, error.body, error.response)
             if failure.status == 401:
                 fix = f"Check {self.host.credentials}."
                 raise UsageError(f"{self.server} refused the key. {fix}") from error
@@ -65,8 +65,7 @@ class Claude(AgentAdapter):
                 fix = "Name one that it has, such as anthropic:claude-opus-5-6."
                 raise UsageError(f"{self.server} has no model {model!r}. {fix}") from error
         except anthropic.APIConnectionError as error:
-            fault = endpoint.lost_connection(self.server, error)
-            raise UsageError(f"{fault}. Check the network and the base URL.") from error
+            raise endpoint.unreachable(self.server, error) from error
 
     def run(self, episode: Episode[Any]) -> None:
         limits = Limits(
@@ -91,7 +90,7 @@ class _Messages(Conversation):
         try:
             message = self._stream(tools, flight)
         except anthropic.APIStatusError as error:
-            failure = endpoint.read_failure(error.response, error.body)
+            failure = endpoint.read_failure(error.request, error.body, error.response)
             first = len(self._history.messages) == 1
             if first and tools.computer_tool and tools.computer_tool in failure.message:
                 adapter.computer_tool = None  # a gateway without it: offer plain tools
@@ -131,11 +130,11 @@ class _Messages(Conversation):
         match message.stop_reason:
             case "refusal":
                 why = message.stop_details and message.stop_details.explanation
-                raise EpisodeEnded("refused", f"the model refused: {why or 'no reason given'}")
+                raise early_end("refused", why or flight.text)
             case "max_tokens":
-                raise EpisodeEnded("truncated", "its reply was cut off at the output limit")
+                raise early_end("truncated")
             case "model_context_window_exceeded":
-                raise EpisodeEnded("context_full", "its context was full")
+                raise early_end("context_full")
             case "schema_enforcement_failed":
                 return Turn((), "", tokens, unfinished=True)
             case "end_turn" | "tool_use" | "stop_sequence" | "pause_turn":

@@ -1,0 +1,114 @@
+"""What OpenAI's two APIs share: models, keys, errors and content."""
+
+import json
+import re
+from dataclasses import dataclass
+
+from longdesk.agent.scripted.wire import (
+    KEY,
+    Api,
+    HttpRequest,
+    Json,
+    Refused,
+    check_tool,
+    decode_image,
+    require,
+    subschemas,
+    text_tokens,
+)
+from longdesk.core.tool import Image
+from longdesk.core.vision import image_tokens
+
+Parts = str | list[Json] | None
+DATA_URL = re.compile(r"data:(?P<type>image/\w+);base64,")
+
+
+@dataclass(frozen=True)
+class GptModel:
+    reasons: bool = False
+    """And so takes tools only through the Responses API."""
+    local: bool = False
+    """And so needs no key."""
+    max_images: int = 500
+    context: int = 400_000
+
+
+MODELS = {
+    "gpt-4.1": GptModel(),
+    "qwen3-vl": GptModel(local=True, max_images=16, context=128_000),
+    "qwen2.5-vl": GptModel(local=True, max_images=2, context=32_000),
+    "text-only": GptModel(local=True, max_images=0, context=32_000),
+    **dict.fromkeys(("gpt-5.5", "gpt-6.2-sol", "gpt-6.3-astra"), GptModel(reasons=True)),
+}
+
+
+class GptApi(Api):
+    def model(self, request: HttpRequest) -> GptModel:
+        name = request.body["model"]
+        if name not in MODELS:
+            raise Refused(f"The model `{name}` does not exist.", 404, "model_not_found")
+        if not MODELS[name].local:
+            check_key(request)
+        return MODELS[name]
+
+    def error(self, refusal: Refused) -> Json:
+        kind = "server_error" if refusal.status >= 500 else "invalid_request_error"
+        return {"error": {"message": str(refusal), "type": kind, "code": refusal.code}}
+
+
+class ModelListApi(GptApi):
+    def serves(self, request: HttpRequest) -> bool:
+        return request.path == "/v1/models"
+
+    def accept(self, request: HttpRequest) -> Json:
+        check_key(request)
+        listed = [
+            {"id": name, "object": "model"}
+            | ({"max_model_len": model.context} if model.local else {})
+            for name, model in MODELS.items()
+        ]
+        return {"object": "list", "data": listed}
+
+
+def check_key(request: HttpRequest) -> None:
+    if request.key != KEY:
+        raise Refused(f"Incorrect API key provided: {request.key}", 401, "invalid_api_key")
+
+
+def check_function(function: Json) -> None:
+    check_tool(function["name"], function["parameters"])
+    for part in subschemas(function["parameters"]):
+        listed = part.get("type") != "array" or "items" in part
+        require(listed, f"Invalid schema for function '{function['name']}': array missing items")
+
+
+def text_of(parts: Parts) -> str:
+    if isinstance(parts, str):
+        return parts
+    return "\n".join(part["text"] for part in parts or () if "text" in part)
+
+
+def images_of(parts: Parts) -> tuple[Image, ...]:
+    images = []
+    for part in parts if isinstance(parts, list) else ():
+        if source := part.get("image_url"):
+            url = source["url"] if part["type"] == "image_url" else source
+            start = DATA_URL.match(url)
+            if start is None:
+                raise Refused("An image must be a base64 data URL.")
+            images.append(decode_image(url[start.end() :], start["type"]))
+    return tuple(images)
+
+
+def measure(model: GptModel, contents: list[Parts], *rest: object) -> int:
+    """The request's tokens, if it is within the model's limits."""
+    images = [image for parts in contents for image in images_of(parts)]
+    require(model.max_images or not images, "image input is not supported", 500)
+    most = model.max_images
+    require(len(images) <= most, f"At most {most} image(s) may be provided in one prompt.")
+    tokens = text_tokens("".join(map(text_of, contents)) + json.dumps(rest))
+    tokens += sum(image_tokens(image.width, image.height) for image in images)
+    if tokens > model.context:
+        message = f"This model's maximum context length is {model.context} tokens."
+        raise Refused(message, code="context_length_exceeded")
+    return tokens
