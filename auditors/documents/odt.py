@@ -50,4 +50,6 @@ def _pages(package: Package) -> Iterator[str]:
     }
     for master in map(attributes, children(package.styles, "master-styles/master-page")):
         page = layouts.get(master.get("page-layout-name", ""), {})
-        yield f"page {master['name']}: " + listed(*(f"{k}={page[k]}" for k in PAGE.split() if k in page))
+        yield f"page {master['name']}: " + listed(
+            *(f"{k}={page[k]}" for k in PAGE.split() if k in page)
+        )
