@@ -163,9 +163,9 @@ class Layout:
         )
 
     def _links(self, path: str) -> dict[str, Any]:
-        index = get_rels_path(path)
+        index = get_rels_path(path)  # type: ignore[no-untyped-call]
         links = get_dependents(self._archive, index) if index in self._archive.NameToInfo else ()
-        return {link.Id: link for link in links}
+        return {str(link.Id): link for link in links}
 
     def _xml(self, path: str) -> Element:
         return parse(self._archive.read(path))
