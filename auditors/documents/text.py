@@ -25,6 +25,7 @@ XML_BLOCK = re.compile(
     r"(?<=>)(?=<(?:w:(?:p|tr|style|sectPr|num|abstractNum)|row|si|xf|dxf|p:(?:sp|pic)|c:ser"
     r"|text:[ph]|table:table-row|style:(?:style|page-layout)|draw:(?:page|frame))[ >/])"
 )
+SAMPLE = 8000
 HEX_WIDTH = 32
 HEX_PREVIEW = 8
 
@@ -34,7 +35,7 @@ def read(source: Source) -> Document:
     if not data:
         return Document("Empty file, 0 bytes")
     text, encoding = _decoded(data, source.request.encoding)
-    if "\0" in text[:8000] and source.request.encoding is None:
+    if _is_binary(text[:SAMPLE]) and source.request.encoding is None:
         return _bytes(data, source)
     marked = text.startswith("\ufeff")
     text = text.removeprefix("\ufeff")
@@ -51,6 +52,11 @@ def read(source: Source) -> Document:
         "split at its main tags" if split else "no final newline" * (not text.endswith("\n")),
     )
     return Document(summary, [numbered("text", "", lines, show_tail=not split)])
+
+
+def _is_binary(text: str) -> bool:
+    """A few NULs do not make it so: exports and crashed programs leave them in text."""
+    return "\0" in text and len(re.findall(r"[\0-\x08\x0e-\x1a]", text)) > len(text) / 20
 
 
 def _decoded(data: bytes, asked: str | None) -> tuple[str, str]:

@@ -142,3 +142,8 @@ def test_text_under_a_documents_name_is_called_out(read, tmp_path):
 def test_option_for_another_format_is_an_error(read, log, option):
     with pytest.raises(ToolError, match=r"^Cannot read app\.log: "):
         read(log, **option)
+
+
+def test_stray_nul_leaves_text_readable(read, tmp_path):
+    (path := tmp_path / "export.csv").write_text("name,price\nTea\0,3.50\nCoffee,4\n")
+    assert read(path).lines[1] == r"Tea\x00,3.50"
