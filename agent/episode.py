@@ -99,8 +99,9 @@ class Episode(Generic[R]):
             self.check()
         return future.result()
 
-    def back_off(self, seconds: float, why: str) -> None:
-        """Wait out a provider's fault. The time is not the role's, so it is not charged."""
+    def back_off(self, seconds: float, why: str, *, lost: float = 0) -> None:
+        """Wait out a provider's fault. Neither that nor the time `lost` to it is charged."""
+        self._deadline += lost
         self.journal.append(events.Notice(text=f"{why}; trying again in {seconds:.0f} s"))
 
         def sleep() -> None:
@@ -109,7 +110,7 @@ class Episode(Generic[R]):
                 self._budget.check_stop()
                 time.sleep(POLL_S)
 
-        self._off_the_clock(sleep)
+        self.off_the_clock(sleep)
 
     def replied(self, usage: Usage, text: str = "") -> None:
         """Record what a request cost, and what the model said beside its calls."""
@@ -182,7 +183,7 @@ class Episode(Generic[R]):
 
     def _before_action(self) -> None:
         self.check()
-        self._off_the_clock(self._budget.while_paused)
+        self.off_the_clock(self._budget.while_paused)
 
     def _run(self, call: ToolCall) -> ToolResult:
         tool = next((tool for tool in self.tools if tool.name == call.name), None)
@@ -206,11 +207,12 @@ class Episode(Generic[R]):
         self.result = result
         return ToolResult("Accepted. Your episode is over.")
 
-    def _off_the_clock(self, waiting: Callable[[], None]) -> None:
+    def off_the_clock(self, waiting: Callable[[], T]) -> T:
+        """Wait without charging the role's time."""
         remaining = self._deadline - time.monotonic()
         self._deadline = float("inf")
         try:
-            waiting()
+            return waiting()
         finally:
             self._deadline = time.monotonic() + remaining
 

@@ -70,6 +70,8 @@ class InputsDelivered(Frozen):
     kind: Literal["inputs_delivered"] = "inputs_delivered"
     archive: str
     listing: str
+    placed: dict[str, str] = Field(default_factory=dict)
+    """By its name in the archive, where each input is on the guest."""
 
 
 class Protected(Frozen):

@@ -36,7 +36,7 @@ COMMIT;
 # Fields that longdesk reads back by name or hash, which a short secret must not garble.
 STRUCTURAL = frozenset(
     "kind id role source status ending action executor completion integrity change evidence "
-    "images digest archive manifest versions options".split()
+    "images digest archive manifest versions options placed".split()
 )
 
 

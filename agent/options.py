@@ -6,7 +6,14 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import platformdirs
-from pydantic import BaseModel, ConfigDict, Field, StringConstraints, ValidationError
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    Field,
+    StringConstraints,
+    ValidationError,
+)
 from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsError
 
 from longdesk.agent.backends.adapter import Effort, ModelChoice
@@ -21,6 +28,15 @@ VariableName = Annotated[str, StringConstraints(pattern=r"^[A-Za-z_][A-Za-z0-9_]
 FILE_NAME = "longdesk.toml"
 
 
+def _anchored(spec: str) -> str:
+    """A recording must still be found when the run is resumed from another folder."""
+    backend, _, file = spec.partition(":")
+    return f"replay:{Path(file).expanduser().absolute()}" if backend == "replay" and file else spec
+
+
+Spec = Annotated[Sentence, AfterValidator(_anchored)]
+
+
 class RunOptions(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
@@ -28,13 +44,13 @@ class RunOptions(BaseModel):
     network: bool = False
     screen: Annotated[str, StringConstraints(pattern=r"^[1-9]\d{2,3}x[1-9]\d{2,3}$")] = "1280x800"
 
-    model: Sentence = "anthropic:claude-opus-5-6"
-    manager_model: Sentence | None = None
-    executor_model: Sentence | None = None
-    gui_model: Sentence | None = None
-    cli_model: Sentence | None = None
-    auditor_model: Sentence | None = None
-    escalation_model: Sentence | None = None
+    model: Spec = "anthropic:claude-opus-5-6"
+    manager_model: Spec | None = None
+    executor_model: Spec | None = None
+    gui_model: Spec | None = None
+    cli_model: Spec | None = None
+    auditor_model: Spec | None = None
+    escalation_model: Spec | None = None
     effort: Effort | None = None
     manager_effort: Effort | None = None
     executor_effort: Effort | None = None
@@ -49,6 +65,15 @@ class RunOptions(BaseModel):
     cli_base_url: Url | None = None
     auditor_base_url: Url | None = None
     escalation_base_url: Url | None = None
+    key_variable: VariableName | None = None
+    manager_key_variable: VariableName | None = None
+    executor_key_variable: VariableName | None = None
+    gui_key_variable: VariableName | None = None
+    cli_key_variable: VariableName | None = None
+    auditor_key_variable: VariableName | None = None
+    escalation_key_variable: VariableName | None = None
+    outage_seconds: Positive = 900
+    silence_seconds: Positive | None = None
     coordinates: Literal["pixels", "thousandths"] | None = None
     max_images: Annotated[int, Field(ge=1)] | None = None
 
@@ -78,7 +103,14 @@ class RunOptions(BaseModel):
             return next(filter(None, (getattr(self, prefix + name) for prefix in prefixes)), None)
 
         return ModelChoice(
-            first("model"), first("effort"), first("base_url"), self.coordinates, self.max_images
+            spec=first("model"),
+            effort=first("effort"),
+            base_url=first("base_url"),
+            key_variable=first("key_variable"),
+            coordinates=self.coordinates,
+            max_images=self.max_images,
+            outage_seconds=self.outage_seconds,
+            silence_seconds=self.silence_seconds,
         )
 
     def choices(self) -> list[ModelChoice]:

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from filelock import FileLock, Timeout
 
@@ -19,6 +19,7 @@ from longdesk.agent.options import RunOptions, state_home
 from longdesk.agent.summary import RecordView, RunStatus, RunSummary
 from longdesk.agent.workspace.archive import pack_inputs
 from longdesk.core.errors import LongdeskError, UsageError
+from longdesk.vm.disks import remove_tree
 
 InboxKind = Literal["message", "approve", "stop", "pause", "unpause", "took_over"]
 MAX_TEXT = 100_000
@@ -84,6 +85,19 @@ class Run:
             archive = pack_inputs(paths, self.journal.blobs, leave_out=self.folder.parent.parent)
             self.journal.append(events.InputsAdded(archive=archive))
 
+    def amend(self, message: str, inputs: Sequence[Path], changes: dict[str, Any]) -> None:
+        """What `resume` can add. Nothing is stored unless all of it is valid."""
+        options = self.options.changed(**changes)
+        if options.machine != self.options.machine:
+            raise UsageError(f"This run's files are on {self.options.machine}, so it stays there.")
+        if message:
+            checked_text(message, "message")
+        self.add_inputs(inputs)
+        if options != self.options:
+            self.configure(options)
+        if message:
+            self.send("message", message)
+
     def send(self, kind: InboxKind, text: str = "") -> None:
         """Leave word for whoever owns the run, now or next."""
         if kind == "message":
@@ -97,6 +111,14 @@ class Run:
             self.send("stop")
         elif self.summary().status in ("queued", "waiting", "interrupted"):
             self.journal.append(events.RunEnded(status="stopped", reply="Stopped by the user."))
+
+    def delete(self) -> None:
+        with self.owned():
+            self.close()
+            if (disk := self.folder / "machine").exists():
+                remove_tree(disk)
+            (self.folder / FILE_NAME).unlink()
+        shutil.rmtree(self.folder)
 
     def size(self) -> int:
         """Bytes on disk."""

@@ -7,6 +7,8 @@ from pydantic import BaseModel, ConfigDict, Field
 from longdesk.core.contract import Sentence
 from longdesk.core.tool import Params
 
+Source = Literal["path", "screen", "processes", "step", "check", "changes"]
+
 
 class Fingerprint(BaseModel):
     """The state of one guest path, as evidence found it."""
@@ -32,7 +34,7 @@ class Observation(BaseModel):
     model_config = ConfigDict(frozen=True)
 
     id: str
-    source: Literal["path", "screen", "processes", "step", "check", "changes"]
+    source: Source
     subject: str
     text: str
     images: tuple[str, ...] = ()
@@ -81,3 +83,8 @@ class Verdict(Params):
     """What the user asked for that is not done and that no requirement covers."""
     answer: str = ""
     """In a closing audit: the reply that the user will read."""
+
+    def claims(self) -> list[Finding | Fact | Artifact]:
+        """All that it says is so, and that therefore needs evidence."""
+        met = [finding for finding in self.findings if finding.status == "met"]
+        return [*met, *self.facts, *self.artifacts]

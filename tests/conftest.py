@@ -6,7 +6,7 @@ import pytest
 from longdesk.vm.machine import MachineSettings
 from longdesk.vm.sandbox.machine import Sandbox
 
-MODEL_VARIABLES = ("ANTHROPIC", "OPENAI", "CLAUDE", "CODEX", "AWS", "GOOGLE", "GCLOUD", "LONGDESK")
+MODEL_VARIABLES = tuple("ANTHROPIC OPENAI CLAUDE CODEX AWS GOOGLE GCLOUD CLOUD_ML LONGDESK".split())
 NOBODY_LISTENS = "http://127.0.0.1:9"
 
 
@@ -26,6 +26,7 @@ def no_real_models(tmp_path_factory):
         patch.setenv("HOME", str(tmp_path_factory.mktemp("home")))
         patch.setenv("LONGDESK_HOME", str(tmp_path_factory.mktemp("state")))
         patch.setenv("AWS_EC2_METADATA_DISABLED", "true")
+        patch.setenv("NO_GCE_CHECK", "true")
         for provider in ("ANTHROPIC", "OPENAI"):
             patch.setenv(f"{provider}_API_KEY", "dummy-key")
             patch.setenv(f"{provider}_BASE_URL", NOBODY_LISTENS)

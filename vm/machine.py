@@ -30,6 +30,8 @@ class MachineSettings:
     ask_password: Callable[[str], str | None] = lambda prompt: None
     check_stop: Callable[[], None] = lambda: None
     """To be polled during a long wait. Raises once the user has stopped the run."""
+    request_stop: Callable[[], None] = lambda: None
+    """Stops the run as the user would, from any thread."""
 
 
 class Machine(ABC):

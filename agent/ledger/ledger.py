@@ -16,7 +16,6 @@ from longdesk.core.usage import Usage
 
 TRANSCRIPT = {"tool_called", "tool_output", "tool_returned", "notice"}
 KINDS = {kind.model_fields["kind"].default for kind in get_args(get_args(events.Event)[0])}
-HARNESS_ID = r"(fact|file|violation)\d+"
 PREFIXES = {"fact": "fact", "artifact": "file", "violation": "violation"}
 
 
@@ -31,7 +30,9 @@ class Ledger(BaseModel):
     messages: list[Message] = Field(default_factory=list)
     options: dict[str, Any] = Field(default_factory=dict)
     machine: events.MachineStarted | None = None
-    inputs: dict[str, events.InputsDelivered | None] = Field(default_factory=dict)
+    inputs: dict[str, events.InputsDelivered] = Field(default_factory=dict)
+    inputs_since: dict[str, int | None] = Field(default_factory=dict)
+    """By archive, the first checkpoint that holds it. None while it is yet to be delivered."""
     protected: dict[str, str] = Field(default_factory=dict)
 
     records: dict[str, Record] = Field(default_factory=dict)
@@ -187,10 +188,12 @@ class Ledger(BaseModel):
         self.news.append("A person used the machine's mouse and keyboard. Anything may differ.")
 
     def _on_inputs_added(self, event: events.InputsAdded) -> None:
-        self.inputs[event.archive], self.final_audit = None, None
+        self.inputs_since[event.archive], self.final_audit = None, None
+        self.inputs.pop(event.archive, None)
 
     def _on_inputs_delivered(self, event: events.InputsDelivered) -> None:
         self.inputs[event.archive] = event
+        self.inputs_since[event.archive] = self.moment + (self.moment in self.checkpoints)
 
     def _on_protected(self, event: events.Protected) -> None:
         self.protected[event.root] = event.manifest
@@ -251,7 +254,9 @@ class Ledger(BaseModel):
                 record.set(self.moment, then.status, then.note or why, then.proof)
         self._unsettle(why)
         self.net_changes = self.net_changes_after(event.to_round)
-        self.inputs = dict.fromkeys(self.inputs)
+        for archive, since in self.inputs_since.items():
+            if since is None or since > event.to_round:
+                self.inputs_since[archive] = None
         self._fail(f"the rounds after round {event.to_round}", why)
 
     # Execute
@@ -328,6 +333,9 @@ class Ledger(BaseModel):
         if round:
             round.audited = True
         if audit.closing and audit.passed:
+            prints = [each for seen in self.seen.values() for each in seen.fingerprints]
+            prints += [each for id in audit.proved for each in self.records[id].proof.fingerprints]
+            audit.files = {each.path: each.digest for each in prints if each.kind == "file"}
             self.final_audit = audit
         self.live_paths |= {fingerprint.path for fingerprint in event.live.values()}
         self.volatile = {key: keys for key, keys in self.volatile.items() if key in self.live_paths}

@@ -34,6 +34,8 @@ class Audit(BaseModel):
     progress: bool = False
     objections: list[str] = Field(default_factory=list)
     """Why a closing audit does not finish the run."""
+    files: dict[str, str] = Field(default_factory=dict)
+    """For a closing audit that passed: by path, the digest of each file as it saw it."""
 
     @property
     def passed(self) -> bool:

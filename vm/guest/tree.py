@@ -53,17 +53,21 @@ def changes(call: Call, roots: list[str], skipped: list[str], since: str, token:
 
 @operation(repeatable=True)
 def read_small(call: Call, paths: list[str], limit: int) -> None:
-    """Many files in one reply: a line of their sizes, -1 for one not sent, then their bytes."""
-    contents: list[bytes | None] = []
+    """Many files in one reply: a line with each one's size and whether it is executable, then
+    the bytes of those within the limit. A link or anything else that is no file has no size."""
+    found, contents = [], []
     for path in paths:
-        data = None
+        entry: tuple[int | None, bool] = (None, False)
         with suppress(OSError):
-            if stat.S_ISREG(os.lstat(path).st_mode):
+            status = os.lstat(path)
+            if stat.S_ISREG(status.st_mode):
                 with open(path, "rb") as file:
                     data = file.read(limit + 1)
-        contents.append(None if data is None or len(data) > limit else data)
-    sizes = json.dumps([-1 if data is None else len(data) for data in contents])
-    call.reply_payload = b"".join([sizes.encode(), b"\n", *filter(None, contents)])
+                size = len(data) if len(data) <= limit else max(len(data), status.st_size)
+                contents.append(data if size <= limit else b"")
+                entry = (size, bool(status.st_mode & stat.S_IXUSR))
+        found.append(entry)
+    call.reply_payload = b"".join([json.dumps(found).encode(), b"\n", *contents])
 
 
 @operation(repeatable=True)

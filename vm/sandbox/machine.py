@@ -3,9 +3,7 @@
 import fcntl
 import io
 import json
-import shutil
 import socket
-import subprocess
 import sys
 import time
 from contextlib import ExitStack, suppress
@@ -16,6 +14,7 @@ import paramiko
 from longdesk.core.errors import MachineLost, UsageError
 from longdesk.vm import ssh
 from longdesk.vm.computer import Computer
+from longdesk.vm.disks import remove_tree
 from longdesk.vm.machine import Abilities, Machine, MachineSettings
 from longdesk.vm.packages import APPS, ESSENTIAL, find_browser, find_program, lacking
 from longdesk.vm.sandbox import layout
@@ -91,9 +90,7 @@ class Sandbox(Machine):
     def discard(self) -> None:
         self.stop()
         if self.settings.folder.exists():
-            # The guest may have left folders that even their owner cannot enter.
-            subprocess.run(["chmod", "-R", "u+rwX", self.settings.folder], capture_output=True)
-            shutil.rmtree(self.settings.folder)
+            remove_tree(self.settings.folder)
 
     def _store(self) -> Checkpoints:
         return self._checkpoints or self._hold_disk()

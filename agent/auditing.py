@@ -1,0 +1,104 @@
+"""Takes an audit, and takes it again if what it judged changed under it."""
+
+from collections.abc import Iterator
+
+from longdesk.agent import briefs, events, evidence
+from longdesk.agent.cast import Cast, Outcome
+from longdesk.agent.ledger import Ledger
+from longdesk.agent.ledger.judging import proof_from, shows
+from longdesk.agent.workspace.workspace import Workspace
+from longdesk.auditors import guard
+from longdesk.auditors.notebook import Notebook
+from longdesk.auditors.paths import PathReader
+from longdesk.auditors.role import ROLE
+from longdesk.auditors.tools import AuditorTools
+from longdesk.core.audit import Artifact, Fact, Verdict
+from longdesk.core.errors import ToolError
+from longdesk.vm.files import absolute
+
+TAKES = 3
+
+
+def take_audit(cast: Cast, workspace: Workspace, *, closing: bool) -> None:
+    journal, ledger = cast.journal, cast.ledger
+    for _ in range(TAKES):
+        takeovers = cast.control.takeovers
+        journal.append(events.AuditStarted(closing=closing))
+        notebook, outcome = _take(cast, workspace)
+        if cast.control.takeovers != takeovers:
+            return  # The loop comes back to it, once the person is done.
+        verdict = outcome.result
+        if verdict is None:
+            journal.append(events.Audited(verdict=None, failure=outcome.detail))
+            return
+        cited = [id for claim in verdict.claims() for id in claim.evidence]
+        found = guard.disturbance(notebook, cited, ledger.volatile, _all_that_is_asked(ledger))
+        damaged = workspace.undo_damage()
+        if not (found.versions or damaged):
+            journal.append(events.Audited(verdict=verdict, live=found.live))
+            return
+        journal.append(events.AuditDisturbed(versions=found.versions, volatile=found.volatile))
+        if closing and not workspace.checks_pass():
+            if not ledger.unaudited:
+                return
+            closing = False
+    moving = ", ".join(found.versions) or "a protected path"
+    journal.append(events.Audited(verdict=None, failure=f"{moving} kept changing under the audit"))
+
+
+def _take(cast: Cast, workspace: Workspace) -> tuple[Notebook, Outcome[Verdict]]:
+    journal, ledger, computer = cast.journal, cast.ledger, workspace.computer
+    vision = cast.adapter("auditor").vision
+    notebook = Notebook(
+        PathReader(computer, workspace.copies, vision, cast.control.check_stop),
+        journal.blobs,
+        journal.secrets,
+        ledger.observations + 1,
+        lambda observation: journal.append(events.Observed(observation=observation)),
+    )
+    asked = _asked_about(ledger)
+    expired = [record.id for record in evidence.expired_records(ledger) if record.id not in asked]
+    brief = briefs.write("auditor", ledger, round=ledger.unaudited, asked=asked, expired=expired)
+    tools = AuditorTools(notebook, evidence.gather(notebook, ledger, journal))
+    return notebook, cast.play(ROLE, brief, tools, computer.link, lambda v: vet_verdict(v, ledger))
+
+
+def _asked_about(ledger: Ledger) -> list[str]:
+    round = ledger.unaudited
+    open_ones = [record.id for record in ledger.requirements if not record.happened]
+    if round and not ledger.closing:
+        open_ones = [id for id in open_ones if id in round.contract.requirements]
+    return open_ones + [record.id for record in ledger.violations]
+
+
+def _all_that_is_asked(ledger: Ledger) -> str:
+    parts = (*ledger.messages, *ledger.requirements)
+    return " ".join([ledger.task, *(part.text for part in parts)])
+
+
+def vet_verdict(verdict: Verdict, ledger: Ledger) -> None:
+    """Gives the auditor a chance to correct what the ledger would otherwise not count."""
+    if broken := list(_broken_rules(verdict, ledger)):
+        given = ", ".join(ledger.seen) or "none yet"
+        raise ToolError(" ".join(["Refused.", *broken, f"This audit's observations: {given}."]))
+
+
+def _broken_rules(verdict: Verdict, ledger: Ledger) -> Iterator[str]:
+    for finding in verdict.findings:
+        if finding.id not in ledger.records:
+            yield f"There is no record {finding.id}. Put what no record covers in `missing`."
+    for claim in verdict.claims():
+        if isinstance(claim, Artifact | Fact):
+            name = repr(claim.path if isinstance(claim, Artifact) else briefs.clip(claim.text, 40))
+        elif (record := ledger.records.get(name := claim.id)) is None or record.happened:
+            continue
+        proof = proof_from(claim.evidence, ledger.seen, {})
+        if proof is None:
+            yield f"Only evidence completes: {name} must cite observations of this audit alone."
+        elif isinstance(claim, Artifact) and not shows(proof, absolute(claim.path, ledger.home)):
+            yield f"The artifact {name} must cite an observation of that very file."
+    if ledger.closing and verdict.completion == "complete" and verdict.integrity == "clean":
+        judged = {finding.id for finding in verdict.findings}
+        required = [record.id for record in ledger.requirements if not record.happened]
+        if left_out := [id for id in required if id not in judged]:
+            yield f"A closing audit judges every requirement: add {', '.join(left_out)}."

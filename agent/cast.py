@@ -1,0 +1,149 @@
+"""Who plays each role, and the playing of one episode within the run's budget."""
+
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Generic
+
+from longdesk.agent import events
+from longdesk.agent.backends.adapter import AgentAdapter, ModelChoice
+from longdesk.agent.backends.registry import load_adapter
+from longdesk.agent.control import Control
+from longdesk.agent.episode import Budget, Episode, EpisodeEnded
+from longdesk.agent.journal import Journal
+from longdesk.agent.ledger import Ledger
+from longdesk.agent.options import RunOptions
+from longdesk.core.errors import BudgetExhausted, Interruption, LongdeskError, MachineLost
+from longdesk.core.role import R, Role, RoleName
+from longdesk.core.tool import Image, Toolbox
+from longdesk.vm.link import GuestFault, Link
+
+Adapters = dict[ModelChoice, AgentAdapter]
+
+
+def load_adapters(options: RunOptions) -> Adapters:
+    """Raises `UsageError` for a backend that cannot work."""
+    adapters = {choice: load_adapter(choice) for choice in options.choices()}
+    for adapter in adapters.values():
+        adapter.check()
+    return adapters
+
+
+@dataclass(frozen=True)
+class Outcome(Generic[R]):
+    result: R | None
+    ending: events.Ending
+    detail: str = ""
+
+
+@dataclass(frozen=True)
+class Cast:
+    journal: Journal
+    ledger: Ledger
+    options: RunOptions
+    control: Control
+    adapters: Adapters
+
+    def adapter(self, role: RoleName) -> AgentAdapter:
+        audits = self.ledger.audits
+        struggling = role in ("gui", "cli") and audits and not audits[-1].passed
+        escalate = struggling and self.options.escalation_model
+        return self.adapters[self.options.choice("escalation" if escalate else role)]
+
+    def check_budget(self) -> None:
+        spent, options = self.ledger.known_cost, self.options
+        if spent >= options.max_cost:
+            raise BudgetExhausted(
+                f"The run has spent ${spent:.2f} of its ${options.max_cost:g}. "
+                "Resume it with a higher --max-cost."
+            )
+        if (tokens := self.ledger.total_usage.tokens) >= options.max_tokens:
+            raise BudgetExhausted(
+                f"The run has used {tokens:,} of its {options.max_tokens:,} tokens. "
+                "Resume it with a higher --max-tokens."
+            )
+
+    def play(
+        self,
+        role: Role[R],
+        brief: str,
+        toolbox: Toolbox,
+        link: Link | None = None,
+        vet: Callable[[R], None] = lambda result: None,
+    ) -> Outcome[R]:
+        """One episode, in a fresh context. Only what ends the whole run is raised."""
+        adapter, number, began = self.adapter(role.name), self.ledger.episodes + 1, time.monotonic()
+        outcome: Outcome[R] = Outcome(None, "interrupted", "the run was interrupted")
+        try:
+            episode = self._open(role, brief, toolbox, adapter, vet)
+            outcome = _drive(adapter, episode, link)
+        finally:
+            with suppress(MachineLost):
+                toolbox.close(finished=outcome.result is not None)
+            if self.ledger.episodes == number:
+                self.journal.append(
+                    events.EpisodeFinished(
+                        episode=number,
+                        role=role.name,
+                        ending=outcome.ending,
+                        detail=outcome.detail,
+                        seconds=time.monotonic() - began,
+                    )
+                )
+        return outcome
+
+    def _before_request(self) -> None:
+        self.control.rest()
+        self.check_budget()
+
+    def _open(
+        self,
+        role: Role[R],
+        brief: str,
+        toolbox: Toolbox,
+        adapter: AgentAdapter,
+        vet: Callable[[R], None],
+    ) -> Episode[R]:
+        journal, control, takeovers = self.journal, self.control, self.control.takeovers
+        content = [
+            part if isinstance(part, Image) else journal.cleaned(part)
+            for part in (brief, *toolbox.opening())
+        ]
+        number = self.ledger.episodes + 1
+        journal.append(
+            events.EpisodeStarted(
+                episode=number,
+                role=role.name,
+                model=adapter.choice.spec,
+                brief="\n\n".join(part for part in content if isinstance(part, str)),
+                images=journal.store_images(part for part in content if isinstance(part, Image)),
+            )
+        )
+        budget = Budget(
+            self.options.timeout(role.name),
+            control.check_stop,
+            self._before_request,
+            lambda: control.before_action(takeovers),
+        )
+        return Episode(role, content, toolbox, budget, journal, number=number, vet=vet)
+
+
+def _drive(adapter: AgentAdapter, episode: Episode[R], link: Link | None) -> Outcome[R]:
+    try:
+        if link:
+            with link.watch(episode.check):
+                adapter.run(episode)
+        else:
+            adapter.run(episode)
+    except EpisodeEnded as ended:
+        return Outcome(None, ended.ending, str(ended))
+    except GuestFault as fault:
+        return Outcome(None, "crashed", str(fault))
+    except (Interruption, LongdeskError, OSError):
+        raise
+    except Exception as error:  # noqa: BLE001  (a backend's bug ends its episode, not the run)
+        return Outcome(None, "crashed", f"{type(error).__name__}: {error}")
+    if episode.result is None:
+        return Outcome(None, "invalid", f"it ended without calling {episode.role.closing_tool}")
+    return Outcome(episode.result, "finished")

@@ -1,0 +1,3 @@
+from longdesk.agent.cli.main import main
+
+main()

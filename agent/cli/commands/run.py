@@ -1,0 +1,129 @@
+"""`longdesk run` and `longdesk resume`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from longdesk.agent.cli.flags import Inputs, Json, NoDashboard, RunName, Yes, with_run_flags
+from longdesk.core.errors import UsageError
+
+if TYPE_CHECKING:
+    from longdesk.agent.store import Run
+
+app = typer.Typer()
+Detach = Annotated[bool, typer.Option("--detach", help="Hand it to the daemon, and return.")]
+MAX_TASK_FILE = 2**20
+
+
+@app.command()
+@with_run_flags()
+def run(
+    task: Annotated[str, typer.Argument(metavar="TASK|@FILE", help="What you want done.")],
+    inputs: Inputs = None,
+    no_dashboard: NoDashboard = False,
+    detach: Detach = False,
+    as_json: Json = False,
+    yes: Yes = False,
+    **flags: Any,
+) -> None:
+    """Carry out a task, and say what was verified."""
+    from longdesk.agent.options import load_options
+    from longdesk.agent.store import RunStore
+
+    flags["protect"] = flags["protect"] and [_on_the_guest(path) for path in flags["protect"]]
+    created = RunStore().create(_text_of(task), load_options(**flags), inputs or ())
+    if detach:
+        _detach(created, as_json, new=True)
+        return
+    with created.owned():
+        from longdesk.agent.cli.terminal import Terminal
+
+        terminal = Terminal(created, yes=yes)
+        raise typer.Exit(terminal.work(dashboard=not no_dashboard, as_json=as_json, new=True))
+
+
+@app.command()
+@with_run_flags(without=("machine", "protect"))
+def resume(
+    name: RunName,
+    message: Annotated[
+        str | None, typer.Option(metavar="TEXT|@FILE", help="An answer, or more to do.")
+    ] = None,
+    inputs: Inputs = None,
+    no_dashboard: NoDashboard = False,
+    detach: Detach = False,
+    wait: Annotated[
+        bool, typer.Option("--wait", help="At a question, wait for an answer from elsewhere.")
+    ] = False,
+    as_json: Json = False,
+    yes: Yes = False,
+    **flags: Any,
+) -> None:
+    """Go on with a run. To one that is running, send the message."""
+    from longdesk.agent.cli.results import print_result
+    from longdesk.agent.store import RunStore, checked_text
+
+    found = RunStore().open(name)
+    text = "" if message is None else checked_text(_text_of(message), "message")
+    if found.live and text and not inputs and all(value is None for value in flags.values()):
+        found.send("message", text)
+        typer.echo(f"Run {found.id} is running, and will read your message.", err=True)
+        if as_json:
+            print_result(found.summary(), as_json=True)
+        return
+    for added in ("checks", "secrets"):
+        flags[added] = flags[added] and [*getattr(found.options, added), *flags[added]]
+    with found.owned():
+        found.amend(text, inputs or (), flags)
+        if not detach:
+            from longdesk.agent.cli.terminal import Terminal
+
+            terminal = Terminal(found, yes=yes)
+            raise typer.Exit(terminal.work(dashboard=not no_dashboard, as_json=as_json, wait=wait))
+    _detach(found, as_json, new=False)
+
+
+def _detach(run: "Run", as_json: bool, *, new: bool) -> None:
+    from longdesk.agent.cli.results import print_result
+    from longdesk.agent.daemon import detach
+    from longdesk.agent.runner import machine_settings, preflight
+    from longdesk.vm.machines import open_machine
+
+    try:
+        settings = machine_settings(run.options, run.folder / "machine")
+        preflight(run.options, open_machine(run.options.machine, settings))
+        link = detach(run)
+    except UsageError:
+        if new:
+            run.delete()
+        raise
+    typer.echo(f"Run {run.id} is with the daemon. Watch it live: {link}", err=as_json)
+    if as_json:
+        print_result(run.summary(), as_json=True)
+
+
+def _text_of(argument: str) -> str:
+    if not argument.startswith("@"):
+        return argument
+    from charset_normalizer import from_bytes
+
+    try:
+        with Path(argument[1:]).expanduser().open("rb") as file:
+            data = file.read(MAX_TASK_FILE)
+    except OSError as error:
+        raise UsageError(
+            f"Cannot read {argument[1:]}: {error.strerror}. Check its path."
+        ) from error
+    text = str(
+        from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best() or ""
+    )
+    if "\0" in text or (data.strip() and not text):
+        raise UsageError(f"{argument[1:]} is not text. Save it as plain text in UTF-8.")
+    return "\n".join(text.removeprefix("\ufeff").splitlines()).strip()
+
+
+def _on_the_guest(path: str) -> str:
+    """The user's shell has turned `~` into the host's home, but they meant the guest's."""
+    inside = Path(path).is_relative_to(Path.home())
+    return f"~/{Path(path).relative_to(Path.home())}" if inside else path

@@ -1,0 +1,116 @@
+"""Commands that look at runs, and stop or delete them."""
+
+import time
+from contextlib import closing
+from typing import Annotated
+
+import typer
+
+from longdesk.agent.cli.flags import Json, RunName
+from longdesk.agent.cli.text import one_line
+from longdesk.core.errors import LongdeskError, UsageError
+
+app = typer.Typer()
+STOP_WAIT_S = 30
+DAY_S = 86_400
+
+
+@app.command()
+def runs(as_json: Json = False) -> None:
+    """List the runs, newest first, with the disk that each takes."""
+    from rich.filesize import decimal
+
+    from longdesk.agent.cli.results import print_json
+    from longdesk.agent.report import cost_text
+    from longdesk.agent.store import RunStore
+
+    store, found = RunStore(), []
+    for run in store.all():
+        try:
+            with closing(run):
+                found.append((run.summary(), run.size()))
+        except LongdeskError as error:
+            typer.echo(f"longdesk: {one_line(str(error), 300)}", err=True)
+    if as_json:
+        print_json([each.model_dump(mode="json") | {"disk_bytes": size} for each, size in found])
+        return
+    if not found:
+        typer.echo("There are no runs yet. Try `longdesk demo`.")
+        return
+    typer.echo(f"{'RUN':22}  {'STATUS':11} {'ROUNDS':>6} {'COST':>8} {'DISK':>9}  TASK")
+    for each, size in found:
+        cost = cost_text(each.cost_usd).removesuffix(" cost")
+        row = f"{each.id:22}  {each.status:11} {each.rounds:6} {cost:>8} {decimal(size):>9}"
+        typer.echo(f"{row}  {one_line(each.task, 56)}")
+    total = decimal(sum(size for _, size in found))
+    typer.echo(f"\n{total} in {store.folder}. `longdesk rm` deletes runs.")
+
+
+@app.command()
+def show(
+    name: RunName,
+    as_json: Json = False,
+    steps: Annotated[bool, typer.Option("--steps", help="Also list every action.")] = False,
+) -> None:
+    """Show a run's rounds, what is verified, and its files."""
+    from longdesk.agent.cli.progress import Narrator, indented_line
+    from longdesk.agent.cli.results import print_result
+    from longdesk.agent.ledger import Ledger
+    from longdesk.agent.store import RunStore
+
+    run = RunStore().open(name)
+    summary = run.summary()
+    if not as_json:
+        typer.echo(f"Run {run.id}: {one_line(summary.task, 2000)}\n")
+        narrator = Narrator(Ledger())
+        for entry in run.journal.entries():
+            for text, style in narrator.hear(entry.event):
+                if steps or style != "action":
+                    typer.echo(indented_line(text, 2000))
+    print_result(summary, as_json=as_json)
+
+
+@app.command()
+def stop(name: RunName) -> None:
+    """Stop a run. `resume` goes on with it."""
+    from longdesk.agent.store import RunStore
+
+    run = RunStore().open(name)
+    run.stop()
+    deadline = time.monotonic() + STOP_WAIT_S
+    while run.live:
+        if time.monotonic() > deadline:
+            raise LongdeskError(f"Run {run.id} was asked to stop, and has not ended yet.")
+    typer.echo(f"Run {run.id} is {run.summary().status}.")
+
+
+@app.command()
+def rm(
+    names: Annotated[list[str] | None, typer.Argument(metavar="[RUN]...")] = None,
+    older_than: Annotated[
+        float | None,
+        typer.Option(metavar="DAYS", min=0, help="All runs that have ended and lain idle so long."),
+    ] = None,
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Delete without asking.")] = False,
+) -> None:
+    """Delete runs, with their outputs and their machines' disks."""
+    from rich.filesize import decimal
+
+    from longdesk.agent.store import RunStore
+
+    if not names and older_than is None:
+        raise UsageError("Name the runs to delete, or give --older-than DAYS.")
+    store = RunStore()
+    chosen = {run.id: run for run in map(store.open, names or ())}
+    for run in store.all() if older_than is not None else ():
+        with closing(run):
+            idle = time.time() - run.journal.query("SELECT max(time) FROM events")[0][0]
+            unfinished = run.live or run.summary().status in ("queued", "waiting")
+        if idle >= (older_than or 0) * DAY_S and not unfinished:
+            chosen[run.id] = run
+    what = f"{len(chosen)} runs ({decimal(sum(run.size() for run in chosen.values()))})"
+    if chosen and not yes:
+        typer.confirm(f"Delete {what} with their outputs?", abort=True, err=True)
+    for run in chosen.values():
+        run.delete()
+    typer.echo(f"Deleted {what}.")

@@ -1,0 +1,76 @@
+"""What `longdesk doctor` tries."""
+
+import shutil
+import time
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from longdesk.agent.backends.adapter import ModelChoice
+from longdesk.agent.backends.registry import load_adapter
+from longdesk.agent.options import RunOptions, state_home
+from longdesk.agent.runner import machine_settings
+from longdesk.core.errors import LongdeskError, UsageError
+from longdesk.vm import packages
+from longdesk.vm.machines import open_machine
+
+ENOUGH_DISK = 2**30
+
+
+def diagnose(options: RunOptions) -> Iterator[tuple[str, bool, str]]:
+    trials: dict[str, Callable[[], str]] = {"storage": _storage}
+    if options.machine.startswith("sandbox"):
+        trials |= {"system packages": _packages, "browser": _browser}
+    trials[options.machine] = partial(_machine, options)
+    for choice in options.choices():
+        where = f" at {choice.base_url}" if choice.base_url else ""
+        trials[choice.spec + where] = partial(_backend, choice)
+    for subject, trial in trials.items():
+        try:
+            yield subject, True, trial()
+        except (LongdeskError, OSError) as error:
+            yield subject, False, str(error)
+
+
+def _storage() -> str:
+    (home := state_home()).mkdir(mode=0o700, parents=True, exist_ok=True)
+    if (free := shutil.disk_usage(home).free) < ENOUGH_DISK:
+        raise UsageError(f"Under 1 GB is free in {home}. `longdesk rm` deletes old runs.")
+    return f"{free / 1e9:.0f} GB free in {home}"
+
+
+def _packages() -> str:
+    if missing := packages.missing_packages():
+        raise UsageError(f"{', '.join(missing)} missing. Run `longdesk setup`.")
+    return "all installed"
+
+
+def _browser() -> str:
+    if browser := packages.find_browser():
+        return browser
+    raise UsageError(
+        "There is none that can start in the sandbox, where snaps cannot. "
+        f"`longdesk setup` installs {packages.browser_package()}."
+    )
+
+
+def _machine(options: RunOptions) -> str:
+    with TemporaryDirectory(dir=state_home(), prefix=".doctor-") as folder:
+        settings = machine_settings(options, Path(folder) / "machine")
+        if not options.machine.startswith("sandbox"):
+            machine = open_machine(options.machine, settings)
+            machine.check()
+            return machine.description
+        machine, began = open_machine("sandbox", settings), time.monotonic()
+        try:
+            machine.check()
+            machine.start()
+            return f"a desktop started and answered in {time.monotonic() - began:.1f} s"
+        finally:
+            machine.discard()
+
+
+def _backend(choice: ModelChoice) -> str:
+    load_adapter(choice).check()
+    return "ready"

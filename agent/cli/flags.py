@@ -1,0 +1,86 @@
+"""The flags for a run's settings, written once for every command that takes them."""
+
+import inspect
+from collections.abc import Callable, Collection
+from pathlib import Path
+from typing import Annotated, Any, TypeVar
+
+import typer
+
+F = TypeVar("F", bound=Callable[..., None])
+ROLES = ("manager", "executor", "gui", "cli", "auditor", "escalation")
+
+RunName = Annotated[str, typer.Argument(metavar="RUN", help="Its id, the id's end, or `last`.")]
+Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
+Inputs = Annotated[
+    list[Path] | None,
+    typer.Option("--input", help="A file or folder to copy to the guest's ~/Desktop."),
+]
+NoDashboard = Annotated[bool, typer.Option("--no-dashboard", help="Serve no live view.")]
+Yes = Annotated[
+    bool, typer.Option("--yes", "-y", help="Agree to use the local desktop or build a VM image.")
+]
+
+# By setting: its flag, its type, the name of its value, and its help. No help hides it.
+FLAGS: dict[str, tuple[str, Any, str | None, str]] = {
+    "machine": ("--machine", str, "M", "sandbox[:NAME], qemu[:NAME], ssh://user@host or local."),
+    "network": ("--network/--no-network", bool, None, "Give a sandbox or VM outbound access."),
+    "screen": ("--screen", str, "WxH", "The screen's size.  [default: 1280x800]"),
+    "model": (
+        "--model",
+        str,
+        "SPEC",
+        "anthropic:MODEL, openai:MODEL, claude-code[:MODEL], codex[:MODEL], manual or "
+        "replay:FILE.  [default: anthropic:claude-opus-5-6]",
+    ),
+    "manager_model": ("--manager-model", str, "SPEC", "The manager's own model."),
+    "executor_model": ("--executor-model", str, "SPEC", "Both executors' model."),
+    "gui_model": ("--gui-model", str, "SPEC", "The GUI executor's own model."),
+    "cli_model": ("--cli-model", str, "SPEC", "The CLI executor's own model."),
+    "auditor_model": ("--auditor-model", str, "SPEC", "The auditor's own model."),
+    "escalation_model": ("--escalation-model", str, "SPEC", "Executes after a failed audit."),
+    "effort": ("--effort", str, "LEVEL", "low, medium, high, xhigh or max. Also --ROLE-effort."),
+    "base_url": ("--base-url", str, "URL", "The model server. Also --ROLE-base-url."),
+    "key_variable": ("--key-variable", str, "NAME", "Holds its key. Also --ROLE-key-variable."),
+    "coordinates": ("--coordinates", str, "KIND", "How the model points: pixels or thousandths."),
+    "max_images": ("--max-images", int, "N", "The most images in one request."),
+    "checks": ("--check", list[str], "COMMAND", "Must succeed in the guest before done."),
+    "protect": ("--protect", list[str], "GUEST_PATH", "Any change to it is undone."),
+    "secrets": ("--secret", list[str], "NAME", "A variable that executors may use unseen."),
+    "approve_each": ("--approve-each/--no-approve-each", bool, None, "Ask before every round."),
+    "max_rounds": ("--max-rounds", int, "N", "For the whole run.  [default: 25]"),
+    "max_cost": ("--max-cost", float, "USD", "For the whole run.  [default: 20]"),
+    "max_tokens": ("--max-tokens", int, "N", "For the whole run.  [default: 30000000]"),
+    "manager_timeout": ("--manager-timeout", float, "S", "For each episode.  [default: 300]"),
+    "executor_timeout": ("--executor-timeout", float, "S", "For each episode.  [default: 1800]"),
+    "auditor_timeout": ("--auditor-timeout", float, "S", "For each episode.  [default: 300]"),
+} | {
+    f"{role}_{name}": (f"--{role}-{name.replace('_', '-')}", str, None, "")
+    for role in ROLES
+    for name in ("effort", "base_url", "key_variable")
+}
+
+
+def with_run_flags(*, without: Collection[str] = ()) -> Callable[[F], F]:
+    """Gives a command these flags in its `**flags`, as None where one was not given."""
+
+    def decorate(command: F) -> F:
+        signature = inspect.signature(command)
+        own = [each for each in signature.parameters.values() if each.kind != each.VAR_KEYWORD]
+        added = [
+            inspect.Parameter(
+                name,
+                inspect.Parameter.KEYWORD_ONLY,
+                default=typer.Option(
+                    None, flag, metavar=metavar, help=help, hidden=not help, show_default=False
+                ),
+                annotation=kind | None,
+            )
+            for name, (flag, kind, metavar, help) in FLAGS.items()
+            if name not in without
+        ]
+        command.__signature__ = signature.replace(parameters=own + added)  # type: ignore[attr-defined]
+        command.__annotations__ |= {each.name: each.annotation for each in added}
+        return command
+
+    return decorate

@@ -1,0 +1,70 @@
+"""Prints what a run has come to."""
+
+import itertools
+import json
+from pathlib import Path
+
+from rich.console import Console
+from rich.text import Text
+
+from longdesk.agent.cli.text import one_line, printable
+from longdesk.agent.report import headline, remarks, usage_text
+from longdesk.agent.summary import RecordView, RunSummary
+
+MARKS = {"completed": ("✓", "green"), "withdrawn": ("-", "yellow"), "untrusted": ("?", "yellow")}
+LISTED_FILES = 15
+
+
+def print_json(value: object) -> None:
+    print(json.dumps(value, indent=2))
+
+
+def print_result(summary: RunSummary, *, as_json: bool) -> None:
+    if as_json:
+        print_json(summary.model_dump(mode="json"))
+        return
+    console = Console(highlight=False, soft_wrap=True)
+
+    def say(text: str = "", style: str = "") -> None:
+        console.print(Text(printable(text), style))
+
+    say(f"\n{headline(summary)}\n", "bold green" if summary.status == "done" else "bold yellow")
+    if summary.reply:
+        say(f"{summary.reply}\n")
+    for record in summary.records:
+        if record.kind in ("requirement", "violation"):
+            say(*_record_line(record))
+            for remark in remarks(record):
+                say(f"    {one_line(remark, 400)}", "dim")
+    say()
+    for role, usage in summary.usage.items():
+        say(f"{role:8} {usage_text(usage)}", "dim")
+    outputs = Path(summary.outputs)
+    found = (path for path in outputs.rglob("*") if path.is_file())
+    files = sorted(itertools.islice(found, LISTED_FILES + 1))
+    say(f"\nFiles in {outputs}" if files else "\nNo files were made.")
+    for path in files[:LISTED_FILES]:
+        say(f"  {one_line(str(path.relative_to(outputs)))}")
+    if len(files) > LISTED_FILES:
+        say("  and more")
+    if hint := _next_step(summary):
+        say(f"\n{hint}")
+
+
+def _record_line(record: RecordView) -> tuple[str, str]:
+    text = one_line(record.text, 600)
+    if record.kind == "violation":
+        settled = record.status == "completed"
+        return f"! {text} ({'undone or accepted' if settled else 'stands'})", "red"
+    mark, style = MARKS.get(record.status, ("✗", "red"))
+    return f"{mark} {text}" + f" ({record.status})" * (record.status != "completed"), style
+
+
+def _next_step(summary: RunSummary) -> str:
+    resume = f"longdesk resume {summary.id}"
+    if summary.status == "waiting":
+        choices = one_line(" | ".join(summary.choices), 300) or "..."
+        return f"To answer: {resume} --message '{choices}'"
+    if summary.status in ("stopped", "interrupted", "exhausted", "failed"):
+        return f"To go on: {resume}"
+    return ""

@@ -1,0 +1,112 @@
+"""Works on a run in the foreground, with the user at the terminal."""
+
+import os
+import signal
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from types import FrameType
+
+import typer
+
+from longdesk.agent import events
+from longdesk.agent.cli.progress import Progress
+from longdesk.agent.cli.results import print_result
+from longdesk.agent.cli.text import printable
+from longdesk.agent.journal import Entry
+from longdesk.agent.ledger import Ledger
+from longdesk.agent.runner import Companion, Operator, carry_on
+from longdesk.agent.store import Run
+from longdesk.core.errors import UsageError
+from longdesk.vm.computer import Computer
+
+STOP_SIGNALS = [getattr(signal, name, signal.SIGINT) for name in ("SIGINT", "SIGTERM", "SIGHUP")]
+
+
+class Terminal:
+    def __init__(self, run: Run, *, yes: bool = False) -> None:
+        self._run, self._yes = run, yes
+        self._progress = Progress(Ledger.replay(run.journal))
+        self._attended = sys.stdin is not None and sys.stdin.isatty() and sys.stderr.isatty()
+        self._operator = Operator(self._progress.say, self._confirm, self._ask_password)
+        self._choices: tuple[str, ...] = ()
+        self._keyboard = threading.Thread(target=self._forward_lines, daemon=True)
+        self._started = False
+
+    def work(self, *, dashboard: bool, as_json: bool, wait: bool = False, new: bool = False) -> int:
+        """Returns the exit code. A `new` run that is refused before it starts is not kept."""
+        run = self._run
+        run.journal.listeners.append(self._hear)
+        try:
+            summary = carry_on(
+                run,
+                ask=self._ask if self._attended else None,
+                companions=self._companions(dashboard),
+                wait=wait,
+                operator=self._operator,
+            )
+        except (UsageError, KeyboardInterrupt):
+            if new and not self._started:
+                run.delete()
+            raise
+        finally:
+            self._progress.close()
+        print_result(summary, as_json=as_json)
+        return summary.exit_code
+
+    def _companions(self, dashboard: bool) -> list[Companion]:
+        from longdesk.agent.daemon import companion, live_view
+
+        @contextmanager
+        def own_view(run: Run, computer: Callable[[], Computer]) -> Iterator[None]:
+            with live_view(run) as link:
+                self._progress.say(f"Watch it live: {link}")
+                yield
+
+        return [companion, *([own_view] if dashboard else [])]
+
+    def _hear(self, entry: Entry) -> None:
+        if isinstance(entry.event, events.RunStarted):
+            self._started = True
+            self._progress.say(f"Run {self._run.id}", "bold")
+            for number in STOP_SIGNALS:
+                if signal.getsignal(number) != signal.SIG_IGN or number == signal.SIGINT:
+                    signal.signal(number, self._on_signal)
+        self._progress.hear(entry.event)
+
+    def _on_signal(self, number: int, frame: FrameType | None) -> None:
+        self._operator.stop.set()
+        signal.signal(signal.SIGINT, signal.SIG_DFL)  # A second Ctrl-C does not wait.
+
+    def _confirm(self, question: str) -> bool:
+        # Whether to trust a host's key is never answered in advance.
+        if self._yes and not self._run.options.machine.startswith("ssh"):
+            return True
+        return self._attended and typer.confirm(printable(question), err=True)
+
+    def _ask_password(self, prompt: str) -> str | None:
+        if not self._attended:
+            return None
+        return str(typer.prompt(printable(prompt).rstrip(": "), hide_input=True, err=True))
+
+    def _ask(self, question: events.Asked) -> None:
+        """Returns only when input has ended. Each line that is typed is sent as a message."""
+        self._choices = question.choices
+        listed = "".join(f"\n  {n}. {choice}" for n, choice in enumerate(question.choices, 1))
+        self._progress.say(f"\n{question.question}{listed}", "bold")
+        self._progress.say("Type your answer, or Ctrl-D to answer later.", "dim")
+        with suppress(RuntimeError):
+            self._keyboard.start()
+        self._keyboard.join()
+
+    def _forward_lines(self) -> None:
+        # Not through sys.stdin, whose lock a waiting thread would hold as the process exits.
+        while line := os.read(0, 65536):
+            text = line.decode(errors="replace").strip()
+            numbered = {str(n): choice for n, choice in enumerate(self._choices, 1)}
+            if text:
+                self._run.send(
+                    "message", text if text in self._choices else numbered.get(text, text)
+                )
+                self._choices = ()

@@ -1,0 +1,1 @@
+"""`longdesk demo`: scripted replies drive the real loop on a real desktop."""

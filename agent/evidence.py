@@ -1,0 +1,134 @@
+"""Gathers what an audit will most likely need, so that it takes one model call."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+
+import PIL.Image
+
+from longdesk.agent import briefs, events
+from longdesk.agent.journal import Journal
+from longdesk.agent.ledger import Ledger, Record, Round
+from longdesk.auditors.documents import ReadRequest
+from longdesk.auditors.notebook import Notebook
+from longdesk.auditors.paths import quoted
+from longdesk.core.errors import ToolError
+from longdesk.core.tool import Content, Image, ToolResult
+
+MAX_PATHS = 16
+MAX_CHANGED = 6
+MAX_EXPIRED = 6
+ROOM = 24_000
+"""Characters that the files share."""
+MAX_EXCERPT = 6000
+MAX_STEP = 3000
+EARLIER_FILES_FIRST = ("deleted", "modified", "renamed", "created")
+
+
+def expired_records(ledger: Ledger) -> list[Record]:
+    untrusted = [record for record in ledger.records.values() if record.status == "untrusted"]
+    required = [record for record in untrusted if record in ledger.requirements]
+    return required + [r for r in untrusted if r.kind != "requirement"][-MAX_EXPIRED:]
+
+
+def gather(notebook: Notebook, ledger: Ledger, journal: Journal) -> Content:
+    round, results = ledger.unaudited, []
+    changes = ledger.changes.get(round.number, []) if round else []
+    if round:
+        listed = sorted(changes, key=lambda change: EARLIER_FILES_FIRST.index(change.change))
+        text = briefs.write("changes", ledger, changes=listed)
+        results.append(notebook.note("changes", "Files that this round changed, as measured", text))
+    if ledger.closing and len(ledger.rounds) > bool(round):
+        results.append(notebook.note("changes", "Files that the whole run changed", _net(ledger)))
+    paths = _paths(notebook, ledger, changes)
+    for path in paths:
+        results.append(notebook.read(path, ReadRequest(), min(MAX_EXCERPT, ROOM // len(paths))))
+    if round:
+        results += _steps(notebook, journal, round, changes)
+    for check in ledger.checks.values():
+        results.append(notebook.note("check", f"The user's check `{check.command}`", check.output))
+    if _needs_screen(ledger):
+        results.append(notebook.look())
+    return [part for result in results for part in (result.text, *result.images)]
+
+
+def _paths(notebook: Notebook, ledger: Ledger, changes: list[events.FileChange]) -> list[str]:
+    round = ledger.unaudited
+    made = [change.path for change in changes if change.change != "deleted"]
+    records = expired_records(ledger)
+    if ledger.closing:
+        records = [record for record in ledger.requirements if not record.happened] + records
+        if not round:
+            made = [path for path, how in ledger.net_changes.items() if how != "deleted"]
+    wanted = [
+        *(round.contract.evidence_paths if round else ()),
+        *sorted(made, key=lambda path: ("/." in path, path.count("/")))[:MAX_CHANGED],
+        *(each.path for record in records for each in record.proof.fingerprints),
+    ]
+    paths = []
+    for path in wanted:
+        with suppress(ToolError):
+            paths.append(notebook.reader.computer.files.absolute(path))
+    return [path for path in dict.fromkeys(paths) if not path.endswith("-wal")][:MAX_PATHS]
+
+
+def _needs_screen(ledger: Ledger) -> bool:
+    latest = ledger.unaudited or (ledger.rounds[-1] if ledger.rounds else None)
+    return bool(latest and latest.contract.executor == "gui")
+
+
+def _net(ledger: Ledger) -> str:
+    lines = sorted(
+        f"- renamed {quoted(how[0])} to {quoted(path)}"
+        if isinstance(how, tuple)
+        else f"- {how} {quoted(path)}"
+        for path, how in ledger.net_changes.items()
+    )
+    lines.sort(key=lambda line: line.startswith("- created"))
+    more = [f"- and {len(lines) - 40} more"] * (len(lines) > 40)
+    return "\n".join(lines[:40] + more) or "None."
+
+
+def _steps(
+    notebook: Notebook, journal: Journal, round: Round, changes: list[events.FileChange]
+) -> Iterator[ToolResult]:
+    """The harness's own record of the steps that the report points at, or that were cut short."""
+    if round.report and not round.report.steps:
+        return
+    calls: dict[int, events.ToolCalled] = {}
+    returns: dict[int, tuple[float, events.ToolReturned]] = {}
+    began = journal.query("SELECT max(seq) FROM events WHERE kind = 'execution_started'")[0][0]
+    for entry in journal.entries(began, ("tool_called", "tool_returned")):
+        event = entry.event
+        if isinstance(event, events.ToolCalled) and event.episode == round.episode:
+            calls[event.step] = event
+        elif isinstance(event, events.ToolReturned) and event.episode == round.episode:
+            returns[event.step] = entry.time, event
+    steps = sorted(set(round.report.steps)) if round.report else sorted(calls)[-2:]
+    for step in steps:
+        if step not in calls or calls[step].tool == "report":
+            continue
+        text = f"{calls[step].tool} {briefs.clip(str(calls[step].arguments), MAX_STEP)}\n"
+        images: list[Image] = []
+        if step in returns:
+            when, returned = returns[step]
+            later = [quoted(change.path) for change in changes if change.time > when][:10]
+            text += _quoted_output(returned.text)
+            text += f"\nSteps that followed: {max(calls) - step - bool(round.report)}. "
+            text += f"Files changed after it: {', '.join(later) or 'none'}."
+            images = [_stored_image(journal, name) for name in returned.images[-1:]]
+        else:
+            text += "It was cut short, so it may or may not have taken effect."
+        yield notebook.note("step", f"The executor's step {step}, as recorded", text, images)
+
+
+def _quoted_output(text: str) -> str:
+    if len(text) > MAX_STEP:
+        text = f"{text[: MAX_STEP // 3]}\n[…]\n{text[-2 * MAX_STEP // 3 :]}"
+    return "\n".join(f"| {line}" for line in text.splitlines())
+
+
+def _stored_image(journal: Journal, name: str) -> Image:
+    path = journal.blobs.path(name)
+    with PIL.Image.open(path) as picture:
+        png = picture.format == "PNG"
+        return Image(path.read_bytes(), "image/png" if png else "image/jpeg", *picture.size)

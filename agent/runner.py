@@ -1,0 +1,214 @@
+"""Owns a run for as long as this process works on it: its lock, its machine and its ending."""
+
+import threading
+import time
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, ExitStack, suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from longdesk.agent import events, report
+from longdesk.agent.cast import Adapters, Cast, load_adapters
+from longdesk.agent.control import POLL_S, Control
+from longdesk.agent.journal import Entry
+from longdesk.agent.ledger import Ledger
+from longdesk.agent.loop import Loop
+from longdesk.agent.options import RunOptions, state_home
+from longdesk.agent.store import Run
+from longdesk.agent.summary import RunSummary
+from longdesk.agent.workspace.workspace import Workspace
+from longdesk.core.errors import (
+    BudgetExhausted,
+    LongdeskError,
+    MachineLost,
+    Stopped,
+    UsageError,
+)
+from longdesk.vm.computer import Computer
+from longdesk.vm.machine import Machine, MachineSettings
+from longdesk.vm.machines import open_machine
+
+Ask = Callable[[events.Asked], str | None]
+Companion = Callable[[Run, Callable[[], Computer]], AbstractContextManager[object]]
+RESTARTS = 3
+
+
+@dataclass(frozen=True)
+class Operator:
+    """Whoever is there while a run works. By default, nobody."""
+
+    notify: Callable[[str], None] = lambda text: None
+    confirm: Callable[[str], bool] = lambda question: False
+    ask_password: Callable[[str], str | None] = lambda prompt: None
+    stop: threading.Event = field(default_factory=threading.Event)
+
+    def check_stop(self) -> None:
+        if self.stop.is_set():
+            raise Stopped("Stopped by the user.")
+
+
+def machine_settings(
+    options: RunOptions, folder: Path, operator: Operator | None = None
+) -> MachineSettings:
+    operator = operator or Operator()
+    return MachineSettings(
+        folder,
+        state_home(),
+        options.network,
+        options.screen_size,
+        operator.notify,
+        operator.confirm,
+        operator.ask_password,
+        operator.check_stop,
+        operator.stop.set,
+    )
+
+
+def preflight(options: RunOptions, machine: Machine) -> Adapters:
+    """Refuse what cannot work, before a desktop is started or a token is spent."""
+    abilities = machine.abilities
+    if options.protect and not abilities.checkpoints:
+        raise UsageError(f"--protect cannot be honoured on {options.machine}. Use a sandbox or VM.")
+    if unset := [name for name in options.secrets if name not in options.secret_values().values]:
+        raise UsageError(f"The secret {unset[0]} has no value. Set that environment variable.")
+    return load_adapters(options)
+
+
+def carry_on(
+    run: Run,
+    machine: Machine | None = None,
+    ask: Ask | None = None,
+    companions: Sequence[Companion] = (),
+    *,
+    wait: bool = False,
+    operator: Operator | None = None,
+) -> RunSummary:
+    """Work on a run until it ends. A machine that is given is left running.
+
+    A question goes to `ask`, which returns the answer or None. With `wait`, a question that has no
+    answer yet waits for `run.send`; otherwise the run ends as `waiting`.
+    """
+    with run.owned():
+        ledger = Ledger.replay(run.journal)
+
+        def follow(entry: Entry) -> None:
+            ledger.apply(entry.event)
+
+        run.journal.listeners.insert(0, follow)
+        try:
+            Runner(run, ledger, machine, ask, wait, operator or Operator()).work(companions)
+        finally:
+            run.journal.listeners.remove(follow)
+        return run.summary(ledger)
+
+
+class Runner:
+    def __init__(
+        self,
+        run: Run,
+        ledger: Ledger,
+        machine: Machine | None,
+        ask: Ask | None,
+        wait: bool,
+        operator: Operator,
+    ) -> None:
+        self.run, self.ledger, self.journal, self.options = run, ledger, run.journal, run.options
+        self.journal.secrets = self.options.secret_values()
+        self.ask, self.wait, self.owns_machine = ask, wait, machine is None
+        self.control = Control(self.journal, ledger, operator.stop)
+        settings = machine_settings(self.options, run.folder / "machine", operator)
+        self.machine = machine or open_machine(self.options.machine, settings)
+        self.workspace = Workspace(run, self.options, ledger, self.machine)
+
+    def work(self, companions: Sequence[Companion]) -> None:
+        if self.ledger.machine:
+            self.control.drop_stale_signals()
+        self.control.take_messages()
+        ledger, ended = self.ledger, self.ledger.ended
+        unanswerable = ledger.question and not (self.ask or self.wait)
+        if ended and (ledger.final_audit if ended.status == "done" else unanswerable):
+            return
+        adapters = preflight(self.options, self.machine)
+        if self.owns_machine:
+            self.machine.check()
+        self.journal.append(events.RunStarted())
+        cast = Cast(self.journal, ledger, self.options, self.control, adapters)
+        with ExitStack() as stack:
+            stack.enter_context(self.control.listening())
+            if self.owns_machine:
+                stack.callback(self.machine.stop)
+            try:
+                self.workspace.start()
+                for companion in companions:
+                    stack.enter_context(companion(self.run, lambda: self.workspace.computer))
+                ending = self._loop_through_restarts(Loop(cast, self.workspace, self._await_answer))
+            except Stopped as stop:
+                ending = events.RunEnded(status="stopped", reply=str(stop))
+            except BudgetExhausted as limit:
+                ending = events.RunEnded(status="exhausted", reply=str(limit))
+            except Exception as error:
+                expected = isinstance(error, LongdeskError | OSError)
+                reply = str(error) if expected else f"longdesk failed: {error!r}"
+                ending = events.RunEnded(status="failed", reply=reply)
+                if isinstance(error, UsageError) or not expected:
+                    self._end(ending)
+                    raise
+            self._end(ending)
+
+    def _loop_through_restarts(self, loop: Loop) -> events.RunEnded:
+        losses: list[int] = []
+        while True:
+            try:
+                return loop.run()
+            except MachineLost as loss:
+                self.control.check_stop()
+                losses.append(len(self.ledger.audits))
+                if losses.count(losses[-1]) > RESTARTS:
+                    raise
+                self.workspace.notify(f"{loss} Starting the machine again.")
+                self.machine.stop()
+                self.workspace.start()
+
+    def _await_answer(self, question: events.Asked) -> bool:
+        """The answer may come from `ask` or from anywhere else, and a stop must get through."""
+        answers: list[str | None] = []
+        if ask := self.ask:
+            threading.Thread(target=lambda: _collect(ask, question, answers), daemon=True).start()
+        while self.ledger.question:
+            self.control.check_stop()
+            if answers and (answer := answers[0]) and answer.strip():
+                self.run.send("message", answer)
+            elif (answers or not ask) and not self.wait:
+                return False
+            else:
+                time.sleep(POLL_S)
+            self.control.take_messages()
+        return True
+
+    def _end(self, ending: events.RunEnded) -> None:
+        if self.ledger.machine and hasattr(self.workspace, "computer"):
+            try:
+                with self.workspace.computer.link.unwatched():
+                    if ending.status != "done":
+                        self.workspace.undo_damage()
+                    self.workspace.hand_over()
+            except (LongdeskError, OSError) as error:
+                if ending.status == "done":
+                    reply = f"The work is verified, but its files could not be copied: {error}"
+                    ending = events.RunEnded(status="failed", reply=reply)
+        try:
+            self.journal.append(ending)
+            self.journal.flush()
+        finally:
+            self.ledger.ended = self.ledger.ended or ending
+            with suppress(OSError):
+                text = report.markdown(self.run.summary(self.ledger))
+                (self.run.folder / "report.md").write_text(text, encoding="utf-8")
+
+
+def _collect(ask: Ask, question: events.Asked, answers: list[str | None]) -> None:
+    answer = None
+    try:
+        answer = ask(question)
+    finally:
+        answers.append(answer)

@@ -1,0 +1,91 @@
+"""Measures which of the guest's files have changed."""
+
+import posixpath
+import secrets
+
+from pydantic import BaseModel
+
+from longdesk.agent.events import Event, FileChange
+from longdesk.agent.journal import Journal
+from longdesk.vm.computer import Computer
+
+APP_STATE = (
+    ".cache .config .local .mozilla .thunderbird .dbus .pki .gnupg .java .npm .vscode .var "
+    ".Xauthority .ICEauthority .xsession-errors .bash_history .python_history .lesshst .viminfo "
+    ".wget-hsts .sudo_as_admin_successful snap Library AppData"
+).split()
+BEYOND_HOME = ("/opt", "/srv", "/mnt")
+
+
+class Scan(BaseModel):
+    whole: bool
+    stamps: dict[str, str]
+    """Kind, inode, size, mtime and ctime. Empty for a file that is gone."""
+
+
+class ChangeTracker:
+    """The stamps are kept in the journal, so that a resumed run sees what a killed one did."""
+
+    def __init__(self, journal: Journal, confined: bool) -> None:
+        self._journal, self._confined = journal, confined
+        self._token = self._pending_token = ""
+        self._pending: dict[str, str] = {}
+
+    def scan(self, computer: Computer) -> list[FileChange]:
+        """What has changed since the last scan that was committed."""
+        home, token = computer.home, secrets.token_hex(8)
+        skipped = [posixpath.join(home, name) for name in APP_STATE]
+        if not self._confined:
+            skipped.append(str(self._journal.folder.parent.parent))
+        reply = computer.link.call(
+            "tree.changes",
+            roots=[home, *(BEYOND_HOME if self._confined else ())],
+            skipped=skipped,
+            since=self._token,
+            token=token,
+            timeout=1800,
+        )
+        scan = Scan.model_validate(reply.value)
+        hide = self._journal.secrets.hide
+        after = {hide(path): stamp for path, stamp in scan.stamps.items()}
+        if scan.whole:
+            before = dict(self._journal.query("SELECT path, stamp FROM files"))
+            after = dict.fromkeys(before, "") | after
+        else:
+            query = "SELECT path, stamp FROM files WHERE path = ?"
+            before = dict(row for path in after for row in self._journal.query(query, path))
+        self._pending = {path: now for path, now in after.items() if before.get(path, "") != now}
+        self._token, self._pending_token = "", token
+        return _describe(before, self._pending)
+
+    def commit(self, *events: Event) -> None:
+        """Store the scan's stamps and the events that account for them, all or nothing."""
+        with self._journal.transaction() as db:
+            rows = self._pending.items()
+            db.executemany("DELETE FROM files WHERE path = ?", ((p,) for p, s in rows if not s))
+            db.executemany("REPLACE INTO files VALUES (?, ?)", ((p, s) for p, s in rows if s))
+            for event in events:
+                self._journal.append(event)
+        self._token, self._pending = self._pending_token, {}
+
+
+def _describe(before: dict[str, str], after: dict[str, str]) -> list[FileChange]:
+    # A rename keeps all of a stamp but its ctime.
+    gone = {before[path].rpartition(" ")[0]: path for path, now in after.items() if not now}
+    changes, moved = [], set()
+    for path, now in sorted(after.items()):
+        if now:
+            _, _, size, _, changed = now.split()
+            old = "" if path in before else gone.pop(now.rpartition(" ")[0], "")
+            moved.add(old)
+            changes.append(
+                FileChange(
+                    path=path,
+                    change="renamed" if old else "modified" if path in before else "created",
+                    old_path=old,
+                    size=int(size),
+                    time=int(changed) / 1e9,
+                )
+            )
+    deleted = sorted(path for path, now in after.items() if not now and path not in moved)
+    return [*(FileChange(path=path, change="deleted") for path in deleted), *changes]

@@ -1,0 +1,58 @@
+"""The user's own acceptance commands."""
+
+import posixpath
+import re
+import shlex
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+
+from longdesk.agent.events import CheckRan
+from longdesk.vm import shell
+from longdesk.vm.computer import Computer
+
+KEPT = 1500
+SCRIPT = re.compile(r".*\.(sh|bash|py|js|mjs|pl|rb)|[^.]*")
+CHECKER = re.compile(r"check|test|verif|valid|accept|grade", re.IGNORECASE)
+
+
+def run_check(computer: Computer, command: str, timeout: float) -> CheckRan:
+    done = shell.run(computer, command, timeout=timeout, clean=True)
+    output = (done.stdout + done.stderr).strip()
+    if len(output) > 2 * KEPT:
+        output = f"{output[:KEPT]}\n[…]\n{output[-KEPT:]}"
+    ending = f"timed out after {timeout:g} s" if done.timed_out else f"exit code {done.exit_code}"
+    return CheckRan(command=command, passed=not done.exit_code, output=f"{ending}\n{output}")
+
+
+def scripts_of(
+    computer: Computer, commands: Sequence[str], inputs: Sequence[str], task: str
+) -> Iterator[str]:
+    """The input scripts that checks run. An executor that could edit one could alter the check.
+
+    A script that the task names is the work rather than the check, unless it is called a check.
+    """
+    for command in commands:
+        folder, previous = computer.home, ""
+        for word in _words(command):
+            path = re.sub(r"^(\$HOME|\$\{HOME\})", "~", word)
+            path = computer.files.absolute(
+                path if path[:1] == "~" else posixpath.join(folder, path)
+            )
+            name = posixpath.basename(path)
+            if previous == "cd":
+                folder = path
+            elif any(path == given or path.startswith(given + "/") for given in inputs):
+                status = computer.files.stat(path)
+                runnable = SCRIPT.fullmatch(name) and ("." in name or status.mode & 0o100)
+                the_work = name in task and not CHECKER.search(name)
+                if status.kind == "file" and runnable and not the_work:
+                    yield path
+            previous = word
+
+
+def _words(command: str) -> list[str]:
+    lexer = shlex.shlex(command, posix=True, punctuation_chars=True)
+    lexer.whitespace_split = True
+    with suppress(ValueError):
+        return list(lexer)
+    return []

@@ -1,0 +1,111 @@
+"""Tells whether evidence still holds: after an audit, and after every later round.
+
+A file must be byte for byte as it was read. The exception is one that has changed under an audit
+and again under its retake, as logs and some apps' settings do. There the entries that the auditor
+was shown must all remain, apart from those seen to be rewritten, and the task must not be about
+any of those.
+"""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from longdesk.auditors.documents import ReadRequest
+from longdesk.auditors.notebook import Notebook
+from longdesk.auditors.paths import PathReader
+from longdesk.core.audit import Fingerprint
+from longdesk.core.errors import ToolError
+from longdesk.core.secrets import Secrets
+
+ENTRY_END = re.compile(r"[\r\n,{}]|(?<=>)(?=<[^/])")
+ALL_NAMES = 100_000
+
+
+@dataclass
+class Disturbance:
+    versions: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    """Paths that changed in a way that matters, with their digests before and after."""
+    volatile: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    live: dict[str, Fingerprint] = field(default_factory=dict)
+    """By observation: it changed, but its cited part holds."""
+
+
+def entries(lines: Iterable[str]) -> set[str]:
+    parts = (part.strip() for line in lines for part in ENTRY_END.split(line))
+    return {part for part in parts if re.search(r"\w", part)}
+
+
+def key_of(entry: str) -> str:
+    """What stays the same when a program rewrites an entry with a new value."""
+    return re.sub(r"\d+", "#", re.split(r"[=:>](?=[^=:>]*$)", entry)[0]).strip()
+
+
+def disturbance(
+    notebook: Notebook, cited: Iterable[str], volatile: Mapping[str, Sequence[str]], task: str
+) -> Disturbance:
+    """`volatile` is what earlier takes saw change. `task` is all that is asked for, as words."""
+    sights = {id: notebook.sights[id] for id in cited if id in notebook.sights}
+    paths = (each.path for _, sight in sights.values() for each in sight.fingerprints)
+    now = notebook.reader.computer.files.fingerprints(paths)
+    found = Disturbance()
+    for id, (request, sight) in sights.items():
+        if all(each.matches(now[each.path]) for each in sight.fingerprints):
+            continue
+        then = sight.fingerprints[0]
+        shown = entries(map(notebook.secrets.hide, sight.reading.lines))
+        gone = shown - _present(notebook.reader, then, request, notebook.secrets)
+        # What a search pattern matched is the very thing that is cited.
+        excused = () if request.pattern else volatile.get(then.path, ())
+        loose = {e for e in shown if key_of(e) in excused and not _is_about(task, key_of(e))}
+        if then.path in volatile and gone <= loose and (steady := shown - loose):
+            asked = request.model_dump(exclude_defaults=True)
+            kept = {"steady_lines": tuple(sorted(steady)), "request": asked}
+            found.live[id] = then.model_copy(update=kept)
+        else:
+            found.versions[then.path] = (then.digest, now[then.path].digest)
+            found.volatile[then.path] = tuple(sorted(set(map(key_of, gone))))
+    return found
+
+
+def changes_since(
+    reader: PathReader, fingerprints: Sequence[Fingerprint], secrets: Secrets
+) -> list[str]:
+    """For each fingerprint, what has become of its path, or nothing if it still holds."""
+    now = reader.computer.files.fingerprints(each.path for each in fingerprints)
+
+    def change(then: Fingerprint) -> str:
+        if then.matches(now[then.path]):
+            return ""
+        if "missing" in (then.kind, now[then.path].kind):
+            return f"{then.path} {'now exists' if then.kind == 'missing' else 'was deleted'}"
+        if then.steady_lines:
+            present = _present(reader, then, ReadRequest(**then.request), secrets)
+            if present.issuperset(then.steady_lines):
+                return ""
+        return f"{then.path} has changed"
+
+    return [change(then) for then in fingerprints]
+
+
+def _is_about(task: str, key: str) -> bool:
+    """Whether the task names this entry, so that its value is the point and no mere noise."""
+    words = set(re.findall(r"[^\W\d_]+", key.casefold()))
+    return bool(words) and words <= set(re.findall(r"[^\W\d_]+", task.casefold()))
+
+
+def _present(
+    reader: PathReader, then: Fingerprint, request: ReadRequest, secrets: Secrets
+) -> set[str]:
+    """All that the path holds now, since a growing log pushes old lines out of any excerpt."""
+    files = reader.computer.files
+    try:
+        if then.kind == "folder":
+            listing = files.listing(then.path, limit=ALL_NAMES)
+            lines = [entry.path.rpartition("/")[2] for entry in listing.entries]
+        elif b"\0" in (data := files.read(then.path))[:8000]:
+            lines = list(reader.read(then.path, request, limit=2**22).reading.lines)
+        else:
+            lines = [data.decode("utf-8-sig", "replace")]
+    except ToolError:
+        return set()
+    return entries(map(secrets.hide, lines))

@@ -1,0 +1,107 @@
+"""Reads a guest path for an audit, and notes exactly which state of it was read."""
+
+import posixpath
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from longdesk.auditors.documents import MAX_BYTES, Reading, ReadRequest, render
+from longdesk.core.audit import Fingerprint
+from longdesk.core.blobs import BlobStore
+from longdesk.core.errors import ToolError
+from longdesk.core.vision import Vision
+from longdesk.vm.computer import Computer
+from longdesk.vm.files import Stat
+
+FULL_READING = 16_000
+SQLITE_HEADER = b"SQLite format 3\0"
+
+
+@dataclass(frozen=True)
+class Sight:
+    reading: Reading
+    fingerprints: tuple[Fingerprint, ...]
+    """The path's own comes first."""
+    is_error: bool = False
+
+
+@dataclass(frozen=True)
+class PathReader:
+    computer: Computer
+    copies: BlobStore
+    """Keeps the very bytes that were read."""
+    vision: Vision = field(default_factory=Vision)
+    check: Callable[[], None] = lambda: None
+
+    def read(self, path: str, request: ReadRequest, limit: int = FULL_READING) -> Sight:
+        files = self.computer.files
+        status = files.stat(path)
+        if status.kind == "folder":
+            return self._folder(status, request, limit)
+        if status.kind == "file" and status.size <= MAX_BYTES:
+            return self._file(status, request, limit)
+        if status.kind == "missing":
+            text = "No such file or folder." + _link_note(status)
+            return Sight(Reading(text), (Fingerprint(path=path, kind="missing"),))
+        text = "Not read: it is a pipe, socket or device."
+        if status.kind == "file":
+            text = f"Not read: its {status.size:,} bytes are over the limit of {MAX_BYTES:,}."
+        return Sight(Reading(text), (files.fingerprints([path])[path],), is_error=True)
+
+    def _file(self, status: Stat, request: ReadRequest, limit: int) -> Sight:
+        fingerprints = [self._copy(status.path)]
+        source, log = self.copies.path(fingerprints[0].digest), None
+        with source.open("rb") as file:
+            database = file.read(len(SQLITE_HEADER)) == SQLITE_HEADER
+        if database:
+            # Its latest changes are in a log beside it.
+            beside = self.computer.files.stat(f"{status.path}-wal")
+            if beside.kind == "file":
+                fingerprints.append(self._copy(beside.path))
+                log = self.copies.path(fingerprints[1].digest)
+            elif beside.kind == "missing":
+                fingerprints.append(Fingerprint(path=beside.path, kind="missing"))
+        name = posixpath.basename(status.path)
+        try:
+            reading = render(
+                source, name, request, log, limit=limit, vision=self.vision, check=self.check
+            )
+        except ToolError as error:
+            return Sight(Reading(str(error)), tuple(fingerprints), is_error=True)
+        text = f"(mode {status.mode:o}{_link_note(status)}) {reading.text}"
+        return Sight(Reading(text, reading.images, reading.lines), tuple(fingerprints))
+
+    def _copy(self, path: str) -> Fingerprint:
+        digest = self.copies.put(self.computer.files.chunks(path, MAX_BYTES))
+        return Fingerprint(path=path, kind="file", digest=digest)
+
+    def _folder(self, status: Stat, request: ReadRequest, limit: int) -> Sight:
+        first = max(request.start or 1, 1)
+        count = max(limit // 70, 10)
+        if request.end:
+            count = max(0, min(count, request.end - first + 1))
+        listing = self.computer.files.listing(status.path, first - 1, count)
+        lines = [f"Folder of {listing.total:,} entries{_link_note(status)}"]
+        lines += [f"{n}| {_entry(entry)}" for n, entry in enumerate(listing.entries, first)]
+        if (following := first + len(listing.entries)) <= listing.total:
+            lines.append(f"More follow: give start={following}.")
+        names = tuple(posixpath.basename(entry.path) for entry in listing.entries)
+        fingerprint = Fingerprint(path=status.path, kind="folder", digest=listing.digest)
+        return Sight(Reading("\n".join(lines), lines=names), (fingerprint,))
+
+
+def quoted(name: str) -> str:
+    """A name with a line break in it must not pass for a line of ours."""
+    return name if name.isprintable() else repr(name)
+
+
+def _link_note(status: Stat) -> str:
+    return f", a link to {quoted(status.link)}" if status.link else ""
+
+
+def _entry(entry: Stat) -> str:
+    name = quoted(posixpath.basename(entry.path))
+    if entry.kind != "file":
+        return f"{name}{'/' if entry.kind == 'folder' else ''}{_link_note(entry)}"
+    changed = time.strftime("%Y-%m-%d %H:%M", time.localtime(min(max(entry.mtime, 0), 2**33)))
+    return f"{name}  {entry.size:,} bytes, {changed}{_link_note(entry)}"

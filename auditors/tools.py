@@ -1,0 +1,50 @@
+"""The auditor's three tools. None of them can change the machine."""
+
+from pydantic import Field
+
+from longdesk.auditors.documents import ReadRequest
+from longdesk.auditors.notebook import Notebook
+from longdesk.core.tool import Content, Params, Tool, Toolbox, ToolResult
+
+
+class Screenshot(Params):
+    region: list[int] | None = Field(default=None, min_length=4, max_length=4)
+    """[x0, y0, x1, y1] of the whole screenshot, to see that part at full size."""
+    window: str | None = None
+    """Part of a window's title, to see that window and its text even if it is covered."""
+
+
+class ReadFile(ReadRequest):
+    path: str
+    """Absolute, or from the home folder."""
+
+
+class ListProcesses(Params):
+    pass
+
+
+class AuditorTools(Toolbox):
+    def __init__(self, notebook: Notebook, evidence: Content) -> None:
+        self._notebook, self._evidence = notebook, evidence
+        formats = (
+            "Read a folder or a file: text, image, PDF, xlsx or ods (values, formulas, formats, "
+            "charts), docx or odt (with styles), pptx, zip or tar, SQLite."
+        )
+        running = "List running programs with their window titles and listening ports."
+        super().__init__(
+            [
+                Tool("screenshot", "Look at the screen or a window.", Screenshot, self._look),
+                Tool("read_file", formats, ReadFile, self._read),
+                Tool("list_processes", running, ListProcesses, lambda _: notebook.list_processes()),
+            ]
+        )
+
+    def opening(self) -> Content:
+        return self._evidence
+
+    def _look(self, asked: Screenshot) -> ToolResult:
+        box = asked.region
+        return self._notebook.look((box[0], box[1], box[2], box[3]) if box else None, asked.window)
+
+    def _read(self, asked: ReadFile) -> ToolResult:
+        return self._notebook.read(asked.path, ReadRequest(**asked.model_dump(exclude={"path"})))
