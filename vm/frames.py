@@ -1,0 +1,58 @@
+"""The host's copy of a guest's screen. Only the bands of rows that changed cross the link."""
+
+import zlib
+from typing import Literal
+
+from PIL import Image
+from pydantic import BaseModel, Field
+
+from longdesk.vm.guest.desktop.frames import BAND_ROWS, PIXEL_BYTES, Frame
+from longdesk.vm.link import GuestFault
+
+MOST_BYTES = 400_000_000
+"""Three 8K monitors."""
+
+
+class Update(BaseModel):
+    width: int = Field(gt=0)
+    height: int = Field(gt=0)
+    stride: int = Field(gt=0)
+    layout: Literal["BGRX", "BGR;16"]
+    sums: list[int]
+    fresh: list[int]
+    at_rest: bool = True
+
+    @property
+    def rows(self) -> tuple[int, int]:
+        """From the first row that changed to just past the last."""
+        return self.fresh[0] * BAND_ROWS, min(self.height, (self.fresh[-1] + 1) * BAND_ROWS)
+
+
+class Mirror:
+    def __init__(self) -> None:
+        self.sums: list[int] = []
+        self._data = bytearray()
+
+    def apply(self, update: Update, payload: bytes) -> Frame:
+        size, band = update.stride * update.height, update.stride * BAND_ROWS
+        damaged = GuestFault("The machine sent a damaged picture of its screen.")
+        if size > MOST_BYTES or update.stride < update.width * PIXEL_BYTES[update.layout]:
+            raise damaged
+        try:
+            pixels = memoryview(zlib.decompressobj().decompress(payload, size))
+        except zlib.error as error:
+            raise damaged from error
+        spans = [(index * band, min(size, (index + 1) * band)) for index in update.fresh]
+        inside = all(0 <= start < end for start, end in spans)
+        if not inside or sum(end - start for start, end in spans) != len(pixels):
+            raise damaged
+        data = self._data.copy() if len(self._data) == size else bytearray(size)
+        for start, end in spans:
+            data[start:end], pixels = pixels[: end - start], pixels[end - start :]
+        self._data, self.sums = data, update.sums
+        return Frame(update.width, update.height, data, update.layout)
+
+
+def to_image(frame: Frame) -> Image.Image:
+    size = frame.width, frame.height
+    return Image.frombytes("RGB", size, frame.data, "raw", frame.layout, frame.stride)

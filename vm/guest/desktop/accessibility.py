@@ -1,0 +1,143 @@
+"""Reads apps' accessibility trees (AT-SPI) over D-Bus. It only ever asks; it changes nothing."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from jeepney import DBusAddress, HeaderFields, Message, MessageType, new_method_call
+from jeepney.io.blocking import DBusConnection, open_dbus_connection
+
+from ..operations import Refusal
+from .pace import Pace
+from .portable import Window
+
+ATSPI = "org.a11y.atspi."
+PROPERTIES = "org.freedesktop.DBus.Properties"
+IN_FLIGHT = 100
+"""The bus limits how many replies a connection may be waiting for."""
+ANSWER_S = 3.0
+SCREEN = 0
+
+# Bits of an object's state.
+ACTIVE, CHECKED, EDITABLE, ENABLED, EXPANDED, FOCUSED = 1, 4, 7, 8, 10, 12
+MULTI_LINE, PRESSED, SELECTED, SHOWING, MANAGES_DESCENDANTS = 17, 20, 23, 25, 31
+
+
+class Node(NamedTuple):
+    bus: str
+    path: str
+
+    def ask(self, method: str, signature: str | None = None, *body: Any) -> Message:
+        interface, _, name = method.rpartition(".")
+        address = DBusAddress(self.path, self.bus, ATSPI + interface)
+        return new_method_call(address, name, signature, body)
+
+    def get(self, attribute: str) -> Message:
+        interface, _, name = attribute.rpartition(".")
+        address = DBusAddress(self.path, self.bus, PROPERTIES)
+        return new_method_call(address, "Get", "ss", (ATSPI + interface, name))
+
+
+REGISTRY = Node("org.a11y.atspi.Registry", "/org/a11y/atspi/accessible/root")
+DAEMON = DBusAddress("/org/freedesktop/DBus", "org.freedesktop.DBus", "org.freedesktop.DBus")
+
+
+def has(state: Sequence[int] | None, bit: int) -> bool:
+    return bool(state and state[bit // 32] >> bit % 32 & 1)
+
+
+@dataclass
+class Bus:
+    connection: DBusConnection
+    pace: Pace
+
+    def all(self, questions: Sequence[Message]) -> list[Any]:
+        """Asks many at once. One that fails or takes too long is answered with None."""
+        answers: list[Any] = [None] * len(questions)
+        for start in range(0, len(questions), IN_FLIGHT):
+            self.pace.sleep(0)
+            waiting = {}
+            for index, question in enumerate(questions[start : start + IN_FLIGHT], start):
+                serial = next(self.connection.outgoing_serial)
+                self.connection.send(question, serial=serial)
+                waiting[serial] = index
+            deadline = time.monotonic() + ANSWER_S * self.pace.slowness
+            while waiting:
+                try:
+                    reply = self.connection.receive(timeout=max(0, deadline - time.monotonic()))
+                except TimeoutError:
+                    return answers
+                index = waiting.pop(reply.header.fields.get(HeaderFields.reply_serial), -1)
+                if index >= 0 and reply.header.message_type is MessageType.method_return:
+                    answers[index] = _unwrapped(reply)
+        return answers
+
+    def one(self, question: Message) -> Any:
+        return self.all([question])[0]
+
+    def children(self, nodes: Sequence[Node]) -> list[list[Node]]:
+        answers = self.all([node.ask("Accessible.GetChildren") for node in nodes])
+        return [[Node(*child) for child in children or ()] for children in answers]
+
+    def top_of(self, window: Window) -> Node | None:
+        """The object that stands for a window: of its process, and best by title and state."""
+        [apps] = self.children([REGISTRY])
+        method = "GetConnectionUnixProcessID"
+        pids = self.all([new_method_call(DAEMON, method, "s", (app.bus,)) for app in apps])
+        own = [app for app, pid in zip(apps, pids) if pid == window.pid]
+        tops = [top for found in self.children(own or apps) for top in found]
+        names = self.all([top.get("Accessible.Name") for top in tops])
+        states = self.all([top.ask("Accessible.GetState") for top in tops])
+        ranked = [
+            (name == window.title, bool(name) and name.startswith(window.title[:40]), same, top)
+            for top, name, state in zip(tops, names, states)
+            for same in [has(state, ACTIVE) == window.active]
+            if own or (name and name == window.title)
+        ]
+        return max(ranked)[-1] if ranked else None
+
+
+def _unwrapped(reply: Message) -> Any:
+    if reply.header.fields.get(HeaderFields.signature) == "v":
+        return reply.body[0][1]
+    return reply.body[0] if len(reply.body) == 1 else reply.body
+
+
+@contextmanager
+def connect(pace: Pace) -> Iterator[Bus]:
+    launcher = DBusAddress("/org/a11y/bus", "org.a11y.Bus", "org.a11y.Bus")
+    try:
+        with open_dbus_connection("SESSION") as session:
+            address = Bus(session, pace).one(new_method_call(launcher, "GetAddress"))
+        connection = open_dbus_connection(address or "", auth_timeout=ANSWER_S * pace.slowness)
+    except (OSError, KeyError, ValueError, RuntimeError) as error:
+        raise Refusal("This desktop has no accessibility bus. Use the screenshot.") from error
+    with connection:
+        yield Bus(connection, pace)
+
+
+def focus_is_text_area(window: Window, pace: Pace) -> bool:
+    """Whether the focus is in editable text of many lines that is not a table's cell."""
+    with suppress(Refusal), connect(pace) as bus:
+        top = bus.top_of(window)
+        match_all, in_order = 1, 1
+        anything: tuple[Any, ...] = {}, match_all, [], match_all, [], match_all
+        rule = [1 << FOCUSED, 0], match_all, *anything, False
+        signature = "(aiia{ss}iaiiasib)uib"
+        found = top and bus.one(
+            top.ask("Collection.GetMatches", signature, rule, in_order, 0, True)
+        )
+        for node in (Node(*match) for match in found or ()):
+            state, parent = bus.all(
+                [node.ask("Accessible.GetState"), node.get("Accessible.Parent")]
+            )
+            if has(state, EDITABLE) and has(state, MULTI_LINE) and parent:
+                role, above = bus.all(
+                    [n.ask("Accessible.GetRoleName") for n in (node, Node(*parent))]
+                )
+                return (role, above) != ("paragraph", "table cell")
+    return False

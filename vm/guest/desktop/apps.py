@@ -1,0 +1,83 @@
+"""The apps in the desktop's menu, and the command that opens something in one."""
+
+from __future__ import annotations
+
+import configparser
+import os
+import re
+import shlex
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+
+from ..operations import Refusal
+
+FILE_CODES = ("%f", "%F", "%u", "%U")
+SHORT_NAMES = {
+    "localc": "calc",
+    "lowriter": "writer",
+    "loimpress": "impress",
+    "files": "filemanager",
+}
+
+
+@dataclass(frozen=True)
+class App:
+    id: str
+    name: str
+    kinds: tuple[str, ...]
+    words: tuple[str, ...]
+    hidden: bool
+
+    def command(self, target: str | None) -> list[str]:
+        given = [target] if target else []
+        words = self.words if set(FILE_CODES) & set(self.words) else (*self.words, "%f")
+        filled = [
+            given if word in FILE_CODES else [] if re.fullmatch("%.", word) else [word]
+            for word in words
+        ]
+        return [word for part in filled for word in part]
+
+
+def _folded(text: str) -> str:
+    return re.sub(r"[\W_]", "", text).casefold()
+
+
+def _read(path: Path) -> App | None:
+    parser = configparser.RawConfigParser(strict=False, delimiters=("=",))
+    try:
+        parser.read(path, encoding="utf-8")
+        entry = parser["Desktop Entry"]
+        words = tuple(shlex.split(entry["Exec"]))
+        if "true" in (entry.get("Terminal"), entry.get("Hidden")) or not shutil.which(words[0]):
+            return None
+        kinds = entry.get("GenericName", ""), *entry.get("Categories", "").split(";")
+        return App(path.stem, entry["Name"], kinds, words, entry.get("NoDisplay") == "true")
+    except (configparser.Error, LookupError, ValueError):
+        return None
+
+
+def installed() -> list[App]:
+    own = os.environ.get("XDG_DATA_HOME") or os.path.expanduser("~/.local/share")
+    shared = os.environ.get("XDG_DATA_DIRS") or "/usr/local/share:/usr/share"
+    paths: dict[str, Path] = {}
+    for folder in (own, *shared.split(":")):
+        for path in sorted(Path(folder, "applications").glob("*.desktop")):
+            paths.setdefault(path.name, path)
+    return [app for app in map(_read, paths.values()) if app]
+
+
+def find(name: str) -> App:
+    """By its own name or its program's, else by a word of its name, else by what it is for."""
+    apps = sorted(installed(), key=lambda app: (app.hidden, len(app.words), len(app.name)))
+    wanted = SHORT_NAMES.get(_folded(name), _folded(name))
+    own_names = [(app, (app.id, app.name)) for app in apps]
+    programs = [(app, (os.path.basename(app.words[0]), *app.name.split())) for app in apps]
+    for app, names in (*own_names, *programs, *((app, app.kinds) for app in apps)):
+        if wanted and wanted in map(_folded, names):
+            return app
+    for app in apps:
+        if len(wanted) > 3 and any(wanted in _folded(text) for text in (app.name, *app.kinds)):
+            return app
+    menu = ", ".join(sorted({app.name for app in apps if not app.hidden}))
+    raise Refusal(f"There is no app or file called {name!r}. The apps are: {menu}.")

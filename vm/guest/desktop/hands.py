@@ -1,0 +1,178 @@
+"""Operations that move the pointer and press keys. Points are screenshot pixels."""
+
+from __future__ import annotations
+
+import math
+import re
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from ..operations import Call, DisplayLost, Refusal, on_detach, operation
+from . import keys
+from .activity import ACTIVITY
+from .pace import Pace
+from .session import Session, desktop
+from .settling import SETTLER
+
+DOUBLE_CLICK_S = 0.5
+DOUBLE_CLICK_PIXELS = 8
+DRAG_STEPS = 20
+UNTYPABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
+
+_one_at_a_time = threading.RLock()
+_under_way: list[Call] = []
+_last_click = (-math.inf, (0, 0))
+
+
+@contextmanager
+def acting(call: Call, slowness: float) -> Iterator[tuple[Session, Pace]]:
+    with _one_at_a_time, desktop() as session:
+        SETTLER.before_action(session.camera)
+        _under_way.append(call)
+        try:
+            yield session, Pace(call.cancelled, slowness)
+        finally:
+            _under_way.pop()
+            SETTLER.after_action()
+
+
+@contextmanager
+def _holding(session: Session, combination: str | None, pace: Pace) -> Iterator[None]:
+    names = keys.chord(combination) if combination else []
+    if not names:
+        session.keyboard.release()
+        yield
+        return
+    with session.keyboard.ready(names, pace):
+        for name in names:
+            session.keyboard.key(name, down=True)
+        session.keyboard.flush()
+        yield
+        ACTIVITY.wait_for_rest(pace)  # some apps ask for the modifiers when they get to the click
+
+
+def _keep_apart_from_last_click(point: tuple[int, int], pace: Pace) -> None:
+    """Two clicks that were asked for apart must not arrive as a double click."""
+    global _last_click
+    when, where = _last_click
+    if math.dist(point, where) <= DOUBLE_CLICK_PIXELS:
+        pace.sleep(when + DOUBLE_CLICK_S - time.monotonic())
+    _last_click = time.monotonic(), point
+
+
+@operation(repeatable=True)
+def position(call: Call, slowness: float) -> tuple[int, int]:
+    with _one_at_a_time, desktop() as session:
+        return session.pointer.position()
+
+
+@operation(repeatable=True)
+def move(call: Call, point: list[int], slowness: float) -> None:
+    with acting(call, slowness) as (session, _):
+        session.pointer.move(*point)
+
+
+@operation()
+def click(
+    call: Call, point: list[int] | None, button: str, count: int, held: str | None, slowness: float
+) -> None:
+    with acting(call, slowness) as (session, pace), _holding(session, held, pace):
+        if point:
+            session.pointer.move(*point)
+        _keep_apart_from_last_click(session.pointer.position(), pace)
+        session.pointer.click(button, count)
+
+
+@operation()
+def drag(call: Call, start: list[int], end: list[int], held: str | None, slowness: float) -> None:
+    """Toolkits take an instant drag for a click, and a drop needs the target's consent."""
+    with acting(call, slowness) as (session, pace), _holding(session, held, pace):
+        pointer = session.pointer
+        pointer.check(*end)
+        pointer.move(*start)
+        _keep_apart_from_last_click(pointer.position(), pace)
+        pointer.button("left", down=True)
+        try:
+            pace.pause(0.15)
+            for step in range(1, DRAG_STEPS + 1):
+                with suppress(Refusal):  # the way may cross a gap between monitors
+                    pointer.move(*(a + (b - a) * step // DRAG_STEPS for a, b in zip(start, end)))
+                pace.pause(0.008)
+            ACTIVITY.wait_for_rest(pace)
+            pointer.move(*end)
+            pace.pause(0.2)
+        finally:
+            pointer.button("left", down=False)
+
+
+@operation()
+def scroll(
+    call: Call,
+    point: list[int] | None,
+    direction: str,
+    notches: int,
+    held: str | None,
+    slowness: float,
+) -> None:
+    with acting(call, slowness) as (session, pace), _holding(session, held, pace):
+        if point:
+            session.pointer.move(*point)
+        for _ in range(notches):
+            session.pointer.scroll(direction)
+            pace.sleep(0.002)  # GTK drops notches that share a timestamp
+
+
+@operation()
+def button(call: Call, name: str, down: bool, slowness: float) -> None:
+    with acting(call, slowness) as (session, _):
+        session.pointer.button(name, down)
+
+
+@operation()
+def key(call: Call, name: str, down: bool, slowness: float) -> None:
+    with acting(call, slowness) as (session, pace):
+        session.keyboard.lone_key(keys.canonical(name), down, pace)
+
+
+@operation()
+def press(call: Call, combination: str, repeat: int, slowness: float) -> None:
+    chords = keys.chords(combination)
+    names = [name for chord in chords for name in chord]
+    with acting(call, slowness) as (session, pace), session.keyboard.ready(names, pace):
+        for index, chord in enumerate(chords * repeat):
+            if index:
+                ACTIVITY.wait_for_rest(pace)
+            session.keyboard.tap(*chord)
+            session.keyboard.flush()
+
+
+@operation()
+def hold(call: Call, combination: str, seconds: float, slowness: float) -> None:
+    with acting(call, slowness) as (session, pace), _holding(session, combination, pace):
+        pace.sleep(seconds)
+
+
+@operation()
+def type_text(call: Call, text: str, private: bool, slowness: float) -> None:
+    text = re.sub("\r\n?", "\n", text)
+    control = UNTYPABLE.search(text)
+    if control:
+        raise Refusal(f"U+{ord(control[0]):04X} is not text. Press such keys with key.")
+    with acting(call, slowness) as (session, pace), session.keyboard.ready([], pace):
+        session.keyboard.type(text, pace, private)
+
+
+@on_detach
+def _let_go() -> None:
+    for call in list(_under_way):
+        call.cancelled.set()
+    with suppress(Refusal, DisplayLost), _one_at_a_time, desktop() as session:
+        session.pointer.release()
+        session.keyboard.restore()
+
+
+@operation(repeatable=True)
+def release_all(call: Call, slowness: float) -> None:
+    _let_go()

@@ -1,0 +1,36 @@
+"""Waiting that scales with the machine's speed and ends when the host cancels."""
+
+from __future__ import annotations
+
+import threading
+import time
+from dataclasses import dataclass
+from typing import Callable
+
+from ..operations import Refusal
+
+
+@dataclass(frozen=True)
+class Pace:
+    cancelled: threading.Event
+    slowness: float = 1.0
+
+    def sleep(self, seconds: float) -> None:
+        """Real seconds, however slow the machine."""
+        if self.cancelled.wait(max(0.0, seconds)):
+            raise Refusal("The action was cancelled.")
+
+    def pause(self, seconds: float) -> None:
+        self.sleep(seconds * self.slowness)
+
+    def until(self, condition: Callable[[], object], limit: float, every: float = 0.005) -> bool:
+        deadline = time.monotonic() + limit * self.slowness
+        while not condition():
+            if time.monotonic() > deadline:
+                return False
+            self.pause(every)
+        return True
+
+    def regardless(self) -> Pace:
+        """For clean-up, which goes on after a cancel."""
+        return Pace(threading.Event(), self.slowness)

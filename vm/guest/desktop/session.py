@@ -1,0 +1,67 @@
+"""This desktop's camera, pointer, keyboard and windows, made when first used."""
+
+from __future__ import annotations
+
+import os
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from typing import Any
+
+from ..operations import DisplayLost, Refusal
+from .camera import Camera
+from .portable import Keyboard, Pointer, Windows, load_pyautogui
+
+
+class Session:
+    def __init__(self) -> None:
+        self.camera = Camera()
+        self.camera.area()  # mss must be the first to declare DPI awareness on Windows
+        self.windows = Windows(self.camera)
+
+    @cached_property
+    def _pyautogui(self) -> Any:
+        return load_pyautogui()
+
+    @cached_property
+    def pointer(self) -> Pointer:
+        return Pointer(self._pyautogui, self.camera)
+
+    @cached_property
+    def keyboard(self) -> Keyboard:
+        return Keyboard(self._pyautogui)
+
+    def alive(self) -> bool:
+        return True
+
+
+_lock = threading.Lock()
+_current: Session | None = None
+
+
+def _open() -> Session:
+    if sys.platform in ("darwin", "win32"):
+        return Session()
+    if not os.environ.get("DISPLAY"):
+        raise Refusal("This machine has no screen: DISPLAY is not set.")
+    from .x11.session import open_session
+
+    return open_session()
+
+
+@contextmanager
+def desktop() -> Iterator[Session]:
+    """Each library reports a dead display in its own way. This makes it `DisplayLost`."""
+    global _current
+    with _lock:
+        session = _current = _current or _open()
+    try:
+        yield session
+    except Exception as error:
+        if session.alive():
+            raise
+        with _lock:
+            _current = None if _current is session else _current
+        raise DisplayLost() from error

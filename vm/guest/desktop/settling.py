@@ -1,0 +1,63 @@
+"""Waits until the screen has answered an action and come to rest."""
+
+from __future__ import annotations
+
+import time
+
+from .activity import ACTIVITY
+from .camera import Camera
+from .frames import Frame, differs
+from .pace import Pace
+
+POLL_S = 0.012
+QUIET_S = 0.08
+"""Neither the screen nor a program has stirred for this long."""
+PATIENCE_S = 0.4
+"""How long an action gets to show anything at all: submenus open on a timer."""
+LIMIT_S = 4.0
+RESTLESS_LIMIT_S = 0.7
+"""The limit while an animation that outlasted the last wait is still playing."""
+
+
+class Settler:
+    def __init__(self) -> None:
+        self._before: Frame | None = None
+        self._acted_at = 0.0
+        self._restless = False
+
+    def before_action(self, camera: Camera) -> None:
+        self._before = camera.grab()
+        ACTIVITY.note_action()
+
+    def after_action(self) -> None:
+        self._acted_at = time.monotonic()
+
+    def wait(self, camera: Camera, pace: Pace, patient: bool) -> tuple[Frame, bool]:
+        """The last frame, and whether it was at rest."""
+        before, self._before = self._before, None
+        started = stirred = time.monotonic()
+        limit = (RESTLESS_LIMIT_S if self._restless else LIMIT_S) * pace.slowness
+        frame = camera.grab()
+        answered = not patient or before is None or differs(before, frame)
+        working: set[int] = set()
+        while time.monotonic() - started < limit:
+            pace.pause(POLL_S)
+            earlier, frame = frame, camera.grab()
+            now = time.monotonic()
+            if differs(earlier, frame):
+                answered, stirred = True, now
+                continue
+            # One that was busy at a single glance was only blinking its caret.
+            was_working, working = working, ACTIVITY.working()
+            if working and was_working:
+                stirred = now
+            waited = answered or now - self._acted_at >= PATIENCE_S * pace.slowness
+            if waited and not working and now - stirred >= QUIET_S * pace.slowness:
+                self._restless = False
+                return frame, True
+        self._restless = True
+        ACTIVITY.give_up_on(working)
+        return frame, False
+
+
+SETTLER = Settler()

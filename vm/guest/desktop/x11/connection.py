@@ -1,0 +1,70 @@
+"""A connection to the X server that behaves alike with python3-Xlib 0.15 and python-xlib 0.33."""
+
+from __future__ import annotations
+
+import io
+import os
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stdout
+from typing import Any
+
+import Xlib.threaded  # noqa: F401  (importing it turns on Xlib's own locks)
+from Xlib import X
+from Xlib.display import Display
+
+WHOLE = 1 << 24
+_connecting = threading.RLock()
+
+
+@contextmanager
+def connecting() -> Iterator[None]:
+    """0.15 refuses to connect without an authority file, and both print about an empty one."""
+    with _connecting, redirect_stdout(io.StringIO()):
+        named = os.environ.get("XAUTHORITY")
+        if not os.path.exists(named or os.path.expanduser("~/.Xauthority")):
+            os.environ["XAUTHORITY"] = os.devnull
+        try:
+            yield
+        finally:
+            if named is None:
+                os.environ.pop("XAUTHORITY", None)
+            else:
+                os.environ["XAUTHORITY"] = named
+
+
+def as_bytes(value: Any) -> bytes:
+    """0.15 turns whatever happens to be valid UTF-8 into text, even pixels."""
+    return value.encode() if isinstance(value, str) else bytes(value)
+
+
+class Connection:
+    def __init__(self) -> None:
+        with connecting():
+            self.display = Display()
+        # Windows close at any moment, and a request that has no reply need not complain of it.
+        self.display.set_error_handler(lambda *details: None)
+        self.root = self.display.screen().root
+
+    def atom(self, name: str) -> int:
+        return int(self.display.get_atom(name))
+
+    def window(self, number: int) -> Any:
+        return self.display.create_resource_object("window", number)
+
+    def read(self, window: Any, name: str) -> Any:
+        return window.get_property(self.atom(name), X.AnyPropertyType, 0, WHOLE)
+
+    def numbers(self, window: Any, name: str) -> list[int]:
+        found = self.read(window, name)
+        return list(found.value) if found and found.format == 32 else []
+
+    def text(self, window: Any, name: str) -> str:
+        found = self.read(window, name)
+        if not found or found.format != 8:
+            return ""
+        encoding = "utf-8" if found.property_type == self.atom("UTF8_STRING") else "latin-1"
+        return as_bytes(found.value).decode(encoding, "replace")
+
+    def same_client(self, one: int, other: int) -> bool:
+        return not (one ^ other) & ~self.display.display.info.resource_id_mask

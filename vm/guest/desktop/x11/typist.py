@@ -1,0 +1,167 @@
+"""Gets text into the focused app exactly: by keys where keys are right, else by pasting.
+
+Keys are wrong for characters that the layout lacks, slow for long text, and changed on the way
+by apps that indent, correct or complete what is typed.
+"""
+
+from __future__ import annotations
+
+import re
+from typing import TYPE_CHECKING
+
+from ...operations import Refusal
+from .. import accessibility
+from ..activity import ACTIVITY
+from ..pace import Pace
+from .selections import Content, Selections
+from .windows import XWindows
+
+if TYPE_CHECKING:
+    from .keyboard import XKeyboard
+
+LONG_RUN = 100
+DIALOG_TIMER_S = 0.2
+KEYS_BETWEEN_CHECKS = 200
+SEPARATORS = {"\t": "Tab", "\n": "Return"}
+TERMINAL = re.compile(r"term|rxvt|konsole|console|kitty|alacritty|tilix|ptyxis|^st\b", re.I)
+SPREADSHEET = "libreoffice-calc"
+CORRECTS_TYPING = (SPREADSHEET, "libreoffice-writer", "libreoffice-impress", "libreoffice-draw")
+LEFT_ALONE = re.compile(r".|[\d.,]+")
+LEFT_ALONE_IN_A_CELL = re.compile(r"[^\W_]+|-?[\d.,]+%?|=.*")
+PLACEHOLDER = "&"
+"""On a plain or shifted key in Latin layouts, and never the cue for a correction."""
+
+
+class Typist:
+    def __init__(
+        self,
+        keyboard: XKeyboard,
+        selections: Selections,
+        windows: XWindows,
+        pace: Pace,
+        private: bool,
+    ) -> None:
+        self._keyboard, self._selections, self._pace = keyboard, selections, pace
+        self._private = private
+        self._window = windows.active()
+        self._app = self._window.app if self._window else ""
+        self._in_dialog = bool(self._window and windows.is_dialog(self._window.id))
+        self._saved: dict[str, Content] = {}
+        self._pastes = True
+
+    def type(self, text: str) -> None:
+        body = text.removesuffix("\n")  # a last newline is a real Enter: it may send or search
+        pieces = [body] if self._takes_whole(body) else re.split(r"([\t\n])", body)
+        pieces = [piece for piece in (*pieces, text[len(body) :]) if piece]
+        try:
+            for index, piece in enumerate(pieces):
+                if piece in SEPARATORS:
+                    self._press(piece)
+                elif self._app == SPREADSHEET:
+                    self._fill_cell(piece, leaving=index + 1 < len(pieces))
+                else:
+                    self._enter(piece)
+                    self._let_dialog_catch_up()
+        finally:
+            for name, content in self._saved.items():
+                self._selections.hold(name, content, self._pace.regardless())
+
+    def _takes_whole(self, body: str) -> bool:
+        """In a text area, tabs and newlines are text. Elsewhere they move on to the next field."""
+        if len(body) < 2 or not SEPARATORS.keys() & set(body) or not self._window:
+            return False
+        if self._private or self._app == SPREADSHEET or TERMINAL.search(self._app):
+            return False
+        ACTIVITY.wait_for_rest(self._pace)
+        return accessibility.focus_is_text_area(self._window, self._pace)
+
+    def _let_dialog_catch_up(self) -> None:
+        """GTK's file chooser ignores Enter and Save until a timer has checked the new name."""
+        if self._in_dialog:
+            self._keyboard.flush()
+            ACTIVITY.wait_for_rest(self._pace)
+            self._pace.pause(DIALOG_TIMER_S)
+            ACTIVITY.wait_for_rest(self._pace)
+
+    def _fill_cell(self, text: str, leaving: bool) -> None:
+        if self._should_paste(text):
+            self._type_and_erase()  # start editing, or Calc would import the text
+            self._enter(text)
+        else:
+            self._press(text)
+            if leaving or not text.startswith("="):
+                self._type_and_erase()  # drop the completion: Ann, not Annabel
+
+    def _type_and_erase(self) -> None:
+        self._press(PLACEHOLDER)
+        self._keyboard.tap("BackSpace")
+
+    def _enter(self, text: str) -> None:
+        if self._should_paste(text) and self._paste(text):
+            return
+        if not self._keyboard.can_provide(_keys(text)):
+            raise Refusal("Nothing that takes text has the focus. Click the field first.")
+        self._press(text)
+
+    def _should_paste(self, text: str) -> bool:
+        if not self._pastes:
+            return False
+        if self._private:  # clipboard managers keep what they see
+            return not self._keyboard.can_provide(_keys(text))
+        if len(text) > LONG_RUN or SEPARATORS.keys() & set(text):
+            return True
+        if self._keyboard.keymap.lacks(text):
+            return True
+        safe = LEFT_ALONE_IN_A_CELL if self._app == SPREADSHEET else LEFT_ALONE
+        return self._app in CORRECTS_TYPING and not safe.fullmatch(text)
+
+    def _press(self, text: str) -> None:
+        names = _keys(text)
+        self._keyboard.provide(names, self._pace)
+        for count, name in enumerate(names, 1):
+            self._keyboard.tap(name)
+            if count % KEYS_BETWEEN_CHECKS == 0:
+                self._keyboard.flush()
+                ACTIVITY.wait_for_rest(self._pace)
+        self._pace.sleep(0)
+
+    def _paste(self, text: str) -> bool:
+        """False if the app did not ask for it."""
+        selections, pace = self._selections, self._pace
+        self._keyboard.flush()
+        for name in self._selections_to_use():
+            if name not in self._saved:
+                self._saved[name] = selections.save(name, pace)
+        reads = selections.reads
+        for name in self._saved:
+            selections.hold(name, selections.text(text), pace)
+        self._keyboard.tap("Shift_L", "Insert")
+        self._keyboard.flush()
+        # Not to be cancelled: a paste that came late would insert the user's own clipboard.
+        pace = pace.regardless()
+        if not pace.until(lambda: selections.reads > reads, 1.0, every=0.001):
+            ACTIVITY.wait_for_rest(pace, limit=20)
+        self._wait_until_read(pace)
+        self._pastes = selections.reads > reads
+        self._pace.sleep(0)
+        return self._pastes
+
+    def _wait_until_read(self, pace: Pace) -> None:
+        """Some apps ask several times for one paste."""
+        for _ in range(20):
+            reads = self._selections.reads
+            ACTIVITY.wait_for_rest(pace)
+            self._selections.serve()
+            if self._selections.reads == reads:
+                return
+
+    def _selections_to_use(self) -> list[str]:
+        """Terminals paste PRIMARY. Editors that lose it unselect the text to be replaced."""
+        selected = self._window and self._selections.owned_by("PRIMARY", self._window.id)
+        if selected and not TERMINAL.search(self._app):
+            return ["CLIPBOARD"]
+        return ["CLIPBOARD", "PRIMARY"]
+
+
+def _keys(text: str) -> list[str]:
+    return [SEPARATORS.get(character, character) for character in text]

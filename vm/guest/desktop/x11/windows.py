@@ -1,0 +1,128 @@
+"""Windows by the EWMH properties.
+
+On X, pywinctl garbles or crashes on titles beyond ASCII, connects to every display on the machine
+and exits if xrandr is missing.
+"""
+
+from __future__ import annotations
+
+import threading
+from contextlib import closing, suppress
+
+from Xlib import X
+from Xlib.error import XError
+from Xlib.protocol.event import ClientMessage
+
+from ...operations import Refusal
+from ..activity import ACTIVITY
+from ..frames import Frame, differs
+from ..pace import Pace
+from ..portable import Window, Windows
+from .camera import read_pixels
+from .connection import Connection
+
+TITLES = ("_NET_WM_NAME", "_NET_WM_VISIBLE_NAME", "WM_NAME")
+FURNITURE = tuple(f"_NET_WM_WINDOW_TYPE_{kind}" for kind in ("DESKTOP", "DOCK", "SPLASH"))
+BY_THE_USER = 2
+ADD_STATE = 1
+REDIRECT_AUTOMATIC = 0
+
+
+class XWindows(Windows):
+    def __init__(self) -> None:
+        self._x = Connection()
+        self._lock = threading.RLock()
+
+    def all(self) -> list[Window]:
+        """Front to back."""
+        with self._lock:
+            x = self._x
+            if not self._has_manager():
+                raise Refusal("No window manager is running, so windows cannot be listed.")
+            stack = x.numbers(x.root, "_NET_CLIENT_LIST_STACKING")
+            active = x.numbers(x.root, "_NET_ACTIVE_WINDOW")
+            numbers = reversed(stack or x.numbers(x.root, "_NET_CLIENT_LIST"))
+            found = [self._read(number, number in active) for number in numbers]
+        return [window for window in found if window]
+
+    def active(self) -> Window | None:
+        with self._lock:
+            numbers = self._x.numbers(self._x.root, "_NET_ACTIVE_WINDOW")
+            return self._read(numbers[0], True) if numbers and numbers[0] else None
+
+    def is_dialog(self, number: int) -> bool:
+        with self._lock, suppress(XError):
+            x, window = self._x, self._x.window(number)
+            kinds = x.numbers(window, "_NET_WM_WINDOW_TYPE")
+            owners = x.numbers(window, "WM_TRANSIENT_FOR")
+            return bool(owners) or x.atom("_NET_WM_WINDOW_TYPE_DIALOG") in kinds
+        return False
+
+    def focus(self, number: int) -> None:
+        with self._lock, suppress(XError):
+            for workspace in self._x.numbers(self._x.window(number), "_NET_WM_DESKTOP"):
+                if workspace != 0xFFFFFFFF:  # which means all of them
+                    self._ask(self._x.root.id, "_NET_CURRENT_DESKTOP", workspace)
+            self._ask(number, "_NET_ACTIVE_WINDOW", BY_THE_USER)
+
+    def maximize(self, number: int) -> None:
+        with self._lock:
+            ways = [self._x.atom(f"_NET_WM_STATE_MAXIMIZED_{way}") for way in ("VERT", "HORZ")]
+            self._ask(number, "_NET_WM_STATE", ADD_STATE, *ways, BY_THE_USER)
+
+    def close(self, number: int) -> None:
+        self._ask(number, "_NET_CLOSE_WINDOW", X.CurrentTime, BY_THE_USER)
+
+    def picture(self, number: int, pace: Pace) -> Frame | None:
+        """Have the window draw itself off the screen for as long as a new connection lasts."""
+        x = Connection()
+        with closing(x.display), suppress(XError):
+            window = x.window(number)
+            viewable = window.get_attributes().map_state == X.IsViewable
+            if not viewable or not x.display.has_extension("Composite"):
+                return None
+            window.composite_redirect_window(REDIRECT_AUTOMATIC)
+            pixmap = window.composite_name_window_pixmap()
+            frame = read_pixels(pixmap)
+            for _ in range(8):
+                pace.pause(0.08)
+                ACTIVITY.wait_for_rest(pace)
+                earlier, frame = frame, read_pixels(pixmap)
+                if not differs(earlier, frame):
+                    break
+            return frame
+        return None
+
+    def _has_manager(self) -> bool:
+        """One that has died leaves its properties behind, but not its window."""
+        with suppress(XError):
+            marks = self._x.numbers(self._x.root, "_NET_SUPPORTING_WM_CHECK")
+            return bool(marks and self._x.window(marks[0]).get_geometry())
+        return False
+
+    def _read(self, number: int, active: bool) -> Window | None:
+        x, window = self._x, self._x.window(number)
+        try:
+            kinds = x.numbers(window, "_NET_WM_WINDOW_TYPE")
+            if any(x.atom(kind) in kinds for kind in FURNITURE):
+                return None
+            size, corner = window.get_geometry(), x.root.translate_coords(window, 0, 0)
+            return Window(
+                id=number,
+                title=next(filter(None, (x.text(window, name) for name in TITLES)), ""),
+                app=x.text(window, "WM_CLASS").rstrip("\0").rpartition("\0")[2],
+                pid=next(iter(x.numbers(window, "_NET_WM_PID")), None),
+                box=(corner.x, corner.y, size.width, size.height),
+                active=active,
+                minimized=x.atom("_NET_WM_STATE_HIDDEN") in x.numbers(window, "_NET_WM_STATE"),
+            )
+        except XError:  # it closed meanwhile
+            return None
+
+    def _ask(self, number: int, request: str, *values: int) -> None:
+        with self._lock:
+            data = (32, [*values, 0, 0, 0, 0][:5])
+            event = ClientMessage(window=number, client_type=self._x.atom(request), data=data)
+            mask = X.SubstructureRedirectMask | X.SubstructureNotifyMask
+            self._x.root.send_event(event, event_mask=mask)
+            self._x.display.sync()
