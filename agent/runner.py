@@ -82,6 +82,7 @@ def carry_on(
     *,
     wait: bool = False,
     operator: Operator | None = None,
+    loop_type: type[Loop] = Loop,
 ) -> RunSummary:
     """Work on a run until it ends. A machine that is given is left running.
 
@@ -96,7 +97,8 @@ def carry_on(
 
         run.journal.listeners.insert(0, follow)
         try:
-            Runner(run, ledger, machine, ask, wait, operator or Operator()).work(companions)
+            runner = Runner(run, ledger, machine, ask, wait, operator or Operator())
+            runner.work(companions, loop_type)
         finally:
             run.journal.listeners.remove(follow)
         return run.summary(ledger)
@@ -120,7 +122,7 @@ class Runner:
         self.machine = machine or open_machine(self.options.machine, settings)
         self.workspace = Workspace(run, self.options, ledger, self.machine)
 
-    def work(self, companions: Sequence[Companion]) -> None:
+    def work(self, companions: Sequence[Companion], loop_type: type[Loop]) -> None:
         if self.ledger.machine:
             self.control.drop_stale_signals()
         self.control.take_messages()
@@ -141,7 +143,8 @@ class Runner:
                 self.workspace.start()
                 for companion in companions:
                     stack.enter_context(companion(self.run, lambda: self.workspace.computer))
-                ending = self._loop_through_restarts(Loop(cast, self.workspace, self._await_answer))
+                loop = loop_type(cast, self.workspace, self._await_answer)
+                ending = self._loop_through_restarts(loop)
             except Stopped as stop:
                 ending = events.RunEnded(status="stopped", reply=str(stop))
             except BudgetExhausted as limit:

@@ -1,4 +1,4 @@
-"""Scripts whole episodes: for each role, what it does the first time, the second time, and so on."""
+"""Scripts whole episodes: what each role does the first time, the second time, and so on."""
 
 import re
 from collections.abc import Callable, Generator, Iterable, Iterator
