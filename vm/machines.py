@@ -27,6 +27,8 @@ def open_machine(spec: str, settings: MachineSettings) -> Machine:
             f"There is no machine {spec!r}. Use sandbox, sandbox:NAME, qemu, qemu:NAME, "
             "ssh://user@host:port or local."
         )
-    argument = spec if kind == "ssh" else check_name(name) if colon else ""
+    if colon and kind != "ssh":
+        check_name(name.removeprefix("@") if kind == "qemu" else name)
+    argument = spec if kind == "ssh" else name
     machine: Machine = pkgutil.resolve_name(KINDS[kind])(argument, settings)
     return machine

@@ -3,6 +3,7 @@
 import fcntl
 import os
 import subprocess
+from collections.abc import Sequence
 
 from longdesk.core.errors import MachineError
 from longdesk.vm.packages import find_program
@@ -11,7 +12,7 @@ NS_GET_USERNS = 0xB701
 
 
 class Network:
-    def __init__(self, pid: int) -> None:
+    def __init__(self, pid: int, options: Sequence[str] = ()) -> None:
         network = os.open(f"/proc/{pid}/ns/net", os.O_RDONLY)
         # bubblewrap may nest user namespaces, and only the outer one owns the network.
         owner = fcntl.ioctl(network, NS_GET_USERNS)
@@ -22,7 +23,7 @@ class Network:
             [
                 find_program("slirp4netns") or "slirp4netns",
                 *("--configure", "--mtu=65520", "--disable-host-loopback", "--netns-type=path"),
-                *(f"--ready-fd={told}", f"--exit-fd={leash}"),
+                *(f"--ready-fd={told}", f"--exit-fd={leash}", *options),
                 *(f"--userns-path=/proc/self/fd/{owner}", f"/proc/self/fd/{network}", "tap0"),
             ],
             stdin=subprocess.DEVNULL,

@@ -32,7 +32,7 @@ def run(
     from longdesk.agent.store import RunStore
 
     flags["protect"] = flags["protect"] and [_on_the_guest(path) for path in flags["protect"]]
-    created = RunStore().create(_text_of(task), load_options(**flags), inputs or ())
+    created = RunStore().create(text_of(task), load_options(**flags), inputs or ())
     if detach:
         _detach(created, as_json, new=True)
         return
@@ -65,7 +65,7 @@ def resume(
     from longdesk.agent.store import RunStore, checked_text
 
     found = RunStore().open(name)
-    text = "" if message is None else checked_text(_text_of(message), "message")
+    text = "" if message is None else checked_text(text_of(message), "message")
     if found.live and text and not inputs and all(value is None for value in flags.values()):
         found.send("message", text)
         typer.echo(f"Run {found.id} is running, and will read your message.", err=True)
@@ -103,7 +103,7 @@ def _detach(run: "Run", as_json: bool, *, new: bool) -> None:
         print_result(run.summary(), as_json=True)
 
 
-def _text_of(argument: str) -> str:
+def text_of(argument: str) -> str:
     if not argument.startswith("@"):
         return argument
     from charset_normalizer import from_bytes

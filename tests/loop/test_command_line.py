@@ -1,0 +1,132 @@
+import json
+import os
+import pty
+import select
+import subprocess
+
+import pytest
+
+from longdesk.agent.options import load_options
+from longdesk.agent.store import RunStore
+from longdesk.core.errors import UsageError
+from tests.loop.conftest import LONGDESK, longdesk
+from tests.loop.parts import asks, checks, executes, gives_up, requirements, runs
+
+A = requirements(r1="a.txt says one")
+FINISHES = {"cli": [runs("echo one > a.txt")], "auditor": [checks(r1=("a.txt", "one"))]}
+
+
+@pytest.mark.slow
+def test_a_question_an_answer_and_the_commands_that_look_at_the_run(stage):
+    stage.script(manager=[asks("Which word?"), executes(new=A, last=True)], **FINISHES)
+    waiting = longdesk("run", "Write a word \x1b[2J")
+    assert waiting.returncode == 4 and "Which word?" in waiting.stdout
+    assert "Watch it live: http://127.0.0.1:" in waiting.stderr
+
+    done = longdesk("resume", "last", "--message", "one", "--json", "--no-dashboard")
+    result = json.loads(done.stdout)
+    assert (done.returncode, result["status"], result["rounds"]) == (0, "done", 1)
+    assert [(r["id"], r["kind"], r["status"]) for r in result["records"]] == [
+        ("r1", "requirement", "completed")
+    ]
+    assert os.listdir(result["outputs"]) == ["a.txt"]
+    assert set(result["usage"]) == {"manager", "cli", "auditor"}
+    assert "Round 1 (cli)" in done.stderr and "\x1b" not in done.stderr
+    assert "asked: Which word?\n<message>\none\n" in stage.briefs("auditor")[0]
+
+    (listed,) = json.loads(longdesk("runs", "--json").stdout)
+    assert listed.pop("disk_bytes") > 0 and listed == result
+    shown = longdesk("show", result["id"][-6:]).stdout
+    assert "✓ a.txt says one" in shown and "\x1b" not in shown
+    asked = len(stage.server.requests)
+    assert (longdesk("resume", "last").returncode, len(stage.server.requests)) == (0, asked)
+    assert "Deleted 0 runs" in longdesk("rm", "--older-than", "1", "--yes").stdout
+    assert "Deleted 1 run" in longdesk("rm", "--older-than", "0", "--yes").stdout
+    assert list(RunStore().folder.iterdir()) == []
+
+
+def test_a_question_is_asked_at_a_terminal_while_the_desktop_stays_up(stage):
+    stage.script(
+        manager=[asks("Which word?", choices=["two", "one"]), executes(new=A, last=True)],
+        **FINISHES,
+    )
+    ours, theirs = pty.openpty()
+    command = [*LONGDESK, "run", "Write a word", "--no-dashboard"]
+    with subprocess.Popen(command, stdin=theirs, stdout=theirs, stderr=theirs) as process:
+        screen = b""
+        while process.poll() is None:
+            if select.select([ours], [], [], 0.1)[0]:
+                screen += os.read(ours, 65536)
+            if b"Type your answer" in screen:
+                screen = b""
+                os.write(ours, b"2\n")
+    stage.run = RunStore().open("last")
+    assert (process.returncode, stage.ledger.messages[0].text) == (0, "one")
+    assert len(stage.events("machine_started")) == 1
+
+
+def test_a_blocked_run_gives_its_reason(stage):
+    stage.script(manager=[gives_up("needs_access")])
+    done = longdesk("run", "Log in", "--json", "--no-dashboard")
+    assert (done.returncode, json.loads(done.stdout)["reason"]) == (3, "needs_access")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "environment", "named"),
+    [
+        (["Do it"], {"ANTHROPIC_API_KEY": ""}, "ANTHROPIC_API_KEY"),
+        (["Do it"], {"ANTHROPIC_API_KEY": "wrong"}, "ANTHROPIC_API_KEY"),
+        (["Do it", "--model", "anthropic:claude-nothing"], {}, "claude-nothing"),
+        (["Do it", "--model", "gpt"], {}, "gpt"),
+        (["  "], {}, "task is empty"),
+        (["@nowhere.txt"], {}, "nowhere.txt"),
+        (["Do it", "--input", "nowhere"], {}, "nowhere does not exist"),
+        (["Do it", "--machine", "sandbox:../x"], {}, "cannot name a machine"),
+        (["Do it", "--max-cost", "nan"], {}, "max_cost"),
+        (["Do it"], {"LONGDESK_MAX_ROUNDS": "many"}, "LONGDESK_MAX_ROUNDS"),
+    ],
+)
+def test_bad_input_gets_one_clear_line_and_leaves_no_run(server, arguments, environment, named):
+    done = longdesk("run", *arguments, environment=environment)
+    assert (done.returncode, done.stdout) == (2, "")
+    assert done.stderr.count("\n") == 1 and named in done.stderr
+    assert list(RunStore().folder.glob("*")) == []
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+def test_a_task_file_reads_the_same_however_it_was_saved(tmp_path, encoding):
+    from longdesk.agent.cli.commands.run import text_of
+
+    text = "Créer «résumé.txt» – 5 €\nà côté" + " 日本語" * (encoding != "cp1252")
+    (path := tmp_path / "ma tâche.txt").write_text(text + "\n", encoding, newline="\r\n")
+    assert text_of(f"@{path}") == text
+
+
+def test_settings_come_from_flags_then_variables_then_the_file(tmp_path, monkeypatch):
+    toml = 'max-rounds = 1\nmax_cost = 1\nmax_tokens = 1\nchecks = ["true"]\n'
+    (tmp_path / "longdesk.toml").write_text(toml, "utf-8-sig", newline="\r\n")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("LONGDESK_MAX_COST", "2")
+    monkeypatch.setenv("LONGDESK_MAX_TOKENS", "2")
+    options = load_options(max_tokens=3, max_cost=None)
+    assert (options.max_rounds, options.max_cost, options.max_tokens) == (1, 2, 3)
+    assert options.checks == ("true",)
+    (tmp_path / "longdesk.toml").write_text("max_round = 1")
+    with pytest.raises(UsageError, match=r"no setting 'max_round' \(in .*longdesk.toml"):
+        load_options()
+
+
+def test_doctor_names_what_is_missing(server):
+    assert longdesk("doctor").returncode == 0
+    ailing = longdesk("doctor", environment={"ANTHROPIC_API_KEY": ""})
+    assert ailing.returncode == 1
+    assert [line for line in ailing.stdout.splitlines() if "FAIL" in line and "API_KEY" in line]
+
+
+def test_the_python_api_runs_and_resumes_a_task(stage):
+    from longdesk.agent.api import resume_task, run_task
+
+    stage.script(manager=[asks("Which?"), asks("Sure?"), executes(new=A, last=True)], **FINISHES)
+    waiting = run_task("Write a word", max_rounds=3)
+    assert (waiting.status, waiting.reply) == ("waiting", "Which?")
+    assert resume_task(waiting.id, "one", ask=lambda asked: "quite").status == "done"
