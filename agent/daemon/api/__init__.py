@@ -1,0 +1,82 @@
+"""The HTTP API and the page that uses it."""
+
+from collections.abc import Callable
+from importlib.metadata import version
+from pathlib import Path
+
+from fastapi import Depends, FastAPI, Request
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import FileResponse, JSONResponse
+from fastapi.security import HTTPBearer
+from fastapi.staticfiles import StaticFiles
+
+from longdesk.agent.cli.text import one_line
+from longdesk.agent.daemon.api import files, reading, steering, streams
+from longdesk.agent.daemon.api.context import SMALL_BODY, Context, Problem
+from longdesk.agent.daemon.api.guard import Guard
+from longdesk.agent.daemon.views import NotFound, Runs
+from longdesk.agent.store import Run, RunBusy, RunStore
+from longdesk.core.errors import LongdeskError, UsageError
+
+STATIC = Path(__file__).parent.parent / "static"
+STATUS_CODES: dict[type[Exception], int] = {
+    NotFound: 404,
+    RunBusy: 409,
+    steering.WrongState: 409,
+    UsageError: 422,
+    LongdeskError: 503,
+}
+PROBLEMS = {
+    400: "The body cannot be read.",
+    401: "The token is missing or wrong.",
+    403: "The Host or Origin is not this server's.",
+    404: "There is no such thing.",
+    409: "The run's status does not allow it.",
+    413: "The body is too large.",
+    422: "A value is wrong.",
+}
+
+
+def create_app(
+    store: RunStore,
+    token: str,
+    on_queued: Callable[[Run], object],
+    closing: Callable[[], bool] = lambda: False,
+) -> FastAPI:
+    app = FastAPI(
+        title="longdesk",
+        summary="Start, watch and steer runs.",
+        version=version("longdesk"),
+        docs_url=None,  # These pages would load their scripts from the network.
+        redoc_url=None,
+        redirect_slashes=False,
+        generate_unique_id_function=lambda route: route.name,
+        max_body_size=SMALL_BODY,
+        telemetry={"auto_configure": False},
+    )
+    app.state.context = Context(Runs(store), on_queued, closing)
+    for module in (reading, steering, files, streams):
+        app.include_router(
+            module.router,
+            prefix="/api",
+            dependencies=[Depends(HTTPBearer(auto_error=False))],  # The guard is what checks it.
+            responses={
+                code: {"model": Problem, "description": text} for code, text in PROBLEMS.items()
+            },
+        )
+    app.add_api_websocket_route("/api/runs/{run_id}/screen", streams.screen)
+    app.get("/", include_in_schema=False)(lambda: FileResponse(STATIC / "index.html"))
+    app.mount("/static", StaticFiles(directory=STATIC, follow_symlink=True))
+    for kind in (*STATUS_CODES, RequestValidationError):
+        app.add_exception_handler(kind, _explain)
+    app.add_middleware(Guard, token=token)
+    return app
+
+
+def _explain(request: Request, error: Exception) -> JSONResponse:
+    if isinstance(error, RequestValidationError):
+        problem = error.errors()[0]
+        where = ".".join(map(str, problem["loc"][1:])) or problem["loc"][0]
+        error = UsageError(f"Bad {where}: {problem['msg'].removeprefix('Value error, ')}.")
+    code = next(code for kind, code in STATUS_CODES.items() if isinstance(error, kind))
+    return JSONResponse({"detail": one_line(str(error), 1000)}, code)

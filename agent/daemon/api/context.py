@@ -1,0 +1,45 @@
+"""What every route is given."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Annotated
+
+from fastapi import Depends, Path, Query
+from pydantic import BaseModel
+from starlette.requests import HTTPConnection
+
+from longdesk.agent.daemon.views import Follower, Runs
+from longdesk.agent.store import Run
+
+SMALL_BODY = 2**16
+BODY_WITH_FILES = 90_000_000
+LAST_SEQ = 2**53
+
+
+class Problem(BaseModel):
+    detail: str
+
+
+@dataclass(frozen=True)
+class Context:
+    runs: Runs
+    on_queued: Callable[[Run], object]
+    closing: Callable[[], bool]
+
+
+async def _context(connection: HTTPConnection) -> Context:
+    context: Context = connection.app.state.context
+    return context
+
+
+TheContext = Annotated[Context, Depends(_context)]
+
+
+async def _follower(
+    run_id: Annotated[str, Path(pattern=r"^[0-9A-Za-z-]{1,64}$")], context: TheContext
+) -> Follower:
+    return context.runs.follower(run_id)
+
+
+TheRun = Annotated[Follower, Depends(_follower)]
+After = Annotated[int, Query(ge=0, le=LAST_SEQ, description="Only what follows this event.")]

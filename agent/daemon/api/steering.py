@@ -1,0 +1,179 @@
+"""Routes that start and steer runs."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Annotated
+
+from fastapi import APIRouter, Query
+from pydantic import AfterValidator, Base64Bytes, BaseModel, ConfigDict, Field
+
+from longdesk.agent.backends.registry import BUILT_IN, load_adapter
+from longdesk.agent.daemon.api.context import BODY_WITH_FILES, LAST_SEQ, Context, TheContext, TheRun
+from longdesk.agent.daemon.client import enqueue
+from longdesk.agent.daemon.views import Follower, RunView
+from longdesk.agent.options import Positive, RunOptions, load_options
+from longdesk.agent.store import MAX_TEXT, checked_text
+from longdesk.core.errors import UsageError
+from longdesk.vm.machines import KINDS
+
+router = APIRouter(tags=["steering"])
+Text = Annotated[str, Field(min_length=1, max_length=MAX_TEXT)]
+Line = Annotated[str, Field(min_length=1, max_length=4096)]
+Count = Annotated[int, Field(ge=1, le=2**53)]
+
+
+class WrongState(Exception):
+    pass
+
+
+def _relative(name: str) -> str:
+    if {"", ".", ".."} & set(name.split("/")) or "\0" in name:
+        raise ValueError("a name must be a relative path, such as sales/march.csv")
+    return name
+
+
+class Body(BaseModel):
+    model_config = ConfigDict(extra="forbid", use_attribute_docstrings=True)
+
+
+class InputFile(Body):
+    name: Annotated[str, Field(max_length=1024), AfterValidator(_relative)]
+    """Its path below the machine's desktop."""
+    content: Base64Bytes
+
+
+class Limits(Body):
+    max_rounds: Count | None = None
+    max_cost: Positive | None = None
+    max_tokens: Count | None = None
+
+
+class Settings(Limits):
+    """One that is left out is taken from the server's variables and longdesk.toml."""
+
+    machine: Line | None = None
+    model: Line | None = None
+    manager_model: Line | None = None
+    executor_model: Line | None = None
+    auditor_model: Line | None = None
+    network: bool | None = None
+    approve_each: bool | None = None
+    checks: list[Line] | None = None
+    protect: list[Line] | None = None
+
+
+class NewRun(Settings):
+    task: Text
+    inputs: Annotated[list[InputFile], Field(max_length=10_000)] = []
+
+
+class Message(Body):
+    text: Text
+    inputs: Annotated[list[InputFile], Field(max_length=10_000)] = []
+    """Only while no process holds the run."""
+
+
+@router.get("/defaults")
+def show_defaults() -> Settings:
+    """The settings that a new run gets unless it names others."""
+    return Settings(**load_options().model_dump(include=set(Settings.model_fields)))
+
+
+@router.post("/runs", status_code=201, max_body_size=BODY_WITH_FILES)
+def start_run(new: NewRun, context: TheContext) -> RunView:
+    """Queue a task."""
+    options = load_options(**new.model_dump(exclude={"task", "inputs"}))
+    _check_names(options)
+    with _on_disk(new.inputs) as paths:
+        run = context.runs.store.create(new.task, options, paths)
+    return _queued(context.runs.follower(run.id), context)
+
+
+@router.post("/runs/{run_id}/messages", max_body_size=BODY_WITH_FILES)
+def send_message(run: TheRun, message: Message, context: TheContext) -> RunView:
+    """Answer a question, write in mid-run, or follow up a run that has ended."""
+    checked_text(message.text, "message")
+    if message.inputs:
+        with run.run.owned(), _on_disk(message.inputs) as paths:
+            run.run.add_inputs(paths)
+    run.run.send("message", message.text)
+    return _carried_on(run, context)
+
+
+@router.post("/runs/{run_id}/approve")
+def approve(
+    run: TheRun, context: TheContext, seen: Annotated[int, Query(ge=0, le=LAST_SEQ)] = LAST_SEQ
+) -> RunView:
+    """Let the contract that waits run, unless it came after the event `seen`."""
+    if next(run.run.journal.entries(seen, ["asked"]), None):
+        raise WrongState("Another contract waits by now. Read it first.")
+    if not run.view().approval:
+        raise WrongState("No contract waits for approval.")
+    run.run.send("approve")
+    return _carried_on(run, context)
+
+
+@router.post("/runs/{run_id}/pause")
+def pause(run: TheRun) -> RunView:
+    """Hold the agent before its next action."""
+    if not run.view().live:
+        raise WrongState("Only a running run can be paused.")
+    run.run.send("pause")
+    return run.view()
+
+
+@router.post("/runs/{run_id}/resume")
+def resume(run: TheRun, context: TheContext, limits: Limits | None = None) -> RunView:
+    """End a pause, or queue a run that has ended, with a larger budget if one is given."""
+    view = run.view()
+    if view.status == "done":
+        raise WrongState("The run is done. Send a message to follow it up.")
+    if limits and limits.model_dump(exclude_none=True):
+        with run.run.owned():
+            run.run.configure(run.run.options.changed(**limits.model_dump()))
+    if view.live:
+        run.run.send("unpause")
+    return _carried_on(run, context)
+
+
+@router.post("/runs/{run_id}/stop")
+def stop(run: TheRun) -> RunView:
+    """Stop the run. It can be resumed."""
+    run.run.stop()
+    return run.view()
+
+
+def _check_names(options: RunOptions) -> None:
+    """Slips are caught here. Keys and machines are tried only by the run's own process."""
+    if options.machine.partition(":")[0] not in KINDS:
+        raise UsageError(f"There is no machine {options.machine!r}. The kinds: {', '.join(KINDS)}.")
+    for choice in options.choices():
+        if choice.backend not in BUILT_IN:
+            load_adapter(choice)
+
+
+def _carried_on(run: Follower, context: Context) -> RunView:
+    view = run.view()
+    return view if view.live or view.status == "queued" else _queued(run, context)
+
+
+def _queued(run: Follower, context: Context) -> RunView:
+    enqueue(run.run)
+    context.on_queued(run.run)
+    return run.view()
+
+
+@contextmanager
+def _on_disk(files: Sequence[InputFile]) -> Iterator[list[Path]]:
+    with TemporaryDirectory() as folder:
+        for file in files:
+            path = Path(folder, file.name)
+            try:
+                path.parent.mkdir(parents=True, exist_ok=True)
+                with path.open("xb") as copy:
+                    copy.write(file.content)
+            except OSError as error:
+                raise UsageError(f"The input {file.name} is refused: {error.strerror}.") from error
+        yield sorted(Path(folder).iterdir())

@@ -1,0 +1,88 @@
+"""Routes that stay open: a run's events, and its screen."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator
+from contextlib import suppress
+from typing import Annotated
+
+from fastapi import APIRouter, Header, WebSocket, WebSocketDisconnect
+from fastapi.concurrency import run_in_threadpool
+from fastapi.sse import EventSourceResponse, ServerSentEvent
+
+from longdesk.agent.daemon import sockets
+from longdesk.agent.daemon.api.context import LAST_SEQ, After, TheContext, TheRun
+from longdesk.agent.daemon.screen import wire
+from longdesk.agent.daemon.views import last_seq
+
+router = APIRouter(tags=["streams"])
+BUSY_POLL_S, IDLE_POLL_S, IDLE_AFTER_S = 0.05, 0.25, 5
+STATUS_EVERY_S = 2
+# The body goes out as it is stored, with its place and time added.
+EVENTS = """
+SELECT seq, kind, json_set(body, '$.seq', seq, '$.time', time) FROM events
+WHERE seq > ? ORDER BY seq LIMIT 200
+"""
+
+
+@router.get("/runs/{run_id}/events", response_class=EventSourceResponse)
+async def stream_events(
+    run: TheRun,
+    context: TheContext,
+    after: After = 0,
+    last_event_id: Annotated[int, Header(ge=0, le=LAST_SEQ)] = 0,
+    follow: bool = True,
+) -> AsyncIterator[ServerSentEvent]:
+    """The journal, as server-sent events whose `id` is their `seq`.
+
+    A client that comes back with `Last-Event-ID` misses none. A `status` event, with no id, tells
+    that the run's process died. With `follow=false` the stream ends at the present.
+    """
+    seq, heard, checked, interrupted = max(after, last_event_id), time.monotonic(), 0.0, False
+    while not context.closing():
+        if last_seq(run.run) > seq:
+            for seq, kind, body in await run_in_threadpool(run.run.journal.query, EVENTS, seq):  # noqa: B020
+                yield ServerSentEvent(id=str(seq), event=kind, raw_data=body)
+            heard = time.monotonic()
+            continue
+        if not follow:
+            return
+        now = time.monotonic()
+        if now - max(heard, checked) > STATUS_EVERY_S:
+            was, checked = interrupted, now
+            interrupted = (await run_in_threadpool(run.view)).status == "interrupted"
+            if interrupted and not was:
+                yield ServerSentEvent(event="status", data={"status": "interrupted"})
+        await asyncio.sleep(BUSY_POLL_S if now - heard < IDLE_AFTER_S else IDLE_POLL_S)
+
+
+async def screen(page: WebSocket, run: TheRun) -> None:
+    """Relays between a page and the process that holds the run. Nothing here is stored."""
+    await page.accept()
+    with suppress(OSError):
+        connection = sockets.connect(run.run.folder / wire.SOCKET_NAME, timeout=1)
+        reader, writer = await asyncio.open_unix_connection(sock=connection)
+        relays = [asyncio.create_task(_up(page, writer)), asyncio.create_task(_down(reader, page))]
+        try:
+            await asyncio.wait(relays, return_when=asyncio.FIRST_COMPLETED)
+        finally:
+            for relay in relays:
+                relay.cancel()
+            writer.close()
+    with suppress(WebSocketDisconnect, RuntimeError):
+        await page.close()
+
+
+async def _up(page: WebSocket, writer: asyncio.StreamWriter) -> None:
+    with suppress(OSError):
+        while text := (await page.receive()).get("text"):
+            writer.write(wire.packed(text))
+            await writer.drain()
+
+
+async def _down(reader: asyncio.StreamReader, page: WebSocket) -> None:
+    with suppress(OSError, EOFError, WebSocketDisconnect):
+        while True:
+            is_text, size = wire.HEADER.unpack(await reader.readexactly(wire.HEADER.size))
+            data = await reader.readexactly(size)
+            await (page.send_text(data.decode()) if is_text else page.send_bytes(data))

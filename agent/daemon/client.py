@@ -1,0 +1,166 @@
+"""What commands call to reach a server. It imports no web framework, so that they start fast."""
+
+import json
+import os
+import secrets
+import select
+import socket
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+
+from filelock import FileLock
+from pydantic import BaseModel
+
+from longdesk.agent import events
+from longdesk.agent.daemon.sockets import connect
+from longdesk.agent.store import Run, RunBusy
+from longdesk.core.errors import LongdeskError, UsageError
+
+CONTROL_SOCKET = "daemon.sock"
+LOCK_FILE = "daemon.lock"
+LOG_FILE = "daemon.log"
+PATIENCE_S = 60
+FAREWELL_S = 0.8
+TOKEN_VARIABLE = "LIVE_VIEW_TOKEN"
+# -P keeps the working folder, which may hold anyone's files, out of the import path.
+PYTHON = (sys.executable, "-P", "-m")
+LONGDESK = (*PYTHON, "longdesk.agent.cli")
+
+
+class Order(BaseModel):
+    """One request on the daemon's control socket. The answer is the daemon's link."""
+
+    stop: bool = False
+    run: str | None = None
+    environment: dict[str, str] | None = None
+    """Keys and secrets reach a run through memory alone."""
+    folder: str | None = None
+
+
+def listen(port: int) -> socket.socket:
+    try:
+        return socket.create_server(("127.0.0.1", port))
+    except OSError as error:
+        cause = os.strerror(error.errno or 0)
+        raise UsageError(f"Port {port} cannot be used: {cause}. Choose another --port.") from error
+
+
+def new_token() -> str:
+    return secrets.token_urlsafe(24)
+
+
+def link_to(listener: socket.socket, token: str) -> str:
+    return f"http://127.0.0.1:{listener.getsockname()[1]}/?token={token}"
+
+
+def tell_daemon(home: Path, order: Order) -> str | None:
+    """Returns the daemon's link, or None if it is not running."""
+    try:
+        with connect(home / CONTROL_SOCKET, PATIENCE_S) as connection:
+            connection.sendall(json.dumps(order.model_dump()).encode() + b"\n")
+            return connection.makefile().readline().strip() or None
+    except (FileNotFoundError, ConnectionError):
+        return None
+
+
+def stop_daemon(home: Path) -> bool:
+    """Waits until it has put its runs down. Returns whether it was running."""
+    if not tell_daemon(home, Order(stop=True)):
+        return False
+    with FileLock(home / LOCK_FILE, timeout=PATIENCE_S):
+        return True
+
+
+def detach(run: Run) -> str:
+    """Queue the run with the daemon, started now if need be, and return the run's link."""
+    enqueue(run)
+    return f"{wake_daemon(run)}#/runs/{run.id}"
+
+
+def enqueue(run: Run) -> None:
+    with run.journal.transaction():
+        if latest_turns(run)[:1] == ["run_started"] and run.live:
+            raise RunBusy(f"Run {run.id} is already running. `longdesk stop` ends it.")
+        run.journal.append(events.Queued())
+
+
+def latest_turns(run: Run) -> list[str]:
+    """The last two events that changed whose the run is, newest first."""
+    rows = run.journal.query(
+        "SELECT kind FROM events WHERE kind IN ('queued', 'run_started', 'run_ended') "
+        "ORDER BY seq DESC LIMIT 2"
+    )
+    return [kind for (kind,) in rows]
+
+
+def wake_daemon(run: Run) -> str:
+    home = run.folder.parent.parent
+    order = Order(run=run.id, environment=dict(os.environ), folder=os.getcwd())
+    if link := tell_daemon(home, order):
+        return link
+    with open(home / LOG_FILE, "ab", opener=_private) as log:
+        daemon = subprocess.Popen(
+            [*LONGDESK, "serve", "--quiet"],
+            stdin=subprocess.DEVNULL,
+            stdout=log,
+            stderr=log,
+            env={**os.environ, "LONGDESK_HOME": str(home)},
+            start_new_session=True,
+        )
+    threading.Thread(target=daemon.wait, daemon=True).start()
+    deadline = time.monotonic() + PATIENCE_S
+    while not (link := tell_daemon(home, order)):
+        if daemon.returncode or time.monotonic() > deadline:
+            raise LongdeskError(f"The daemon did not start. {home / LOG_FILE} says why.")
+        time.sleep(0.05)
+    return link
+
+
+@contextmanager
+def live_view(run: Run) -> Iterator[str]:
+    """Yields a link at once. Its server starts with the first visit, in a process of its own."""
+    token = new_token()
+    ours, theirs = socket.socketpair()
+    with listen(0) as listener, theirs, ExitStack() as at_end:
+        starter = threading.Thread(
+            target=_serve_when_visited, args=(run, listener, token, theirs), daemon=True
+        )
+        starter.start()
+        at_end.callback(starter.join)
+        at_end.enter_context(ours)
+        yield f"{link_to(listener, token)}#/runs/{run.id}"
+
+
+def _serve_when_visited(
+    run: Run, listener: socket.socket, token: str, lifeline: socket.socket
+) -> None:
+    """The server ends once the other end of `lifeline` closes, however this process ends."""
+    if lifeline in select.select([listener, lifeline], [], [])[0]:
+        return
+    server = subprocess.Popen(
+        [
+            *PYTHON,
+            "longdesk.agent.daemon.server",
+            str(listener.fileno()),
+            str(run.folder.parent.parent),
+        ],
+        stdin=lifeline.fileno(),
+        stdout=subprocess.DEVNULL,
+        env={**os.environ, TOKEN_VARIABLE: token},
+        pass_fds=[listener.fileno()],
+        start_new_session=True,
+    )
+    select.select([lifeline], [], [])
+    with suppress(subprocess.TimeoutExpired):
+        server.wait(FAREWELL_S * 2)
+    server.kill()
+    server.wait()
+
+
+def _private(path: str, flags: int) -> int:
+    return os.open(path, flags, 0o600)

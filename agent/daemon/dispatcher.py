@@ -1,0 +1,189 @@
+"""Starts queued runs, each in a process of its own, and starts again those that died."""
+
+import logging
+import os
+import subprocess
+import threading
+import time
+from contextlib import closing, suppress
+from dataclasses import dataclass, field
+from tempfile import TemporaryFile
+from typing import IO
+
+from longdesk.agent import events
+from longdesk.agent.cli.text import one_line
+from longdesk.agent.daemon.client import LONGDESK, Order, enqueue, latest_turns
+from longdesk.agent.daemon.views import Follower, RunView
+from longdesk.agent.store import Run, RunBusy, RunStore
+from longdesk.core.errors import LongdeskError
+
+POLL_S = 0.5
+MOST_WAITING = 8
+MOST_DEATHS = 3
+STOP_PATIENCE_S = 30
+THROWAWAY_MACHINES = ("sandbox", "qemu")
+log = logging.getLogger(__name__)
+
+
+@dataclass
+class Charge:
+    """A run that the daemon answers for."""
+
+    follower: Follower
+    order: Order = field(default_factory=Order)
+    process: subprocess.Popen[bytes] | None = None
+    errors: IO[bytes] | None = None
+    deaths: int = 0
+    """In a row, with no round gained in between."""
+    rounds: int = 0
+    stopping: bool = False
+
+    @property
+    def run(self) -> Run:
+        return self.follower.run
+
+    def stop(self) -> None:
+        """Once, and only when its process listens."""
+        if not self.stopping and latest_turns(self.run)[0] == "run_started":
+            self.stopping = True
+            self.run.send("stop")
+
+
+class Dispatcher:
+    def __init__(self, store: RunStore, limit: int) -> None:
+        self._store, self._limit = store, limit
+        self._charges: dict[str, Charge] = {}
+        self._lock = threading.Lock()
+        self._woken = threading.Event()
+        self._closing = False
+        self._thread = threading.Thread(target=self._work, daemon=True)
+
+    def __enter__(self) -> "Dispatcher":
+        for run in reversed(self._store.all()):
+            with suppress(LongdeskError), closing(run):
+                if _is_the_daemons(run):
+                    self.take(Order(run=run.id))
+        self._thread.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        """Nothing goes on spending once the daemon is stopped. Its next start carries on."""
+        self._closing = True
+        self._woken.set()
+        self._thread.join()
+        active = [each for each in self._charges.values() if _is_busy(each)]
+        deadline = time.monotonic() + STOP_PATIENCE_S
+        while (busy := list(filter(_is_busy, active))) and time.monotonic() < deadline:
+            for charge in busy:
+                charge.stop()
+            time.sleep(0.05)
+        for charge in active:
+            if charge.follower.view().status == "stopped":
+                enqueue(charge.run)
+
+    def take(self, order: Order) -> None:
+        run = self._store.open(order.run or "")
+        with self._lock:
+            charge = self._charges.setdefault(run.id, Charge(Follower(run)))
+            charge.order = order
+        self._woken.set()
+
+    def _work(self) -> None:
+        while not self._closing:
+            self._woken.clear()
+            with self._lock:
+                self._dispatch()
+            self._woken.wait(POLL_S if self._charges else None)
+
+    def _dispatch(self) -> None:
+        queued: list[tuple[Charge, RunView]] = []
+        busy: list[RunView] = []
+        for id, charge in list(self._charges.items()):
+            try:
+                view = self._tended(charge)
+            except (LongdeskError, OSError) as error:
+                log.warning("Run %s is left alone: %s", id, error)
+                del self._charges[id]
+                continue
+            if charge.process or view.live:
+                busy.append(view)
+            elif view.status == "queued":
+                queued.append((charge, view))
+            else:
+                del self._charges[id]
+        for charge, view in queued:
+            if self._has_room(view, busy) and not charge.run.live:
+                self._start(charge)
+                busy.append(view)
+
+    def _has_room(self, view: RunView, busy: list[RunView]) -> bool:
+        waiting = min(MOST_WAITING, sum(other.status == "waiting" for other in busy))
+        shared = view.machine not in THROWAWAY_MACHINES
+        taken = shared and any(other.machine == view.machine for other in busy)
+        return len(busy) - waiting < self._limit and not taken
+
+    def _start(self, charge: Charge) -> None:
+        order, charge.stopping = charge.order, False
+        charge.errors = TemporaryFile()  # noqa: SIM115  (read and closed when the process ends)
+        try:
+            charge.process = subprocess.Popen(
+                [*LONGDESK, "resume", charge.run.id, "--wait", "--no-dashboard"],
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.DEVNULL,
+                stderr=charge.errors,
+                cwd=order.folder if order.folder and os.path.isdir(order.folder) else None,
+                env={**(order.environment or os.environ), "LONGDESK_HOME": str(self._store.home)},
+                start_new_session=True,
+            )
+        except OSError as error:
+            _fail(charge.run, f"Its process could not be started: {error}.")
+
+    def _tended(self, charge: Charge) -> RunView:
+        """Deals with a process that has ended without ending its run."""
+        exited = charge.process is not None and charge.process.poll() is not None
+        view = charge.follower.view()
+        if view.rounds > charge.rounds + 1:
+            charge.rounds, charge.deaths = view.rounds, 0
+        if charge.process and not exited:
+            if latest_turns(charge.run) == ["run_started", "run_ended"]:
+                charge.stop()  # The user stopped it while its process was on its way.
+            return view
+        complaint = _reaped(charge)
+        if view.status == "interrupted" or (exited and complaint and view.status == "queued"):
+            charge.deaths += 1
+            if view.status == "queued" or charge.deaths >= MOST_DEATHS:
+                _fail(charge.run, complaint or f"Its process died {MOST_DEATHS} times in a row.")
+            else:
+                with suppress(RunBusy):
+                    enqueue(charge.run)
+            return charge.follower.view()
+        return view
+
+
+def _is_the_daemons(run: Run) -> bool:
+    """Whether it is queued, or was last started from the queue and has not ended."""
+    latest = latest_turns(run)
+    return latest[:1] == ["queued"] or latest == ["run_started", "queued"]
+
+
+def _is_busy(charge: Charge) -> bool:
+    return charge.process.poll() is None if charge.process else charge.run.live
+
+
+def _reaped(charge: Charge) -> str:
+    """The last words of a process that failed."""
+    process, errors = charge.process, charge.errors
+    charge.process = charge.errors = None
+    if not (process and errors):
+        return ""
+    with errors:
+        errors.seek(max(0, errors.tell() - 2000))
+        lines = errors.read().decode(errors="replace").strip().splitlines()
+    if process.returncode in (1, 2) and lines:
+        return one_line(lines[-1].removeprefix("longdesk: "), 1000)
+    return f"Its process was ended by signal {-process.returncode}." * (process.returncode < 0)
+
+
+def _fail(run: Run, why: str) -> None:
+    with suppress(RunBusy), run.owned():
+        run.journal.append(events.RunEnded(status="failed", reply=why))

@@ -1,0 +1,94 @@
+"""One run as a single HTML file, with no script and nothing to fetch."""
+
+import base64
+import io
+from collections.abc import Sequence
+from datetime import UTC, datetime, timedelta
+from importlib.resources import files
+from typing import TypeVar
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+from PIL import Image
+
+from longdesk.agent.cli.text import printable
+from longdesk.agent.daemon.steps import Step
+from longdesk.agent.daemon.timeline import Round
+from longdesk.agent.daemon.views import Follower, RunView, output_files
+from longdesk.agent.store import Run
+
+T = TypeVar("T")
+STYLE_SHEETS = ("static/base.css", "static/story.css", "report/report.css")
+# These keep the report of a very long run small enough to send.
+MOST_SCREENSHOTS, MOST_COMMANDS = 120, 600
+EVIDENCE_WIDTH, STEP_WIDTH = 1400, 960
+
+
+def render_report(run: Run) -> str:
+    follower = Follower(run)
+    view, chapters = follower.view(), follower.chapters()
+    rounds = [chapter for chapter in chapters if isinstance(chapter, Round)]
+    templates = Environment(
+        loader=PackageLoader(__name__, "."),
+        autoescape=True,
+        undefined=StrictUndefined,
+        finalize=lambda value: printable(value) if type(value) is str else value,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.filters.update(
+        money=lambda usd: "unpriced" if usd is None else f"${usd:.2f}",
+        moment=lambda time: f"{datetime.fromtimestamp(time, UTC):%Y-%m-%d %H:%M} UTC",
+        duration=lambda seconds: str(timedelta(seconds=round(seconds))),
+        embedded=lambda digest, whole: _embedded(
+            run, digest, EVIDENCE_WIDTH if whole else STEP_WIDTH
+        ),
+    )
+    sheets = (files("longdesk.agent.daemon").joinpath(name) for name in STYLE_SHEETS)
+    return templates.get_template("report.html").render(
+        style=Markup("\n".join(sheet.read_text(encoding="utf-8") for sheet in sheets)),
+        run=view,
+        chapters=chapters,
+        steps={
+            each.number: _shown_steps(each, follower.steps(each.number), len(rounds))
+            for each in rounds
+            if each.number
+        },
+        evidence={id: follower.observation(id) for id in _cited(view, rounds)},
+        outputs=output_files(run),
+    )
+
+
+def _cited(view: RunView, rounds: Sequence[Round]) -> list[str]:
+    """The observations that a record or a finding rests on, in order."""
+    audits = [each.audit for each in rounds if each.audit]
+    findings = (found for audit in audits if audit.verdict for found in audit.verdict.findings)
+    cited = {id for found in findings for id in found.evidence}
+    cited.update(id for record in view.records for id in record.evidence)
+    return [seen.id for audit in audits for seen in audit.observations if seen.id in cited]
+
+
+def _shown_steps(chapter: Round, steps: list[Step], rounds: int) -> tuple[list[Step], int]:
+    """An even sample of the round's steps, and how many there were."""
+    on_screen = chapter.contract is not None and chapter.contract.executor == "gui"
+    worth_showing = [step for step in steps if step.image] if on_screen else steps
+    room = (MOST_SCREENSHOTS if on_screen else MOST_COMMANDS) // rounds
+    return _sample(worth_showing, max(1, room)), len(steps)
+
+
+def _sample(items: list[T], count: int) -> list[T]:
+    """It always holds the last item."""
+    if len(items) <= count:
+        return items
+    return [items[(index + 1) * len(items) // count - 1] for index in range(count)]
+
+
+def _embedded(run: Run, digest: str, width: int) -> str:
+    try:
+        with Image.open(run.journal.blobs.path(digest), formats=("PNG", "JPEG")) as stored:
+            picture = stored.convert("RGB")
+    except OSError:
+        return ""
+    picture.thumbnail((width, 2 * width))
+    picture.save(encoded := io.BytesIO(), "WEBP", quality=80, method=2)
+    return f"data:image/webp;base64,{base64.b64encode(encoded.getvalue()).decode()}"

@@ -1,0 +1,101 @@
+"""Runs the HTTP server: as the daemon, or as the live view of a foreground run."""
+
+import json
+import os
+import signal
+import socket
+import sys
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+
+import uvicorn
+from filelock import FileLock, Timeout
+
+from longdesk.agent.daemon import client, sockets
+from longdesk.agent.daemon.api import create_app
+from longdesk.agent.daemon.client import Order
+from longdesk.agent.daemon.dispatcher import Dispatcher
+from longdesk.agent.store import Run, RunStore
+from longdesk.core.errors import LongdeskError, UsageError
+
+USUAL_PORT = 8470
+
+
+class WebServer(uvicorn.Server):
+    def __init__(self, store: RunStore, token: str, on_queued: Callable[[Run], object]) -> None:
+        app = create_app(store, token, on_queued, closing=lambda: self.should_exit)
+        super().__init__(
+            uvicorn.Config(
+                app,
+                log_level="error",
+                access_log=False,  # An address may hold the token.
+                proxy_headers=False,
+                server_header=False,
+                ws_max_size=2**16,
+                ws_per_message_deflate=False,
+                timeout_graceful_shutdown=2,
+            )
+        )
+
+
+def serve(store: RunStore, port: int | None, limit: int, announce: Callable[[str], None]) -> None:
+    """Returns once the daemon is stopped."""
+    store.home.mkdir(mode=0o700, parents=True, exist_ok=True)
+    lock = FileLock(store.home / client.LOCK_FILE)
+    while not lock.is_locked:
+        if link := client.tell_daemon(store.home, Order()):
+            return announce(link)  # Another was starting at the same moment.
+        with suppress(Timeout):
+            lock.acquire(timeout=0.2)
+    token, dispatcher = client.new_token(), Dispatcher(store, limit)
+    server = WebServer(store, token, lambda run: dispatcher.take(Order(run=run.id)))
+    signal.signal(signal.SIGHUP, lambda *_: None)  # Runs go on when the terminal closes.
+    for stop in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(stop, server.handle_exit)
+    with _listener(port) as listener, dispatcher:
+        link = client.link_to(listener, token)
+        with sockets.listening(store.home / client.CONTROL_SOCKET) as control:
+            orders = (control, link, dispatcher, server)
+            threading.Thread(target=_take_orders, args=orders, daemon=True).start()
+            announce(link)
+            server.run([listener])
+    return lock.release()
+
+
+def _listener(port: int | None) -> socket.socket:
+    if port is None:
+        with suppress(UsageError):
+            return client.listen(USUAL_PORT)
+    return client.listen(port or 0)
+
+
+def _take_orders(
+    control: socket.socket, link: str, dispatcher: Dispatcher, server: WebServer
+) -> None:
+    while control.fileno() >= 0:
+        with suppress(OSError, ValueError, LongdeskError), control.accept()[0] as connection:
+            connection.settimeout(5)
+            order = Order.model_validate(json.loads(connection.makefile("rb").readline()))
+            if order.run:
+                dispatcher.take(order)
+            connection.sendall(f"{link}\n".encode())
+            server.should_exit |= order.stop
+
+
+def _serve_live_view(listener: socket.socket, home: Path) -> None:
+    server = WebServer(RunStore(home), os.environ.pop(client.TOKEN_VARIABLE), client.wake_daemon)
+
+    def end_with_the_run() -> None:
+        sys.stdin.read()
+        time.sleep(client.FAREWELL_S)  # Open pages fetch the ending meanwhile.
+        server.should_exit = True
+
+    threading.Thread(target=end_with_the_run, daemon=True).start()
+    server.run([listener])
+
+
+if __name__ == "__main__":
+    _serve_live_view(socket.socket(fileno=int(sys.argv[1])), Path(sys.argv[2]))

@@ -1,0 +1,82 @@
+// Input files, chosen in a dialog or dropped on a form.
+
+import { button, fill, h, icon, iconButton } from "./dom.js";
+import { bytes } from "./words.js";
+
+// What fits in the server's largest request once it is encoded.
+const MOST_BYTES = 64_000_000;
+
+export class Attachments {
+  files = new Map();
+  element = h("ul.attachments");
+
+  picker(label, { folder = false, look = "plain" } = {}) {
+    const chosen = () => {
+      for (const file of input.files) this.add(file.webkitRelativePath || file.name, file);
+      input.value = "";
+    };
+    const input = h("input", { type: "file", multiple: true, hidden: true, webkitdirectory: folder, onchange: chosen });
+    return [input, button(label, () => input.click(), { symbol: "attach", look, title: label, "aria-label": label })];
+  }
+
+  acceptDrops(target) {
+    target.addEventListener("dragover", (event) => event.preventDefault());
+    target.addEventListener("drop", (event) => {
+      const entries = [...event.dataTransfer.items].map((item) => item.webkitGetAsEntry()).filter(Boolean);
+      if (entries.length) event.preventDefault();
+      entries.forEach((entry) => this.addEntry(entry));
+    });
+  }
+
+  addEntry(entry) {
+    if (entry.isFile) return entry.file((file) => this.add(entry.fullPath.slice(1), file));
+    const reader = entry.createReader();
+    const readMore = () =>
+      reader.readEntries((batch) => {
+        batch.forEach((child) => this.addEntry(child));
+        if (batch.length) readMore();
+      });
+    readMore();
+  }
+
+  add(name, file) {
+    this.files.set(name, file);
+    this.draw();
+  }
+
+  clear() {
+    this.files.clear();
+    this.draw();
+  }
+
+  draw() {
+    const tops = Map.groupBy(this.files, ([name]) => name.replace(/\/.*/s, "/"));
+    const chip = ([top, members]) => {
+      const remove = () => {
+        members.forEach(([name]) => this.files.delete(name));
+        this.draw();
+      };
+      return h("li", icon("file"), h("span", top), h("small", bytes(total(members))), iconButton(`Remove ${top}`, "cross", remove));
+    };
+    fill(this.element, [...tops].map(chip));
+  }
+
+  encoded() {
+    const all = [...this.files];
+    if (total(all) > MOST_BYTES) {
+      throw new Error(`The page takes up to ${bytes(MOST_BYTES)} of files. For more, use --input on the command line.`);
+    }
+    return Promise.all(all.map(async ([name, file]) => ({ name, content: await base64(file) })));
+  }
+}
+
+const total = (members) => members.reduce((sum, [, file]) => sum + file.size, 0);
+
+function base64(file) {
+  return new Promise((resolve, reject) => {
+    const reader = new FileReader();
+    reader.onload = () => resolve(reader.result.split(";base64,")[1] ?? "");
+    reader.onerror = () => reject(new Error(`${file.name} could not be read.`));
+    reader.readAsDataURL(file);
+  });
+}

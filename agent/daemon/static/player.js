@@ -1,0 +1,151 @@
+// Plays back one round: a scrubber through its screenshots, or its commands and their output.
+
+import { coalesced, get, picture } from "./api.js";
+import { button, empty, fill, h, iconButton, redraw, svg } from "./dom.js";
+import { counted, sentenceCase } from "./words.js";
+
+const COMMANDS_AT_ONCE = 60;
+const PLAY_MS = 700;
+
+/** The steps of one round, fetched as they come. */
+export class Steps {
+  all = [];
+
+  constructor(runId, number, onChange) {
+    this.refresh = coalesced(async () => {
+      const last = this.all.at(-1);
+      const after = !last ? 0 : last.finished ? last.seq : last.seq - 1;
+      const fresh = await get(`/runs/${runId}/rounds/${number}/steps?after=${after}`);
+      const known = new Set(this.all.filter((step) => step.finished).map((step) => step.number));
+      this.all = [...this.all.filter((step) => step.finished), ...fresh.filter((step) => !known.has(step.number))];
+      this.loaded = true;
+      onChange();
+    }, 50);
+    this.refresh();
+  }
+}
+
+/** Marks where a step pointed, over a picture of the whole screen. */
+export function marks(step) {
+  const percent = (fraction) => `${fraction * 100}%`;
+  const [from, to] = step?.points ?? [];
+  const line = to && svg("line", { x1: percent(from[0]), y1: percent(from[1]), x2: percent(to[0]), y2: percent(to[1]) });
+  const spots = (step?.points ?? []).map(([x, y]) => h("span.mark", { style: { left: percent(x), top: percent(y) } }));
+  return [line && svg("svg", { class: "trail" }, line), spots];
+}
+
+export function caption(step) {
+  const text = step.failed ? `${step.detail} — ${step.output}` : step.detail;
+  return [h(`strong${step.failed ? ".failed" : ""}`, sentenceCase(step.tool)), h("span", { title: text }, text)];
+}
+
+export class Scrubber {
+  image = h("img", { alt: "" });
+  overlay = h("div.overlay");
+  caption = h("div.caption");
+  position = h("span.position");
+  toggle = h("span");
+  slider = h("input", { type: "range", min: 0, max: 0, value: 0, "aria-label": "Step", oninput: () => this.show() });
+  element = h(
+    "div.player",
+    h("div.viewport", h("div.picture", this.image, this.overlay)),
+    h("div.controls", this.toggle, this.slider, this.position, this.caption),
+  );
+  steps = [];
+
+  constructor(runId) {
+    this.runId = runId;
+    this.play(false);
+  }
+
+  update(round, steps) {
+    const atEnd = this.slider.value === this.slider.max;
+    this.steps = [{ tool: "start", detail: "The screen as the round began", points: [], image: round.opening_screen }, ...steps.all];
+    this.slider.max = this.steps.length - 1;
+    if (atEnd) this.slider.value = this.slider.max;
+    this.show();
+  }
+
+  async show() {
+    const index = this.slider.valueAsNumber;
+    const step = this.steps[index];
+    // A click is marked on the picture that the model aimed at, which is the one before it.
+    const earlier = () => this.steps.findLast((other, at) => at < index && other.image && other.tool !== "zoom");
+    const digest = (step.points.length === 0 && step.image) || earlier()?.image;
+    fill(this.position, `${index} / ${this.steps.length - 1}`);
+    fill(this.caption, caption(step)).title = step.thought ?? "";
+    this.slider.ariaValueText = this.image.alt = `Step ${index}: ${sentenceCase(step.tool)}`;
+    const address = digest && (await picture(this.runId, digest).catch(() => null));
+    if (index !== this.slider.valueAsNumber) return;
+    if (address && this.image.src !== address) this.image.src = address;
+    redraw(this.overlay, [index, step.points], () => marks(step));
+  }
+
+  play(playing) {
+    clearInterval(this.timer);
+    const control = iconButton(playing ? "Pause the replay" : "Play the round", playing ? "pause" : "play", () => this.play(!playing));
+    control.dataset.key = "play";
+    redraw(this.toggle, playing, () => control);
+    if (!playing) return;
+    if (this.slider.value === this.slider.max) this.slider.value = 0;
+    this.show();
+    this.timer = setInterval(() => {
+      this.slider.stepUp();
+      this.show();
+      if (this.slider.value === this.slider.max || !this.element.isConnected) this.play(false);
+    }, PLAY_MS);
+  }
+}
+
+export class Terminal {
+  element = h("div.terminal", { tabindex: 0, role: "log", "aria-label": "Commands and their output" });
+  blocks = new Map();
+  shown = COMMANDS_AT_ONCE;
+
+  update(round, steps) {
+    const { scrollTop, scrollHeight, clientHeight } = this.element;
+    const following = scrollHeight - scrollTop - clientHeight < 40;
+    const running = round.execution === null;
+    const hidden = steps.all.length - this.shown;
+    const showMore = () => {
+      this.shown += 5 * COMMANDS_AT_ONCE;
+      this.update(round, steps);
+    };
+    fill(
+      this.element,
+      hidden > 0 && button(`Show more of ${counted(hidden, "earlier step")}`, showMore),
+      steps.all.slice(-this.shown).map((step) => this.block(step, running)),
+      steps.loaded && steps.all.length === 0 && empty("terminal", running ? "Waiting for the first command" : "No command was run"),
+    );
+    this.element.scrollTop = following ? this.element.scrollHeight : scrollTop;
+  }
+
+  block(step, running) {
+    if (!this.blocks.has(step.number)) this.blocks.set(step.number, h("div.command"));
+    return redraw(this.blocks.get(step.number), [step, running], () => [
+      step.thought && h("p.thought", step.thought),
+      h("pre.input", h("b", step.tool === "bash" ? "$" : step.tool), " ", step.detail),
+      step.output && (step.tool !== "report" || step.failed) && h(`pre${step.failed ? ".failed" : ""}`, step.output),
+      !step.finished && running && h("span.cursor"),
+    ]);
+  }
+}
+
+/** A round's steps and the player that suits them. */
+export class Playback {
+  constructor(runId, round, onChange = () => {}) {
+    this.round = round;
+    this.player = round.contract.executor === "gui" ? new Scrubber(runId) : new Terminal();
+    this.element = this.player.element;
+    this.steps = new Steps(runId, round.number, () => {
+      this.player.update(this.round, this.steps);
+      onChange();
+    });
+  }
+
+  update(round) {
+    const settled = this.round.execution !== null && this.steps.loaded;
+    this.round = round;
+    if (!settled) this.steps.refresh();
+  }
+}

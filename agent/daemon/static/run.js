@@ -1,0 +1,155 @@
+// One run's page. Each event from the server refreshes the parts that it can have changed.
+
+import { coalesced, download, follow, get, showingErrors } from "./api.js";
+import { empty, fill, h, icon, redraw } from "./dom.js";
+import { drawLedger } from "./ledger.js";
+import { drawSpending } from "./spending.js";
+import { Stage } from "./stage.js";
+import { Steering } from "./steering.js";
+import { Timeline, contractTerms } from "./timeline.js";
+import { ROLES, STATUSES, bytes, counted, duration, moment, pill } from "./words.js";
+
+const STEP_EVENTS = new Set(["tool_called", "tool_output", "tool_returned"]);
+const LISTED_OUTPUTS = 100;
+
+export class RunPage {
+  element = h("div.run", { "aria-busy": "true" });
+  title = h("div.title");
+  now = h("section.card.panel.now", { "aria-label": "Now" });
+  clock = h("span.count");
+  ledger = h("section.card.panel", { "aria-label": "Ledger" });
+  outputs = h("section.card.panel", { "aria-label": "Outputs" });
+  spending = h("section.card.panel", { "aria-label": "Budget" });
+  closing = new AbortController();
+  storyIsStale = true;
+
+  constructor(id, onStatus) {
+    Object.assign(this, { id, onStatus });
+    this.refresh = coalesced(() => this.load());
+    this.stage = new Stage(id, () => this.run && this.steering.update(this.run));
+    this.steering = new Steering(id, this.stage, this.refresh);
+    this.timeline = new Timeline(id);
+    this.ticker = setInterval(() => this.tick(), 1000);
+    document.addEventListener("visibilitychange", () => this.onVisibility(), { signal: this.closing.signal });
+    this.refresh();
+  }
+
+  async load() {
+    const withStory = this.storyIsStale;
+    this.storyIsStale = false;
+    try {
+      // In this order, so that the story is never older than the event from which we follow.
+      const run = await get(`/runs/${this.id}`);
+      if (withStory) this.chapters = await get(`/runs/${this.id}/timeline`);
+      const changed = run.status !== this.run?.status;
+      if (changed) this.files = await get(`/runs/${this.id}/outputs`).catch(() => this.files ?? []);
+      if (this.closing.signal.aborted) return;
+      if (!this.run) this.layOut();
+      this.run = run;
+      this.draw(run);
+      this.listen();
+      if (changed) this.onStatus();
+    } catch (error) {
+      this.storyIsStale ||= withStory;
+      if (!this.run) fill(this.element, empty("alert", "This run cannot be shown", error.message)).ariaBusy = "false";
+    }
+  }
+
+  /** Only while the tab is seen: a browser allows few connections to one server. */
+  listen() {
+    if (this.stream || document.hidden) return;
+    this.stream = new AbortController();
+    follow(this.id, this.run.seq, AbortSignal.any([this.stream.signal, this.closing.signal]), (name) => {
+      if (STEP_EVENTS.has(name)) {
+        this.stage.refreshSteps();
+        this.timeline.refreshSteps();
+      } else {
+        this.storyIsStale ||= name !== "model_replied";
+        this.refresh();
+      }
+    });
+  }
+
+  onVisibility() {
+    this.stream?.abort();
+    this.stream = null;
+    this.storyIsStale = true;
+    this.refresh();
+  }
+
+  layOut() {
+    const { buttons, banner, composer } = this.steering;
+    this.element.ariaBusy = "false";
+    fill(
+      this.element,
+      h("header.top", this.title, buttons),
+      h(
+        "div.columns",
+        h("div.story", banner, this.stage.element, this.timeline.element, h("div.dock", composer)),
+        h("aside.rail", this.now, this.ledger, this.outputs, this.spending),
+      ),
+    );
+  }
+
+  draw(run) {
+    const status = STATUSES[run.paused && run.status === "running" ? "paused" : run.status];
+    document.title = `${status[0]} · ${run.task.slice(0, 60)} · longdesk`;
+    redraw(this.title, [status, run.machine, run.models], () => [
+      h("h1", { title: run.task.slice(0, 1000) }, run.task),
+      h("p.facts", h("span", { role: "status" }, pill(status)), [run.machine, ...run.models, moment(run.created), h("code", run.id)].map((fact) => h("span", fact))),
+    ]);
+    this.drawNow(run);
+    drawLedger(this.ledger, run);
+    drawSpending(this.spending, run);
+    this.drawOutputs();
+    this.stage.update(run, this.chapters);
+    this.steering.update(run);
+    this.timeline.update(run, this.chapters);
+  }
+
+  drawNow({ status, paused, activity }) {
+    this.now.hidden = status !== "running";
+    const round = this.chapters.findLast((chapter) => chapter.kind === "round");
+    const current = round?.outcome === "open" && activity?.role !== "manager" ? round : null;
+    redraw(this.now, [activity, paused, current?.seq], () => {
+      const role = ROLES[activity?.role];
+      const doing = paused ? "Paused until you resume" : (role?.doing ?? "Between steps");
+      return [
+        h(
+          "header",
+          h(`span.avatar.${activity?.role ?? "idle"}`, icon(paused ? "pause" : (role?.symbol ?? "screen"))),
+          h("div", h("h2", role?.name ?? "longdesk"), h("small", current?.number && `Round ${current.number} · `, doing)),
+          this.clock,
+        ),
+        current?.contract && [h("p.goal.prose", current.contract.goal), contractTerms(current.contract)],
+      ];
+    });
+    this.tick();
+  }
+
+  tick() {
+    const activity = this.run?.status === "running" && !this.run.paused && this.run.activity;
+    redraw(this.clock, activity && duration(Date.now() / 1000 - activity.since), (elapsed) => elapsed);
+    this.clock.title = activity ? `This role may take ${duration(activity.limit)}` : "";
+  }
+
+  drawOutputs() {
+    this.outputs.hidden = this.files.length === 0;
+    const save = (path, name) => showingErrors(() => download(`/runs/${this.id}/${path}`, name));
+    const row = ({ path, size }) => {
+      const onclick = save(`outputs/${path.split("/").map(encodeURIComponent).join("/")}`, path.split("/").at(-1));
+      return h("li", h("button.output", { onclick, title: path }, icon("file"), h("span", path), h("small", bytes(size)), icon("download")));
+    };
+    redraw(this.outputs, this.files, (files) => [
+      h("header", h("h2", "Outputs"), h("button.link", { onclick: save("outputs.zip", `longdesk-${this.id}.zip`) }, "Download all")),
+      h("ul", files.slice(0, LISTED_OUTPUTS).map(row)),
+      files.length > LISTED_OUTPUTS && h("p.hint", `and ${counted(files.length - LISTED_OUTPUTS, "more file")}`),
+    ]);
+  }
+
+  close() {
+    this.closing.abort();
+    this.stage.close();
+    clearInterval(this.ticker);
+  }
+}

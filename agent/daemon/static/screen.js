@@ -1,0 +1,149 @@
+// The live screen: paints the parts that change and, during a take-over, sends mouse and keys.
+
+import { socket } from "./api.js";
+import { h, toast } from "./dom.js";
+
+const RETRY_MS = 700;
+const HEADER_BYTES = 8;
+const WHEEL_STEP = 50;
+const KEYSYMS = {
+  " ": "space", Enter: "Return", Backspace: "BackSpace", PageUp: "Prior", PageDown: "Next",
+  ArrowLeft: "Left", ArrowRight: "Right", ArrowUp: "Up", ArrowDown: "Down", ContextMenu: "Menu",
+  Shift: "Shift_L", Control: "Control_L", Alt: "Alt_L",
+  // The command key stands for Control, so that a Mac's shortcuts mean what they usually do.
+  Meta: "Control_L",
+};
+const SAME_NAME = /^(Tab|Escape|Delete|Insert|Home|End|F\d\d?|.)$/u;
+
+export class LiveScreen {
+  canvas = h("canvas", { width: 0, height: 0, role: "img", "aria-label": "The machine’s screen" });
+  /** "none", "asked" (the agent has yet to pause) or "yours". */
+  control = "none";
+  showing = false;
+  held = new Map();
+  wheel = 0;
+
+  constructor(runId, onChange) {
+    Object.assign(this, { runId, onChange });
+    const controlled = (name, handle) =>
+      this.canvas.addEventListener(name, (event) => {
+        if (this.control !== "yours") return;
+        event.preventDefault();
+        handle(event);
+      });
+    controlled("mousemove", (event) => this.point(event));
+    controlled("mousedown", (event) => this.press(event));
+    controlled("wheel", (event) => this.scroll(event));
+    controlled("contextmenu", () => {});
+    controlled("keydown", (event) => this.keyDown(event));
+    controlled("keyup", (event) => this.keyUp(event.code));
+    controlled("blur", () => [...this.held.keys()].forEach((code) => this.keyUp(code)));
+  }
+
+  watch(wanted) {
+    this.wanted = wanted;
+    if (wanted && !this.socket) this.connect();
+    if (!wanted) this.socket?.close();
+  }
+
+  connect() {
+    this.socket = socket(`/runs/${this.runId}/screen`);
+    this.socket.binaryType = "arraybuffer";
+    this.socket.onopen = () => this.askForFrame();
+    this.socket.onmessage = ({ data }) => (typeof data === "string" ? this.hear(JSON.parse(data)) : this.paint(data));
+    this.socket.onclose = () => {
+      this.socket = null;
+      this.asked = false;
+      this.showing = false;
+      this.hear({ control: "none" });
+      setTimeout(() => this.watch(this.wanted), RETRY_MS);
+    };
+  }
+
+  setVisible(visible) {
+    this.visible = visible;
+    this.askForFrame();
+  }
+
+  /** Each frame is asked for, so a slow page builds no backlog and an unseen screen costs nothing. */
+  askForFrame() {
+    if (!this.visible || this.asked || this.socket?.readyState !== WebSocket.OPEN) return;
+    this.asked = true;
+    this.send({ type: "next" });
+  }
+
+  send(message) {
+    const write = () => this.socket.send(JSON.stringify(message));
+    if (this.socket?.readyState === WebSocket.OPEN) write();
+    else this.socket?.addEventListener("open", write);
+  }
+
+  hear({ control, problem }) {
+    const gained = control === "yours" && this.control !== "yours";
+    this.control = control;
+    this.canvas.tabIndex = control === "yours" ? 0 : -1;
+    this.canvas.role = control === "yours" ? "application" : "img";
+    if (problem) toast(problem, "bad");
+    this.onChange();
+    if (gained) this.canvas.focus();
+  }
+
+  async paint(frame) {
+    const header = new DataView(frame);
+    const [width, height, left, top] = [0, 2, 4, 6].map((offset) => header.getUint16(offset));
+    const patch = await createImageBitmap(new Blob([new Uint8Array(frame, HEADER_BYTES)]));
+    if (this.canvas.width !== width || this.canvas.height !== height) Object.assign(this.canvas, { width, height });
+    this.canvas.getContext("2d").drawImage(patch, left, top);
+    patch.close();
+    this.asked = false;
+    this.askForFrame();
+    if (!this.showing && this.socket) {
+      this.showing = true;
+      this.onChange();
+    }
+  }
+
+  point({ clientX, clientY }) {
+    const box = this.canvas.getBoundingClientRect();
+    const within = (fraction, size) => Math.min(size - 1, Math.max(0, Math.floor(fraction * size)));
+    const x = within((clientX - box.left) / box.width, this.canvas.width);
+    const y = within((clientY - box.top) / box.height, this.canvas.height);
+    this.send({ type: "move", x, y });
+  }
+
+  press(event) {
+    if (event.button > 2) return;
+    const button = event.button + 1;
+    this.canvas.focus({ preventScroll: true });
+    this.point(event);
+    this.send({ type: "button", button, down: true });
+    addEventListener("mouseup", () => this.send({ type: "button", button, down: false }), { once: true });
+  }
+
+  scroll({ deltaY, deltaMode }) {
+    this.wheel += deltaMode === WheelEvent.DOM_DELTA_PIXEL ? deltaY : Math.sign(deltaY) * WHEEL_STEP;
+    for (; Math.abs(this.wheel) >= WHEEL_STEP; this.wheel -= Math.sign(this.wheel) * WHEEL_STEP) {
+      for (const down of [true, false]) this.send({ type: "button", button: this.wheel < 0 ? 4 : 5, down });
+    }
+  }
+
+  keyDown(event) {
+    if (event.key === "Escape" && event.shiftKey) return this.canvas.dispatchEvent(new Event("leave", { bubbles: true }));
+    const key = KEYSYMS[event.key] ?? (SAME_NAME.test(event.key) && event.key);
+    if (!key) return;
+    this.held.set(event.code, key);
+    this.send({ type: "key", key, down: true });
+    // Only modifiers stay down. A late release would otherwise make the machine repeat the key.
+    if (!key.endsWith("_L")) this.keyUp(event.code);
+  }
+
+  keyUp(code) {
+    if (this.held.has(code)) this.send({ type: "key", key: this.held.get(code), down: false });
+    this.held.delete(code);
+  }
+
+  /** Types text that the keyboard cannot deliver key by key, such as a pasted password. */
+  type(text) {
+    this.send({ type: "text", text });
+  }
+}

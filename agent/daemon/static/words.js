@@ -1,0 +1,65 @@
+// Names, tones and number formats that the whole page shares.
+
+import { h } from "./dom.js";
+
+export const ROLES = {
+  manager: { name: "Manager", doing: "Planning the next step", symbol: "plan" },
+  gui: { name: "GUI executor", doing: "Working on the desktop", symbol: "pointer" },
+  cli: { name: "CLI executor", doing: "Working in the shell", symbol: "terminal" },
+  auditor: { name: "Auditor", doing: "Checking the machine", symbol: "eye" },
+};
+
+export const STATUSES = {
+  queued: ["Queued", "neutral"],
+  running: ["Running", "live"],
+  paused: ["Paused", "warn"],
+  waiting: ["Waiting for you", "warn"],
+  done: ["Done", "good"],
+  blocked: ["Blocked", "bad"],
+  failed: ["Failed", "bad"],
+  exhausted: ["Out of budget", "warn"],
+  stopped: ["Stopped", "neutral"],
+  interrupted: ["Interrupted", "warn"],
+};
+
+export const OUTCOMES = {
+  open: ["In progress", "live", "dot"],
+  verified: ["Verified", "good", "check"],
+  incomplete: ["Incomplete", "warn", "cross"],
+  blocked: ["Blocked", "bad", "minus"],
+  suspect: ["Suspect", "bad", "alert"],
+  violation: ["Violation", "bad", "alert"],
+  unaudited: ["Not audited", "neutral", "question"],
+};
+
+export const pill = ([label, tone]) => h(`span.pill.${tone}`, label);
+
+export const money = (usd) => (usd == null ? "unpriced" : `$${usd.toFixed(usd && usd < 0.01 ? 3 : 2)}`);
+
+const COMPACT = new Intl.NumberFormat("en", { notation: "compact", maximumFractionDigits: 1 });
+export const compact = (number) => COMPACT.format(number);
+
+export const counted = (number, noun) => `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
+
+export function duration(seconds) {
+  const whole = Math.max(0, Math.round(seconds));
+  if (whole < 60) return seconds > 0 && whole === 0 ? "<1s" : `${whole}s`;
+  if (whole < 3600) return `${Math.floor(whole / 60)}m${whole % 60 ? ` ${whole % 60}s` : ""}`;
+  return `${Math.floor(whole / 3600)}h ${Math.floor((whole % 3600) / 60)}m`;
+}
+
+export function bytes(size) {
+  const power = Math.min(3, Math.floor(Math.log10(size || 1) / 3));
+  return `${+(size / 1000 ** power).toFixed(1)} ${["B", "kB", "MB", "GB"][power]}`;
+}
+
+const TIME = new Intl.DateTimeFormat(undefined, { timeStyle: "short" });
+const DAY = new Intl.DateTimeFormat(undefined, { month: "short", day: "numeric" });
+
+export function moment(seconds) {
+  const date = new Date(seconds * 1000);
+  const today = date.toDateString() === new Date().toDateString();
+  return today ? TIME.format(date) : `${DAY.format(date)}, ${TIME.format(date)}`;
+}
+
+export const sentenceCase = (name) => name.replaceAll("_", " ").replace(/^./, (c) => c.toUpperCase());

@@ -1,0 +1,211 @@
+"""Keeps what is known of a run up to date, reading only what its journal has gained."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import lru_cache
+from pathlib import Path
+
+from pydantic import BaseModel
+
+from longdesk.agent import events
+from longdesk.agent.daemon.steps import Step, read_steps
+from longdesk.agent.daemon.timeline import Note, Round, Timeline
+from longdesk.agent.journal import FILE_NAME, Entry
+from longdesk.agent.ledger import Ledger
+from longdesk.agent.ledger.ledger import KINDS
+from longdesk.agent.options import RunOptions
+from longdesk.agent.store import Run, RunStore
+from longdesk.agent.summary import RunSummary
+from longdesk.core.audit import Observation
+from longdesk.core.contract import Contract
+from longdesk.core.role import RoleName
+from longdesk.core.usage import Usage
+
+ROLES: tuple[RoleName, ...] = ("manager", "gui", "cli", "auditor")
+STORY_KINDS = KINDS - {"tool_called", "tool_output", "tool_returned"}
+OPEN_JOURNALS = 16
+
+
+class NotFound(Exception):
+    pass
+
+
+class Activity(BaseModel):
+    role: RoleName
+    since: float
+    limit: float
+    """The seconds that the role may take."""
+
+
+class Spending(BaseModel):
+    role: RoleName
+    tokens: int
+    cost_usd: float | None
+    seconds: float
+
+
+class Budget(BaseModel):
+    rounds: int
+    cost_usd: float
+    tokens: int
+
+
+class RunView(RunSummary):
+    seq: int
+    """The last event that this view takes in. Stream from here to miss nothing."""
+    live: bool
+    """A process holds the run, and its machine is up or starting."""
+    machine: str
+    models: list[str]
+    home: str
+    has_screen: bool
+    activity: Activity | None
+    planned: Contract | None
+    """The contract that waits for approval."""
+    spending: list[Spending]
+    budget: Budget
+
+
+class OutputFile(BaseModel):
+    path: str
+    size: int
+
+
+class Follower:
+    """Safe to share between threads."""
+
+    def __init__(self, run: Run) -> None:
+        self.run = run
+        self._ledger = Ledger()
+        self._timeline = Timeline(self._ledger)
+        self._observations: dict[str, int] = {}
+        self._episode: tuple[RoleName, float] | None = None
+        self._seq = 0
+        self._lock = threading.Lock()
+
+    def view(self) -> RunView:
+        with self._lock:
+            ledger = self._caught_up()
+            summary = self.run.summary(ledger)
+            options = RunOptions.model_validate(ledger.options)
+            activity = None
+            if self._episode and summary.status == "running":
+                role, since = self._episode
+                activity = Activity(role=role, since=since, limit=options.timeout(role))
+            return RunView(
+                **dict(summary),
+                seq=self._seq,
+                live=summary.status in ("running", "waiting") and not ledger.ended,
+                machine=options.machine,
+                models=list(dict.fromkeys(choice.spec for choice in options.choices())),
+                home=ledger.home,
+                has_screen=bool(ledger.machine and ledger.machine.screen),
+                activity=activity,
+                planned=ledger.plan.contract if summary.approval and ledger.plan else None,
+                spending=list(_spending(ledger)),
+                budget=Budget(
+                    rounds=options.max_rounds, cost_usd=options.max_cost, tokens=options.max_tokens
+                ),
+            )
+
+    def chapters(self) -> list[Round | Note]:
+        with self._lock:
+            self._caught_up()
+            return [chapter.model_copy(deep=True) for chapter in self._timeline.chapters]
+
+    def steps(self, number: int, after: int = 0) -> list[Step]:
+        with self._lock:
+            thousandths = self._caught_up().options.get("coordinates") == "thousandths"
+            if number not in self._timeline.rounds:
+                raise NotFound(f"There is no round {number}.")
+            chapter = self._timeline.rounds[number].model_copy()
+            chapter.execution_end = chapter.execution_end or self._seq + 1
+        return read_steps(self.run.journal, chapter, after, thousandths)
+
+    def observation(self, id: str) -> Observation:
+        with self._lock:
+            self._caught_up()
+        if id not in self._observations:
+            raise NotFound("There is no such observation.")
+        ((body,),) = self.run.journal.query(
+            "SELECT body FROM events WHERE seq = ?", self._observations[id]
+        )
+        return events.Observed.model_validate_json(body).observation
+
+    def _caught_up(self) -> Ledger:
+        newest = last_seq(self.run)
+        for entry in self.run.journal.entries(self._seq, STORY_KINDS):
+            self._apply(entry)
+            self._seq = entry.seq
+        self._seq = max(self._seq, newest)
+        return self._ledger
+
+    def _apply(self, entry: Entry) -> None:
+        self._ledger.apply(entry.event)
+        self._timeline.apply(entry)
+        match event := entry.event:
+            case events.Observed():
+                self._observations[event.observation.id] = entry.seq
+            case events.EpisodeStarted():
+                self._episode = event.role, entry.time
+            case events.EpisodeFinished() | events.RunStarted():
+                self._episode = None
+
+
+class Runs:
+    """All the runs of one store."""
+
+    def __init__(self, store: RunStore) -> None:
+        self.store = store
+        self._follower = lru_cache(OPEN_JOURNALS)(lambda folder: Follower(Run(folder)))
+        self._ended: dict[str, tuple[object, RunSummary]] = {}
+
+    def follower(self, id: str) -> Follower:
+        folder = self.store.folder / id
+        if not (folder / FILE_NAME).is_file():
+            raise NotFound("There is no such run.")
+        return self._follower(folder)
+
+    def summaries(self, limit: int) -> list[RunSummary]:
+        return [self._summary(run) for run in self.store.all()[:limit]]
+
+    def _summary(self, run: Run) -> RunSummary:
+        """A run that nobody holds is read again only if its files have changed."""
+        stamp = _stamp(run.folder)
+        known_stamp, summary = self._ended.get(run.id, (None, None))
+        if summary is None or known_stamp != stamp:
+            view = self._follower(run.folder).view()
+            summary = RunSummary.model_validate(dict(view))
+            if not view.live:
+                self._ended[run.id] = stamp, summary
+        return summary
+
+
+def last_seq(run: Run) -> int:
+    return int(run.journal.query("SELECT max(seq) FROM events")[0][0])
+
+
+def output_files(run: Run) -> list[OutputFile]:
+    """Links are left out, since a guest chose where they lead."""
+    return [
+        OutputFile(path=path.relative_to(run.outputs).as_posix(), size=path.stat().st_size)
+        for path in sorted(run.outputs.rglob("*"))
+        if path.is_file() and not path.is_symlink() and str(path).isprintable()
+    ]
+
+
+def _spending(ledger: Ledger) -> Iterator[Spending]:
+    for role in ROLES:
+        if role in ledger.usage or role in ledger.seconds:
+            usage, seconds = ledger.usage.get(role, Usage()), ledger.seconds.get(role, 0)
+            yield Spending(role=role, tokens=usage.tokens, cost_usd=usage.cost_usd, seconds=seconds)
+
+
+def _stamp(folder: Path) -> object:
+    stamps = []
+    for name in (FILE_NAME, f"{FILE_NAME}-wal"):
+        with suppress(FileNotFoundError):
+            if (status := (folder / name).stat()).st_size:
+                stamps.append((status.st_size, status.st_mtime_ns))
+    return stamps
