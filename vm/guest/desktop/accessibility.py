@@ -12,6 +12,7 @@ from jeepney import DBusAddress, HeaderFields, Message, MessageType, new_method_
 from jeepney.io.blocking import DBusConnection, open_dbus_connection
 
 from ..operations import Refusal
+from .activity import ACTIVITY
 from .pace import Pace
 from .portable import Window
 
@@ -44,6 +45,8 @@ class Node(NamedTuple):
 
 REGISTRY = Node("org.a11y.atspi.Registry", "/org/a11y/atspi/accessible/root")
 DAEMON = DBusAddress("/org/freedesktop/DBus", "org.freedesktop.DBus", "org.freedesktop.DBus")
+
+_awake: set[Node] = set()
 
 
 def has(state: Sequence[int] | None, bit: int) -> bool:
@@ -90,6 +93,13 @@ class Bus:
         pids = self.all([new_method_call(DAEMON, method, "s", (app.bus,)) for app in apps])
         own = [app for app, pid in zip(apps, pids) if pid == window.pid]
         tops = [top for found in self.children(own or apps) for top in found]
+        if any(app not in _awake for app in own):
+            # A browser builds its tree only once someone asks what a screen reader would.
+            _awake.update(own)
+            wanted = ("Accessible.GetAttributes", "Accessible.GetRelationSet")
+            self.all([node.ask(method) for node in (*own, *tops) for method in wanted])
+            self.pace.pause(0.05)
+            ACTIVITY.wait_for_rest(self.pace)
         names = self.all([top.get("Accessible.Name") for top in tops])
         states = self.all([top.ask("Accessible.GetState") for top in tops])
         ranked = [

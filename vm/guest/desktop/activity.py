@@ -22,6 +22,7 @@ class Task:
     name: bytes
     state: bytes
     parent: int
+    niceness: int
     threads: int
     started: int
 
@@ -32,7 +33,7 @@ def read_task(folder: str) -> Task | None:
             head, _, tail = file.read(1024).rpartition(b") ")
         fields = tail.split(None, 20)
         name = head.partition(b"(")[2]
-        return Task(name, fields[0], int(fields[1]), int(fields[17]), int(fields[19]))
+        return Task(name, fields[0], *(int(fields[at]) for at in (1, 16, 17, 19)))
     except (OSError, IndexError):
         return None
 
@@ -48,7 +49,9 @@ def _at_work(pid: int, process: Task) -> bool:
     if process.state in AT_WORK or process.threads == 1:
         return process.state in AT_WORK
     threads = (read_task(f"/proc/{pid}/task/{tid}") for tid in _numbered(f"/proc/{pid}/task"))
-    return any(thread and thread.state in AT_WORK for thread in threads)
+    # A thread that its app has made less urgent does housekeeping, not what was asked.
+    urgent = (thread for thread in threads if thread and thread.niceness <= process.niceness)
+    return any(thread.state in AT_WORK for thread in urgent)
 
 
 class Activity:

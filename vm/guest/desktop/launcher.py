@@ -99,7 +99,7 @@ def launch(call: Call, target: str, app: str | None, slowness: float) -> dict[st
             raise Refusal(f"It did not open: {said or f'exit code {process.returncode}'}")
         if window is None:
             return None
-        ACTIVITY.wait_for_rest(pace, limit=15)
+        ACTIVITY.wait_for_rest(pace, limit=8)
         now = [other for other in session.windows.all() if other.active]
         if not any(other.pid == window.pid for other in now):
             session.windows.focus(window.id)
