@@ -19,6 +19,8 @@ class Part(BaseModel):
     name: str
     score: float = Field(allow_inf_nan=False)
     weight: float = Field(default=1.0, allow_inf_nan=False)
+    note: str = ""
+    """Why it fell short."""
 
 
 class Score(BaseModel):
@@ -42,6 +44,8 @@ class Examiner(ABC):
 
     version: str
     """Who scores, as recorded with every result."""
+    instruction: str | None = None
+    """Known after set-up, for a task that computes its own."""
 
     @abstractmethod
     def set_up(self, computer: Computer) -> None:

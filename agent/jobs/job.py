@@ -32,6 +32,10 @@ class JobSettings(BaseModel):
     scorer: Scorer = "auto"
     password: str = "password"
     baseline: bool = False
+    approve: bool = False
+    """Whether steps that cannot be undone may run on a networked machine."""
+    checked: bool = True
+    """Whether a task that seems unable to run is an error, without being tried."""
 
 
 class Job(BaseModel):
@@ -104,6 +108,10 @@ class Monitor:
 
     def should_stop(self) -> bool:
         return False
+
+    def may_spend(self) -> bool:
+        """False once the batch's cap is reached. A run that has ended is still scored."""
+        return True
 
 
 class Pool(Protocol):

@@ -91,6 +91,11 @@ class Task(Open):
         return self.file.suffix == ".py"
 
     @property
+    def from_osworld(self) -> bool:
+        """Told by two keys that all of its task files have, and that nothing reads."""
+        return self.is_class or {"snapshot", "trajectory"} <= set(self.model_extra or ())
+
+    @property
     def infeasible(self) -> bool:
         return self.evaluator is not None and self.evaluator.func == "infeasible"
 

@@ -11,7 +11,7 @@ import platformdirs
 from filelock import FileLock
 
 from longdesk.agent.cli.text import one_line
-from longdesk.agent.jobs.examiner import ExaminerError
+from longdesk.core.errors import LongdeskError
 
 RELEASE = "desktop-env==1.0.2"
 REQUIREMENTS = Path(__file__).with_name("requirements.txt")
@@ -51,7 +51,7 @@ def _install(folder: Path) -> None:
     elif uv:
         _run(uv, "venv", "--quiet", "--no-project", "--python", ">=3.11,<3.13", folder)
     else:
-        raise ExaminerError(
+        raise LongdeskError(
             "OSWorld's evaluators need Python 3.11 or 3.12. Install uv, which fetches one, "
             "or name an environment that has them with --evaluator-python."
         )
@@ -62,10 +62,14 @@ def _install(folder: Path) -> None:
     )
     _run(*installer, "-r", REQUIREMENTS)
     _run(*installer, "--no-deps", RELEASE)
+    # Proves the installation, and compiles what is used: jobs see the folder read-only.
+    _run(python, "-I", Path(__file__).with_name("worker.py"), "--import-only")
 
 
 def _run(*command: str | Path) -> None:
-    done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, errors="replace")
+    done = subprocess.run(
+        command, stdin=subprocess.DEVNULL, capture_output=True, errors="replace", umask=0o022
+    )
     if done.returncode:
         cause = one_line(done.stderr[-600:], 600)
-        raise ExaminerError(f"OSWorld's evaluators could not be installed: {cause}")
+        raise LongdeskError(f"OSWorld's evaluators could not be installed: {cause}")

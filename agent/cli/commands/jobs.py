@@ -1,0 +1,164 @@
+"""`longdesk jobs run`, `check`, `show` and `compare`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+import typer
+
+from longdesk.agent.cli.flags import FLAGS, Json, Yes, with_run_flags
+
+if TYPE_CHECKING:
+    from longdesk.agent.jobs.job import JobSettings
+
+app = typer.Typer()
+jobs = typer.Typer(help="Run batches of scored tasks, such as OSWorld's.", no_args_is_help=True)
+app.add_typer(jobs, name="jobs")
+
+
+def _option(*names: str, metavar: str | None = None, help: str, **more: Any) -> Any:
+    return typer.Option(*names, metavar=metavar, help=help, **more)
+
+
+Source = Annotated[
+    Path,
+    typer.Argument(
+        metavar="INDEX|TASK_FILE", help="Or a folder of tasks, or `suite` for longdesk's own."
+    ),
+]
+Domains = Annotated[list[str] | None, _option("--domain", metavar="NAME", help="Only this domain.")]
+Ids = Annotated[list[str] | None, _option("--id", metavar="ID", help="Only this id, or its start.")]
+Cache = Annotated[Path | None, _option(metavar="DIR", help="Task files, in OSWorld's layout.")]
+Download = Annotated[bool, _option(help="Fetch the files that the cache lacks.")]
+Checkout = Annotated[
+    Path | None, _option("--osworld", metavar="DIR", help="Score with this OSWorld checkout.")
+]
+Python = Annotated[
+    Path | None, _option(metavar="PATH", help="The Python that runs the evaluators.")
+]
+Scorer = Annotated[
+    Literal["auto", "upstream", "builtin"], _option(help="Who sets up and scores the tasks.")
+]
+Results = Annotated[Path, typer.Argument(metavar="DIR", help="A results folder.")]
+
+
+@jobs.command()
+@with_run_flags(without=("max_cost", "approve_each"))
+def run(
+    source: Source,
+    results: Annotated[Path, _option(metavar="DIR", help="Give the same one again to resume.")],
+    domains: Domains = None,
+    ids: Ids = None,
+    parallel: Annotated[int, _option(metavar="N", min=1, max=256, help="Jobs at once.")] = 1,
+    repeats: Annotated[int, _option(metavar="N", min=1, max=1000, help="Runs of each task.")] = 1,
+    max_cost: Annotated[float | None, _option(metavar="USD", help="For the whole batch.")] = None,
+    max_run_cost: Annotated[
+        float | None, _option(metavar="USD", help="For each job.  [default: 20]")
+    ] = None,
+    baseline: Annotated[
+        bool, _option("--baseline", help="One conversation, with no manager or auditor.")
+    ] = False,
+    ray: Annotated[str | None, _option(metavar="ADDRESS", help="Use this Ray cluster.")] = None,
+    cache: Cache = None,
+    download: Download = True,
+    checkout: Checkout = None,
+    evaluator_python: Python = None,
+    scorer: Scorer = "auto",
+    password: Annotated[
+        str, _option("--guest-password", metavar="TEXT", help="Stands for {CLIENT_PASSWORD}.")
+    ] = "password",
+    approve: Annotated[
+        bool, _option("--approve", help="With --network, allow steps that cannot be undone.")
+    ] = False,
+    force: Annotated[bool, _option("--force", help="Try tasks that `jobs check` rejects.")] = False,
+    yes: Yes = False,
+    json: Json = False,
+    **flags: Any,
+) -> None:
+    """Set up, run and score each task on a fresh machine."""
+    from longdesk.agent.jobs import console
+    from longdesk.agent.jobs.loading import find_tasks
+    from longdesk.agent.jobs.planning import Plan, run_plan
+
+    entries = find_tasks(source, domains or (), ids or ())
+    settings = _settings(flags | {"max_cost": max_run_cost}, cache, checkout, evaluator_python)
+    chosen = {"download": download, "scorer": scorer, "password": password, "baseline": baseline}
+    settings = settings.model_copy(update=chosen | {"approve": approve, "checked": not force})
+    plan = Plan(entries, settings, repeats, parallel, max_cost, ray)
+    summary, halt = run_plan(plan, results, console.BatchDisplay(), console.operator(yes))
+    console.show_summary(summary, as_json=json)
+    raise typer.Exit(console.explain_ending(summary, halt))
+
+
+@jobs.command()
+@with_run_flags(without=set(FLAGS) - {"machine", "network"})
+def check(
+    source: Source,
+    domains: Domains = None,
+    ids: Ids = None,
+    cache: Cache = None,
+    download: Download = True,
+    checkout: Checkout = None,
+    evaluator_python: Python = None,
+    scorer: Scorer = "auto",
+    yes: Yes = False,
+    json: Json = False,
+    **flags: Any,
+) -> None:
+    """Say which tasks cannot run on a machine, and why. No model is called."""
+    from longdesk.agent.jobs import console
+    from longdesk.agent.jobs.checking import check_tasks
+    from longdesk.agent.jobs.loading import find_tasks
+
+    entries = find_tasks(source, domains or (), ids or ())
+    settings = _settings(flags, cache, checkout, evaluator_python)
+    settings = settings.model_copy(update={"download": download, "scorer": scorer})
+    report = check_tasks(entries, settings, console.operator(yes))
+    console.show_check(report, as_json=json)
+    raise typer.Exit(1 if report.cannot_run else 0)
+
+
+@jobs.command()
+def show(results: Results, json: Json = False) -> None:
+    """Print a batch's summary, also while it runs."""
+    from longdesk.agent.jobs import console
+    from longdesk.agent.jobs.results import ResultsFolder
+    from longdesk.agent.jobs.summary import Summary
+
+    console.show_summary(Summary.of(ResultsFolder.open(results)), as_json=json)
+
+
+@jobs.command()
+def compare(first: Results, second: Results, json: Json = False) -> None:
+    """Set two batches side by side, over the tasks that both finished."""
+    from longdesk.agent.jobs import console
+    from longdesk.agent.jobs.results import ResultsFolder
+    from longdesk.agent.jobs.summary import Comparison
+
+    comparison = Comparison.of(ResultsFolder.open(first), ResultsFolder.open(second))
+    console.show_comparison(comparison, as_json=json)
+
+
+def _settings(
+    flags: dict[str, Any], cache: Path | None, checkout: Path | None, python: Path | None
+) -> "JobSettings":
+    import platformdirs
+
+    from longdesk.agent.jobs.job import JobSettings
+    from longdesk.agent.options import load_options
+    from longdesk.core.errors import UsageError
+
+    if cache and cache.exists() and not cache.is_dir():
+        raise UsageError(f"{cache} is a file. --cache takes a folder.")
+    if checkout and not (checkout / "desktop_env/desktop_env.py").is_file():
+        raise UsageError(f"{checkout} is not an OSWorld checkout: it has no desktop_env package.")
+    if python and not python.is_file():
+        raise UsageError(f"--evaluator-python takes a Python program, and {python} is not one.")
+    options = load_options(**flags)
+    # With no size asked for, each task gets the one that it was written for.
+    unset = {"screen"} - options.model_fields_set
+    return JobSettings(
+        options=options.model_dump(mode="json", exclude=unset),
+        cache=(cache or platformdirs.user_cache_path("longdesk") / "task-files").absolute(),
+        checkout=checkout and checkout.absolute(),
+        evaluator_python=python and python.absolute(),
+    )

@@ -1,0 +1,60 @@
+"""Throwaway machines and folders for jobs."""
+
+import re
+import shutil
+import subprocess
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from longdesk.agent.options import RunOptions, state_home
+from longdesk.agent.runner import Operator, machine_settings
+from longdesk.core.errors import UsageError
+from longdesk.vm.machine import Machine
+from longdesk.vm.machines import open_machine
+
+
+@contextmanager
+def fresh_machine(
+    options: RunOptions, scratch: Path, operator: Operator | None = None
+) -> Iterator[Machine]:
+    """Not yet started. Nothing of it outlives the block."""
+    spec = re.sub("^qemu:(?!@)", "qemu:@", options.machine)  # A named VM is cloned, never used.
+    machine = open_machine(spec, machine_settings(options, scratch / "machine", operator))
+    if not machine.abilities.confined or options.machine.startswith("sandbox:"):
+        raise UsageError(
+            f"Each job needs a fresh machine that cannot see the answers, and {options.machine} "
+            "is not one. Use sandbox, qemu, qemu:@osworld or qemu:@NAME."
+        )
+    try:
+        yield machine
+    finally:
+        machine.discard()
+
+
+@contextmanager
+def scratch_folder() -> Iterator[Path]:
+    """Also removes those that a killed batch left behind, since each may hold a machine's disk."""
+    place = state_home() / "scratch"
+    for folder in (place.parent, place):
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    with FileLock(place / "lock"):
+        for other in place.glob("job-*"):
+            with suppress(Timeout, OSError), FileLock(other / "lock").acquire(blocking=False):
+                _remove(other)
+        folder = Path(tempfile.mkdtemp(prefix="job-", dir=place))
+        held = FileLock(folder / "lock").acquire()
+    with held:
+        try:
+            yield folder
+        finally:
+            _remove(folder)
+
+
+def _remove(folder: Path) -> None:
+    # A guest or an evaluator may have left folders that even their owner cannot enter.
+    subprocess.run(["chmod", "-R", "u+rwX", folder], capture_output=True)
+    shutil.rmtree(folder, ignore_errors=True)

@@ -1,0 +1,145 @@
+"""What OSWorld's steps and getters mean on a longdesk machine.
+
+Upstream trusts fixed sleeps, which a slow machine outlasts: a file read half a second after Ctrl+S
+may be the old one. So after anything that sets an app working, the next look waits for it to rest.
+"""
+
+import posixpath
+import re
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+from longdesk.core.errors import ToolError
+from longdesk.vm.computer import Computer
+from longdesk.vm.desktop import Desktop
+from longdesk.vm.windows import Window
+
+COMMAND_S = 120
+OPEN_S = 180
+REST_S = 30
+MAX_FILE = 2**31
+SENDS_INPUT = re.compile(r"pyautogui\.(?!FAILSAFE)|xdotool|wmctrl")
+
+Command = str | list[str]
+
+
+@dataclass(frozen=True)
+class Finished:
+    exit_code: int
+    stdout: str
+    stderr: str
+    timed_out: bool
+
+
+class GuestActions:
+    def __init__(self, computer: Computer) -> None:
+        self.computer, self._desktop = computer, Desktop(computer)
+        self._disturbed = True
+
+    def execute(
+        self, command: Command, shell: bool = False, seconds: float = COMMAND_S
+    ) -> Finished:
+        """Reads no profile. Raises `ToolError` if the program cannot be started."""
+        self.settle()
+        reply = self.computer.link.call(
+            "osworld.execute",
+            command=command,
+            shell=shell,
+            seconds=seconds * self.computer.slowness,
+            timeout=seconds + 60,
+        )
+        self._disturbed = bool(SENDS_INPUT.search(str(command)))
+        told = reply.value
+        output, errors = (
+            _text(reply.payload[: told["split"]]),
+            _text(reply.payload[told["split"] :]),
+        )
+        return Finished(int(told["exit_code"]), output, errors, bool(told["timed_out"]))
+
+    def launch(self, command: Command, shell: bool = False) -> None:
+        self.computer.link.call("osworld.launch", command=command, shell=shell)
+        self._disturbed = True
+        self.settle()
+
+    def settle(self) -> None:
+        if self._disturbed:
+            seconds = REST_S * self.computer.slowness
+            self.computer.link.call("osworld.settle", seconds=seconds, timeout=REST_S + 60)
+            self._disturbed = False
+
+    def expand(self, path: str) -> str:
+        return str(self.computer.link.call("osworld.expand", path=path).value)
+
+    def upload(self, path: str, data: bytes) -> None:
+        self.computer.files.write(self.expand(path), data)
+
+    def fetch(self, path: str) -> bytes | None:
+        self.settle()
+        files, path = self.computer.files, self.expand(path)
+        return files.read(path, MAX_FILE) if files.stat(path).kind == "file" else None
+
+    def directory_tree(self, path: str) -> Any:
+        self.settle()
+        return self.computer.link.call("osworld.directory_tree", path=self.expand(path)).value
+
+    def open_file(self, path: str) -> None:
+        """In its usual app, or as a program if there is no such file. Waits for the window."""
+        path = self.computer.files.absolute(given := self.expand(path))
+        exists = self.computer.files.stat(path).kind != "missing"
+        name = posixpath.splitext(posixpath.basename(path))[0]
+        try:
+            self.launch(["xdg-open", path] if exists else [given])
+        except ToolError as error:
+            raise ToolError(f"There is no file or program {given} to open.") from error
+        if not self.wait_until(lambda: self.find_window(name), OPEN_S):
+            raise ToolError(f"No window for {path} opened.")
+        self._disturbed = True
+        self.activate_window(name)
+
+    def find_window(self, name: str, strict: bool = False, by_class: bool = False) -> Window | None:
+        """As wmctrl does: the whole title if strict, else any part of it in any case."""
+        for window in self._desktop.windows():
+            text = window.app if by_class else window.title
+            fits = text == name if strict else name.casefold() in text.casefold()
+            # wmctrl writes a class as `instance.Class`.
+            if fits or (by_class and text and name.casefold().endswith(f".{text.casefold()}")):
+                return window
+        return None
+
+    def activate_window(self, name: str, strict: bool = False, by_class: bool = False) -> None:
+        self._act_on(self._desktop.focus, name, strict, by_class)
+
+    def close_window(self, name: str, strict: bool = False, by_class: bool = False) -> None:
+        self._act_on(self._desktop.close_window, name, strict, by_class)
+
+    def screenshot(self) -> bytes:
+        self.settle()
+        return self._desktop.screenshot().data
+
+    def screen_size(self) -> tuple[int, int]:
+        return self._desktop.size()
+
+    def wait_until(self, condition: Callable[[], object], seconds: float) -> bool:
+        deadline = time.monotonic() + seconds * self.computer.slowness
+        while not condition():
+            if time.monotonic() > deadline:
+                return False
+            time.sleep(0.2)
+        return True
+
+    def _act_on(
+        self, act: Callable[[Window], object], name: str, strict: bool, by_class: bool
+    ) -> None:
+        self.settle()
+        if window := self.find_window(name, strict, by_class):
+            self._disturbed = True
+            with suppress(ToolError):  # As with wmctrl, a window that does not obey is no error.
+                act(window)
+
+
+def _text(data: bytes) -> str:
+    """With newlines translated, as upstream's server gives them."""
+    return data.decode(errors="replace").replace("\r\n", "\n").replace("\r", "\n")

@@ -1,0 +1,166 @@
+"""The evaluators' process. Two of their metrics execute text that comes from the guest.
+
+So it runs under bubblewrap: no home folder, no environment variables, one writable folder, and a
+network of its own in which the only thing to reach is the job's guest.
+"""
+
+import hashlib
+import json
+import os
+import select
+import socket
+import subprocess
+import time
+from collections.abc import Callable
+from contextlib import ExitStack
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from longdesk.agent.cli.text import one_line
+from longdesk.agent.jobs.examiner import ExaminerError
+from longdesk.agent.jobs.job import JobSettings
+from longdesk.agent.jobs.osworld import environment, worker
+from longdesk.core.errors import UsageError
+from longdesk.vm.sandbox import layout
+from longdesk.vm.sandbox.jail import GUEST_ID, Jail, bind, host_id, system_mounts
+from longdesk.vm.sandbox.network import Network
+
+WORK = "/work"
+WORKER = "/run/worker.py"
+MAX_REPLY = 2**20
+FROM_CHECKOUT = ("desktop_env", "evaluation_examples")
+BORROWED = ("/etc/ld.so.cache", "/etc/alternatives", "/etc/ssl/certs", "/etc/localtime")
+ENVIRONMENT = {
+    "HOME": "/tmp",
+    "PATH": "/usr/bin:/bin",
+    "LANG": "C.UTF-8",
+    "NUMBA_CACHE_DIR": "/tmp",
+    "OPENBLAS_NUM_THREADS": "1",
+}
+
+
+@dataclass(frozen=True)
+class Evaluators:
+    """Which of upstream's code scores, and the Python that runs it."""
+
+    python: Path
+    checkout: Path | None = None
+
+    @classmethod
+    def of(
+        cls, settings: JobSettings, say: Callable[[str], None] = lambda text: None
+    ) -> "Evaluators":
+        """Installs the released ones if the user has named no Python that has others."""
+        return cls(own_python(settings) or environment.ensure_environment(say), settings.checkout)
+
+    @property
+    def version(self) -> str:
+        if self.checkout:
+            return f"checkout {_digest(self.checkout / 'desktop_env')}"
+        ask = "import importlib.metadata as m; print(m.version('desktop-env'))"
+        return f"desktop-env {_ask(self.python, ask)[0]}"
+
+    def mounts(self) -> list[str]:
+        homes = map(
+            Path, _ask(self.python, "import sys; print(sys.prefix, sys.base_prefix, sep='\\n')")
+        )
+        folders = {path for home in homes for path in (home, home.resolve())}
+        pairs = [(path, str(path)) for path in sorted(folders - {Path("/usr"), Path("/")})]
+        if self.checkout:  # Not its `.env`, which holds the user's keys.
+            pairs += [(self.checkout / name, f"{WORK}/{name}") for name in FROM_CHECKOUT]
+        return [word for pair in pairs if pair[0].exists() for word in bind(*pair)]
+
+
+def own_python(settings: JobSettings) -> Path | None:
+    if settings.evaluator_python is None and settings.checkout:
+        python = settings.checkout / ".venv/bin/python"
+        return python if python.exists() else None
+    return settings.evaluator_python
+
+
+class ConfinedEvaluators:
+    def __init__(self, evaluators: Evaluators, work: Path, log: Path, *, network: bool) -> None:
+        """Returns at once. The slow imports go on while the caller starts its machine."""
+        self._log = log
+        if owner := host_id():
+            for path in (work, *work.rglob("*")):
+                os.chown(path, owner, owner, follow_symlinks=False)
+        command = [str(evaluators.python), "-I", "-u", WORKER]
+        with ExitStack() as held:
+            self._jail = Jail(_options(evaluators, work), command, ENVIRONMENT, log)
+            held.callback(self._jail.end)
+            descriptors = socket.recv_fds(self._jail.control, 1, len(worker.PORTS))[1]
+            listeners = [held.enter_context(socket.socket(fileno=fd)) for fd in descriptors]
+            if not listeners:
+                raise self._died()
+            self.listeners = dict(zip(worker.PORTS, listeners, strict=True))
+            """By the guest's port. Only the confined process can connect to them."""
+            if network:
+                held.callback(Network(self._jail.pid).end)
+            self.close = held.pop_all().close
+
+    def call(
+        self, name: str, /, *, seconds: float, check: Callable[[], None], **arguments: Any
+    ) -> Any:
+        control, line = self._jail.control, b""
+        deadline = time.monotonic() + seconds
+        try:
+            control.sendall(json.dumps({"call": name, **arguments}).encode() + b"\n")
+            while not line.endswith(b"\n"):
+                check()
+                if time.monotonic() > deadline:
+                    raise ExaminerError(f"The evaluators did not finish within {seconds:g} s.")
+                if select.select([control], [], [], 0.1)[0]:
+                    if not (more := control.recv(MAX_REPLY)) or len(line) > MAX_REPLY:
+                        raise self._died()
+                    line += more
+            match json.loads(line):
+                case {"value": value}:
+                    return value
+                case {"error": error}:
+                    raise ExaminerError(one_line(str(error), 400))
+        except (OSError, ValueError) as error:
+            raise self._died() from error
+        raise self._died()
+
+    def _died(self) -> ExaminerError:
+        with self._log.open("rb") as log:
+            log.seek(max(0, self._log.stat().st_size - 300))
+            last = log.read().decode(errors="replace").strip().rpartition("\n")[2]
+        return ExaminerError(f"The evaluators' process broke off: {one_line(last) or 'no message'}")
+
+
+def _options(evaluators: Evaluators, work: Path) -> list[str]:
+    options = [*system_mounts(), "--proc", "/proc", "--dev", "/dev"]
+    options += ["--perms", "1777", "--tmpfs", "/tmp", "--perms", "1777", "--tmpfs", "/dev/shm"]
+    options += [*bind(work, WORK, "--bind"), *evaluators.mounts()]
+    options += bind(Path(worker.__file__).resolve(), WORKER)
+    for path in BORROWED:
+        options += bind(path, path, "--ro-bind-try")
+    for name in ("passwd", "hosts", "resolv.conf"):
+        options += bind(layout.HERE / "etc" / name, f"/etc/{name}")
+    if host_id():  # The worker gives these up as it stops being root.
+        options += ["--cap-add", "CAP_SETUID", "--cap-add", "CAP_SETGID"]
+    else:
+        options += ["--uid", str(GUEST_ID), "--gid", str(GUEST_ID)]
+    return [*options, "--chdir", WORK]
+
+
+@cache
+def _ask(python: Path, program: str) -> list[str]:
+    done = subprocess.run([python, "-I", "-c", program], capture_output=True, text=True)
+    if done.returncode:
+        cause = done.stderr.strip().rpartition("\n")[2]
+        raise UsageError(f"{python} cannot run OSWorld's evaluators: {cause}")
+    return done.stdout.splitlines()
+
+
+@cache
+def _digest(package: Path) -> str:
+    """Of the source rather than the commit, so that local edits show."""
+    digest = hashlib.sha256()
+    for file in sorted(package.rglob("*.py")):
+        digest.update(file.relative_to(package).as_posix().encode() + file.read_bytes())
+    return digest.hexdigest()[:12]

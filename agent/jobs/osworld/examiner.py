@@ -1,0 +1,130 @@
+"""Sets a task up and scores it with upstream's own controllers, getters and metrics."""
+
+import shutil
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from longdesk.agent.cli.text import one_line
+from longdesk.agent.jobs.examiner import Examiner, ExaminerError, Materials, Part, Score
+from longdesk.agent.jobs.osworld.actions import GuestActions
+from longdesk.agent.jobs.osworld.confined import WORK, ConfinedEvaluators, Evaluators
+from longdesk.agent.jobs.osworld.server import GuestServer
+from longdesk.agent.jobs.task import Task
+from longdesk.vm.computer import Computer
+
+LIMIT_S = 1800
+ROUNDING = 1e-9
+
+
+class UpstreamExaminer(Examiner):
+    def __init__(
+        self,
+        materials: Materials,
+        evaluators: Evaluators,
+        log: Path,
+        *,
+        network: bool = False,
+        check_stop: Callable[[], None] = lambda: None,
+    ) -> None:
+        self.version = evaluators.version
+        self._materials, self._check_stop = materials, check_stop
+        task, work = materials.task, materials.scratch / "evaluators"
+        # A copy, because getters write beside the reference files, and metrics run guest text.
+        _copy(materials.cache, work / "cache" / task.id)
+        _copy_uploads(task, evaluators.checkout, work)
+        self._class_file = _copy_class(task, work) if task.is_class else None
+        self._process = ConfinedEvaluators(evaluators, work, log, network=network)
+
+    def set_up(self, computer: Computer) -> None:
+        instruction = self._call(
+            computer,
+            "set_up",
+            task=self._materials.task.as_written(),
+            class_file=self._class_file,
+            screen=GuestActions(computer).screen_size(),
+            password=self._materials.password,
+            slowness=computer.slowness,
+        )
+        self.instruction = str(instruction)
+
+    def score(self, computer: Computer, *, gave_up: bool) -> Score:
+        return read_score(self._call(computer, "score", gave_up=gave_up))
+
+    def close(self) -> None:
+        self._process.close()
+
+    def _call(self, computer: Computer, name: str, **arguments: Any) -> Any:
+        with GuestServer(computer, self._process.listeners) as server:
+
+            def check() -> None:
+                self._check_stop()
+                if server.faults:
+                    raise ExaminerError(one_line(server.faults[0], 400))
+
+            try:
+                seconds = LIMIT_S * computer.slowness
+                value = self._process.call(name, seconds=seconds, check=check, **arguments)
+            finally:
+                check()
+            server.guest.settle()
+            return value
+
+
+def read_score(value: Any) -> Score:
+    """From a number, or from OSWorld 2.0's dictionary with `score` and `partial_scores`."""
+    try:
+        told = value if isinstance(value, dict) else {"score": value}
+        partial = told.get("partial_scores") or {}
+        named = partial.items() if isinstance(partial, dict) else enumerate(partial, 1)
+        parts = [
+            Part.model_validate(
+                {"name": str(part.get("id", name)), **part}
+                if isinstance(part, dict)
+                else {"name": str(name), "score": part}
+            )
+            for name, part in named
+        ]
+        if "score" in told:
+            score = float(told["score"])
+        else:
+            score = sum(p.score * p.weight for p in parts) / sum(p.weight for p in parts)
+        return Score(value=1.0 if abs(score - 1) < ROUNDING else score, parts=parts)
+    except (TypeError, ValueError, ZeroDivisionError, ValidationError) as error:
+        raise ExaminerError(
+            f"The evaluator gave {one_line(repr(value))}, which is no score from 0 to 1."
+        ) from error
+
+
+def _copy(source: Path, target: Path) -> None:
+    """Without modes, so that a read-only cache makes a writable copy."""
+    target.mkdir(parents=True, exist_ok=True)
+    for path in source.iterdir() if source.is_dir() else ():
+        if path.is_dir():
+            _copy(path, target / path.name)
+        else:
+            shutil.copyfile(path, target / path.name)
+
+
+def _copy_uploads(task: Task, checkout: Path | None, work: Path) -> None:
+    """To where the same relative path finds them inside."""
+    for step in task.steps:
+        for file in step.parameters.get("files", ()) if step.type == "upload_file" else ():
+            name = Path(file["local_path"])
+            if name.is_absolute() or ".." in name.parts:
+                raise ExaminerError(f"{name} is outside the task's folder, so it is not uploaded.")
+            if checkout and name.parts[0] == "evaluation_examples":
+                continue
+            (work / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(task.file.parent / name, work / name)
+
+
+def _copy_class(task: Task, work: Path) -> str:
+    """With the modules beside it, and a folder of the same name if it has one."""
+    folder = work / "task"
+    _copy(task.file.with_suffix(""), folder / task.file.stem)
+    for module in task.file.parent.glob("*.py"):
+        shutil.copyfile(module, folder / module.name)
+    return f"{WORK}/task/{task.file.name}"

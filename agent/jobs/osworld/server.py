@@ -1,0 +1,134 @@
+"""OSWorld's guest protocol, answered on the host over the machine's SSH connection."""
+
+import io
+import json
+import select
+import socket
+import threading
+import urllib.parse
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from http.server import BaseHTTPRequestHandler
+from typing import Any, Self
+
+import python_multipart
+
+from longdesk.agent.jobs.osworld.actions import GuestActions
+from longdesk.agent.jobs.osworld.endpoints import ENDPOINTS, NotFound
+from longdesk.core.errors import Interruption, MachineError, ToolError
+from longdesk.vm.computer import Computer
+from longdesk.vm.link import Link
+
+SERVER_PORT = 5000
+MAX_BODY = 2**31
+
+
+class GuestServer:
+    """Accepts on the given sockets for as long as the `with` block lasts."""
+
+    def __init__(self, computer: Computer, listeners: Mapping[int, socket.socket]) -> None:
+        self.guest = GuestActions(computer)
+        self.faults: list[str] = []
+        """Our own failures. Upstream would swallow them, and score 0."""
+        self._ports = {listener: port for port, listener in listeners.items()}
+        self._closed = threading.Event()
+        self._acceptor = threading.Thread(target=self._accept, daemon=True)
+
+    def __enter__(self) -> Self:
+        self._acceptor.start()
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self._closed.set()
+        self._acceptor.join()
+
+    def answer(self, path: str, read_arguments: Callable[[], dict[str, Any]]) -> tuple[int, Any]:
+        try:
+            if path not in ENDPOINTS:
+                raise NotImplementedError("longdesk does not serve it")
+            return 200, ENDPOINTS[path](self.guest, read_arguments())
+        except NotFound as error:
+            return 404, {"error": str(error)}
+        except (ToolError, Interruption) as error:
+            return 500, {"status": "error", "message": str(error), "error": str(error)}
+        except Exception as error:  # noqa: BLE001  (raised again by the examiner)
+            self.faults.append(f"{path} failed: {type(error).__name__}: {error}")
+            return 500, {"status": "error", "message": str(error), "error": str(error)}
+
+    def _accept(self) -> None:
+        while not self._closed.is_set():
+            for listener in select.select(self._ports, [], [], 0.05)[0]:
+                arguments = (listener.accept()[0], self._ports[listener])
+                threading.Thread(target=self._serve, args=arguments, daemon=True).start()
+
+    def _serve(self, connection: socket.socket, port: int) -> None:
+        with connection, suppress(OSError, MachineError, Interruption):
+            if port == SERVER_PORT:
+                _Request(connection, self)
+            else:
+                _relay(connection, self.guest.computer.link, port, self._closed)
+
+
+class _Request(BaseHTTPRequestHandler):
+    def __init__(self, connection: socket.socket, server: GuestServer) -> None:
+        self._answer = server.answer
+        super().__init__(connection, ("", 0), server)  # type: ignore[arg-type]
+
+    def do_POST(self) -> None:
+        length = self.headers.get("Content-Length", "0")
+        if not length.isdecimal() or int(length) > MAX_BODY:
+            self.send_error(413)
+            return
+        sent = self.rfile.read(int(length))
+        kind = self.headers.get("Content-Type", "")
+        status, value = self._answer(self.path, lambda: _arguments(kind, sent))
+        raw = isinstance(value, bytes)
+        body = value if raw else json.dumps(value).encode()
+        self.send_response(status)
+        self.send_header("Content-Type", "application/octet-stream" if raw else "application/json")
+        self.send_header("Content-Length", str(len(body)))
+        self.end_headers()
+        self.wfile.write(body)
+
+    do_GET = do_POST
+
+    def log_message(self, format: str, *arguments: Any) -> None:
+        """The evaluators keep their own log."""
+
+
+def _arguments(kind: str, body: bytes) -> dict[str, Any]:
+    if not body:
+        return {}
+    if kind.startswith("application/json"):
+        return dict(json.loads(body))
+    if not kind.startswith("multipart/"):
+        return dict(urllib.parse.parse_qsl(body.decode()))
+    found: dict[str, Any] = {}
+
+    def take_file(file: Any) -> None:
+        file.file_object.seek(0)
+        found[file.field_name.decode()] = file.file_object.read()
+
+    def take_field(field: Any) -> None:
+        found[field.field_name.decode()] = field.value.decode()
+
+    headers = {"Content-Type": kind.encode(), "Content-Length": str(len(body)).encode()}
+    python_multipart.parse_form(headers, io.BytesIO(body), take_field, take_file)
+    return found
+
+
+def _relay(connection: socket.socket, link: Link, port: int, closed: threading.Event) -> None:
+    number = link.call("tunnel.connect", port=port).value
+
+    def inwards() -> None:
+        with suppress(OSError, MachineError, Interruption):
+            while data := connection.recv(2**20):
+                link.call("tunnel.send", number=number, payload=data)
+            link.call("tunnel.close", number=number)
+
+    threading.Thread(target=inwards, daemon=True).start()
+    try:
+        while not closed.is_set() and (reply := link.call("tunnel.receive", number=number)).value:
+            connection.sendall(reply.payload)
+    finally:
+        connection.shutdown(socket.SHUT_RDWR)

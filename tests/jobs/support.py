@@ -1,0 +1,66 @@
+"""Task files of our own, scripted roles, and the command as a user runs it."""
+
+import json
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+from longdesk.agent.scripted import Reply, ToolCall
+
+LONGDESK = str(Path(sys.executable).with_name("longdesk"))
+
+
+def longdesk(*arguments, **more):
+    command = [LONGDESK, "jobs", *map(str, arguments)]
+    return subprocess.run(command, capture_output=True, text=True, stdin=subprocess.DEVNULL, **more)
+
+
+def note_task(id, plan, **more):
+    """Passes when ~/note.txt says `ready`. The instruction tells `roles` what to do."""
+    evaluator = {
+        "func": "exact_match",
+        "result": {"type": "vm_command_line", "command": "cat ~/note.txt", "shell": True},
+        "expected": {"type": "rule", "rules": {"expected": "ready\n"}},
+    }
+    return {"id": id, "instruction": f"Write the note. <{plan}>", "evaluator": evaluator, **more}
+
+
+def write_index(folder, domains):
+    for domain, tasks in domains.items():
+        (folder / "examples" / domain).mkdir(parents=True, exist_ok=True)
+        for task in tasks:
+            (folder / "examples" / domain / f"{task['id']}.json").write_text(json.dumps(task))
+    index = {domain: [task["id"] for task in tasks] for domain, tasks in domains.items()}
+    (folder / "index.json").write_text(json.dumps(index))
+    return folder / "index.json"
+
+
+def call(name, **arguments):
+    return Reply([ToolCall(name, arguments)])
+
+
+def one_round(request, command):
+    """The three roles for a run that executes one command and is believed."""
+    if request.role == "manager":
+        contract = {"executor": "cli", "goal": "Do it.", "requirements": ["r1"], "last": True}
+        contract |= {"acceptance": ["It is done."], "evidence_paths": ["~/Desktop"]}
+        requirements = [{"id": "r1", "text": "It is done."}]
+        return call("decide", action="execute", requirements=requirements, contract=contract)
+    if request.role == "cli":
+        return call("report", summary="Done.") if request.turn else call("bash", command=command)
+    evidence = re.findall(r"\[(o\d+)\]", request.brief)[-1:]
+    findings = [{"id": "r1", "status": "met", "evidence": evidence}]
+    return call(
+        "verdict", completion="complete", integrity="clean", summary="Done.", findings=findings
+    )
+
+
+def blocked(reason):
+    return call("decide", action="blocked", reason=reason, message="It cannot be done.")
+
+
+def roles(request):
+    """`<run COMMAND>` executes it and says done; `<infeasible>` and the like say blocked."""
+    verb, _, command = re.search(r"Write the note\. <(.*)>", request.brief)[1].partition(" ")
+    return one_round(request, command) if verb == "run" else blocked(verb)

@@ -1,0 +1,138 @@
+"""What OSWorld's guest server does beyond files and windows: plain commands, with no profile."""
+
+from __future__ import annotations
+
+import functools
+import glob
+import os
+import shlex
+import signal
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from collections import deque
+from contextlib import suppress
+from typing import Any
+
+from .operations import Call, Refusal, operation
+
+MAX_OUTPUT = 4 * 2**20
+SAMPLE_S = 0.025
+QUIET_SAMPLES = 20
+BUSY_SAMPLES_ALLOWED = 3
+
+
+@operation()
+def execute(call: Call, command: str | list[str], shell: bool, seconds: float) -> dict[str, Any]:
+    """Replies with standard output, then standard error, as its payload."""
+    # Files rather than pipes, so that a child left in the background holds nothing up.
+    with tempfile.TemporaryFile() as output, tempfile.TemporaryFile() as errors:
+        process = _start(command, shell, output, errors)
+        deadline, timed_out = time.monotonic() + seconds, False
+        while process.poll() is None:
+            if call.cancelled.wait(0.01) or time.monotonic() > deadline:
+                with suppress(OSError):
+                    os.killpg(process.pid, signal.SIGKILL)
+                timed_out = True
+                break
+        streams = [os.pread(file.fileno(), MAX_OUTPUT, 0) for file in (output, errors)]
+    call.reply_payload = b"".join(streams)
+    return {"exit_code": process.poll() or 0, "split": len(streams[0]), "timed_out": timed_out}
+
+
+@operation()
+def launch(call: Call, command: str | list[str], shell: bool) -> None:
+    process = _start(command, shell, subprocess.DEVNULL, subprocess.DEVNULL)
+    threading.Thread(target=process.wait, daemon=True).start()
+
+
+@operation(repeatable=True)
+def expand(call: Call, path: str) -> str:
+    return os.path.expandvars(os.path.expanduser(path))
+
+
+@operation(repeatable=True)
+def directory_tree(call: Call, path: str) -> dict[str, Any]:
+    children = []
+    try:
+        with os.scandir(path) as entries:
+            for entry in entries:
+                if entry.is_dir(follow_symlinks=False):
+                    children.append(directory_tree(call, entry.path))
+                else:
+                    children.append({"type": "file", "name": entry.name})
+    except OSError as error:
+        return {"error": str(error)}
+    return {"type": "directory", "name": os.path.basename(path), "children": children}
+
+
+@operation(repeatable=True)
+def settle(call: Call, seconds: float) -> bool:
+    """Wait until the user's programs are idle, as when an app has finished starting or saving.
+
+    A thread that waits for a core counts as busy, so this holds on a loaded machine too.
+    """
+    recent: deque[bool] = deque(maxlen=QUIET_SAMPLES)
+    deadline = time.monotonic() + seconds
+    while time.monotonic() < deadline and not call.cancelled.wait(SAMPLE_S):
+        recent.append(_anything_busy())
+        if len(recent) == QUIET_SAMPLES and sum(recent) <= BUSY_SAMPLES_ALLOWED:
+            return True
+    return False
+
+
+def _anything_busy() -> bool:
+    for process in glob.glob("/proc/[0-9]*"):
+        with suppress(OSError):
+            if process == f"/proc/{os.getpid()}" or os.stat(process).st_uid != os.getuid():
+                continue
+            for thread in os.listdir(f"{process}/task"):
+                with open(f"{process}/task/{thread}/stat", "rb") as status:
+                    if status.read().rpartition(b") ")[2][:1] in (b"R", b"D"):
+                        return True
+    return False
+
+
+def _start(
+    command: str | list[str], shell: bool, output: Any, errors: Any
+) -> subprocess.Popen[bytes]:
+    try:
+        if isinstance(command, str) and not shell:
+            command = shlex.split(command)
+        if isinstance(command, list):
+            command = [os.path.expanduser(w) if w.startswith("~/") else w for w in command]
+        path = os.environ.get("PATH", os.defpath)
+        if "python" in str(command):
+            path = _python_folder() + os.pathsep + path
+        return subprocess.Popen(
+            command,
+            shell=shell,
+            stdin=subprocess.DEVNULL,
+            stdout=output,
+            stderr=errors,
+            cwd=os.path.expanduser("~"),
+            env={**os.environ, "PATH": path},
+            start_new_session=True,
+        )
+    except (OSError, ValueError, IndexError) as error:
+        raise Refusal(f"The command could not be started: {error}") from error
+
+
+@functools.cache
+def _python_folder() -> str:
+    """Holds the `python` with pyautogui that tasks expect, unless the guest has its own."""
+    folder = tempfile.mkdtemp(prefix="longdesk-python-", dir=os.environ.get("XDG_RUNTIME_DIR"))
+    bundle = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
+    probe = "import importlib.util, sys; sys.exit(not importlib.util.find_spec('pyautogui'))"
+    for name in ("python", "python3"):
+        if subprocess.run(
+            f"{name} -c {shlex.quote(probe)}", shell=True, capture_output=True
+        ).returncode:
+            script = os.path.join(folder, name)
+            with open(script, "w", encoding="utf-8") as file:
+                python = shlex.quote(sys.executable)
+                file.write(f'#!/bin/sh\nPYTHONPATH={shlex.quote(bundle)} exec {python} "$@"\n')
+            os.chmod(script, 0o755)
+    return folder
