@@ -2,6 +2,7 @@
 
 import shlex
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 
 import paramiko
 
@@ -10,13 +11,18 @@ from longdesk.vm import bundle
 from longdesk.vm.link import Link
 
 WINDOW = 2**26
+# paramiko copies all that is left for each packet, so it is given a little at a time.
+PIECE = 2**17
+# The user's login scripts may print anything before our command gets its turn.
+START_MARK = "longdesk-starts-here"
+MOST_OUTPUT = 2**20
 INSTALL = """
 import os, shutil, sys, tarfile, tempfile
 folder = os.path.expanduser(sys.argv[1])
 if sys.version_info < (3, 9):
     sys.exit("it has Python %d.%d, and 3.9 or newer is needed" % sys.version_info[:2])
 if not os.path.isdir(folder):
-    print("send", flush=True)
+    print("\\nlongdesk-send", flush=True)
     os.makedirs(os.path.dirname(folder), exist_ok=True)
     part = tempfile.mkdtemp(dir=os.path.dirname(folder))
     tarfile.open(fileobj=sys.stdin.buffer, mode="r|").extractall(part)
@@ -31,15 +37,19 @@ class GuestStream:
     def __init__(self, transport: paramiko.Transport, command: str, timeout: float) -> None:
         self._transport = transport
         self._channel = transport.open_session(WINDOW, timeout=timeout)
-        self._channel.exec_command(command)
+        self._channel.exec_command(f"echo {START_MARK}; {command}")
+        self._started = False
 
     def recv(self, size: int) -> bytes:
+        if not self._started:
+            mark, last = f"{START_MARK}\n".encode(), b""
+            while last != mark and (byte := self._channel.recv(1)):
+                last = (last + byte)[-len(mark) :]
+            self._started = True
         return self._channel.recv(size)
 
     def sendall(self, data: bytes) -> None:
-        # paramiko copies all that is left for each packet, so it is given a little at a time.
-        for start in range(0, len(data), 2**17):
-            self._channel.sendall(data[start : start + 2**17])
+        _send(self._channel, data)
 
     def close(self) -> None:
         self._transport.close()
@@ -74,18 +84,46 @@ def attach(
     return Link(dial, slowness)
 
 
-def install_bundle(transport: paramiko.Transport, timeout: float) -> str:
-    folder = f"~/.cache/longdesk/guest-{bundle.version()}"
-    with transport.open_session(timeout=timeout) as channel:
-        channel.settimeout(timeout)
-        channel.exec_command(shlex.join(["python3", "-I", "-c", INSTALL, folder]))
-        if b"send\n" in channel.makefile("rb"):
-            archive = bundle.archive()
-            for start in range(0, len(archive), 2**17):
-                channel.sendall(archive[start : start + 2**17])
-        channel.shutdown_write()
-        errors = channel.makefile_stderr("rb").read(4000).decode(errors="replace")
-        if channel.recv_exit_status():
-            cause = errors.strip().rpartition("\n")[2]
-            raise MachineError(f"The guest program needs python3 on the machine: {cause}")
+def install_bundle(
+    transport: paramiko.Transport, timeout: float, parent: str = "~/.cache/longdesk"
+) -> str:
+    """Uploads the guest program unless this version is there already. Returns its folder."""
+    folder = f"{parent}/guest-{bundle.version()}"
+    with _start_python(transport, timeout, INSTALL, folder) as channel:
+        if b"longdesk-send\n" in channel.makefile("rb"):
+            with suppress(OSError):  # It has failed, and says why below.
+                _send(channel, bundle.archive())
+        _finish(channel)
     return folder
+
+
+def run_python(transport: paramiko.Transport, timeout: float, code: str, *arguments: str) -> str:
+    """Runs a short program on the far side, and returns what it printed."""
+    with _start_python(transport, timeout, code, *arguments) as channel:
+        return _finish(channel)
+
+
+def _start_python(
+    transport: paramiko.Transport, timeout: float, code: str, *arguments: str
+) -> paramiko.Channel:
+    channel = transport.open_session(timeout=timeout)
+    channel.settimeout(timeout)
+    channel.exec_command(shlex.join(["python3", "-I", "-c", code, *arguments]))
+    return channel
+
+
+def _finish(channel: paramiko.Channel) -> str:
+    channel.shutdown_write()
+    output = channel.makefile("rb").read(MOST_OUTPUT).decode(errors="replace")
+    errors = channel.makefile_stderr("rb").read(MOST_OUTPUT).decode(errors="replace")
+    if status := channel.recv_exit_status():
+        last_line = (errors.strip() or output.strip()).rpartition("\n")[2]
+        cause = "".join(filter(str.isprintable, last_line))[:300] or f"exit code {status}"
+        cause = "it has no python3, and 3.9 or newer is needed" if status == 127 else cause
+        raise MachineError(f"The guest program cannot run on the machine: {cause}.")
+    return output
+
+
+def _send(channel: paramiko.Channel, data: bytes) -> None:
+    for start in range(0, len(data), PIECE):
+        channel.sendall(data[start : start + PIECE])

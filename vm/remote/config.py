@@ -1,0 +1,152 @@
+"""Reads an ssh:// address, and asks OpenSSH what the user's configuration makes of it."""
+
+import os
+import re
+import shutil
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+from urllib.parse import unquote, urlsplit
+
+from longdesk.core.errors import UsageError
+
+FORM = "Write it as ssh://user@host:port, where the user and the port may be left out."
+CONNECT_TIMEOUT_S = 15
+
+
+@dataclass(frozen=True)
+class Address:
+    host: str
+    user: str | None = None
+    port: int | None = None
+    display: str = ""
+    """`:N`, `none`, or empty to look for one."""
+
+    @classmethod
+    def parse(cls, text: str) -> "Address":
+        # No message repeats the address, which might hold a password.
+        if re.match(r"ssh://[^@/]*:.*@", text):
+            raise UsageError(
+                "Leave the password out of the ssh:// address, which is stored with the run. "
+                "You will be asked for it."
+            )
+        try:
+            url = urlsplit(text)
+            port = url.port
+        except ValueError:
+            raise UsageError(f"The SSH address has a bad host or port. {FORM}") from None
+        # Host names in the configuration are case-sensitive, and `hostname` is lowered.
+        host = re.sub(r":\d*$", "", url.netloc.rpartition("@")[2]).strip("[]")
+        if not re.fullmatch(r"[\w:][\w.:%+-]*", host) or url.path.strip("/") or port == 0:
+            raise UsageError(f"That is not an SSH address. {FORM}")
+        display = re.fullmatch(r"(?:display=(none|:\d+)(?:\.0)?)?", unquote(url.query))
+        if not display:
+            raise UsageError("An SSH address may end only in ?display=:N or ?display=none.")
+        return cls(host, unquote(url.username or "") or None, port, display[1] or "")
+
+
+@dataclass(frozen=True)
+class HostConfig:
+    host: str
+    port: int
+    user: str
+    key_name: str
+    """What known_hosts calls it."""
+    known_hosts: list[Path]
+    system_known_hosts: list[Path]
+    strictness: str
+    hash_known_hosts: bool
+    identities: list[Path]
+    identities_only: bool
+    agent: str | None
+    """A socket's path, `none`, or None for the usual agent."""
+    methods: list[str]
+    jumps: list[str]
+    proxy_command: str
+    timeout_s: float
+
+    @property
+    def name(self) -> str:
+        return f"{self.user}@{self.host}" + ("" if self.port == 22 else f":{self.port}")
+
+
+def resolve(address: Address, jumps: list[str] | None = None) -> HostConfig:
+    options = _ask_openssh(address, jumps)
+
+    def option(name: str, default: str = "") -> str:
+        return options.get(name, [default])[0]
+
+    def is_on(name: str) -> bool:
+        return option(name) not in ("no", "false", "")
+
+    host, port, user = option("hostname"), int(option("port")), option("user")
+    tokens = {"%": "%", "h": host, "p": str(port), "r": user, "n": address.host}
+    tokens |= {"d": str(Path.home()), "k": option("hostkeyalias", address.host)}
+
+    def expanded(text: str) -> str:
+        return re.sub("%(.)", lambda match: tokens.get(match[1], match[0]), text)
+
+    def files(name: str) -> list[Path]:
+        words = re.split(r" (?=[/~]|\w:)", option(name, "none"))
+        return [_in_home(word) for word in words if word != "none"]
+
+    methods = {
+        "publickey": is_on("pubkeyauthentication"),
+        "password": is_on("passwordauthentication") and not is_on("batchmode"),
+        "keyboard-interactive": is_on("kbdinteractiveauthentication") and not is_on("batchmode"),
+    }
+    agent, timeout = option("identityagent", "SSH_AUTH_SOCK"), option("connecttimeout")
+    return HostConfig(
+        host=host,
+        port=port,
+        user=user,
+        key_name=option("hostkeyalias") or (host if port == 22 else f"[{host}]:{port}"),
+        known_hosts=files("userknownhostsfile"),
+        system_known_hosts=files("globalknownhostsfile"),
+        strictness=option("stricthostkeychecking"),
+        hash_known_hosts=is_on("hashknownhosts"),
+        identities=[_in_home(expanded(path)) for path in options.get("identityfile", [])],
+        identities_only=is_on("identitiesonly"),
+        agent=None if agent == "SSH_AUTH_SOCK" else str(_in_home(os.path.expandvars(agent))),
+        methods=[method for method, allowed in methods.items() if allowed],
+        jumps=option("proxyjump").split(",") if option("proxyjump") else [],
+        proxy_command=expanded(option("proxycommand")),
+        timeout_s=int(timeout) if timeout.isdigit() and int(timeout) else CONNECT_TIMEOUT_S,
+    )
+
+
+def _ask_openssh(address: Address, jumps: list[str] | None) -> dict[str, list[str]]:
+    """`ssh -G` connects to nothing, and alone knows every rule of Include and Match."""
+    if not (ssh := shutil.which("ssh")):
+        raise UsageError("An ssh:// machine needs the ssh command. Install openssh-client.")
+    command = [ssh, "-G", "-T"]
+    if _account_home() != Path.home():
+        config = Path.home() / ".ssh" / "config"
+        command += ["-F", str(config) if config.exists() else "none"]
+    for flag, value in (("-l", address.user), ("-p", address.port), ("-J", ",".join(jumps or []))):
+        command += [flag, str(value)] if value else []
+    done = subprocess.run(
+        [*command, "--", address.host], stdin=subprocess.DEVNULL, capture_output=True
+    )
+    if done.returncode:
+        cause = os.fsdecode(done.stderr).strip().partition("\n")[0].strip()
+        raise UsageError(f"ssh refuses this address or your SSH configuration: {cause}")
+    options: dict[str, list[str]] = {}
+    for line in os.fsdecode(done.stdout).splitlines():
+        name, _, value = line.partition(" ")
+        options.setdefault(name, []).append(value)
+    return options
+
+
+def _account_home() -> Path:
+    """OpenSSH goes by the account database, where all else here goes by $HOME."""
+    if os.name != "posix":
+        return Path.home()
+    import pwd
+
+    return Path(pwd.getpwuid(os.getuid()).pw_dir)
+
+
+def _in_home(text: str) -> Path:
+    path, usual = Path(text).expanduser(), _account_home() / ".ssh"
+    return Path.home() / ".ssh" / path.relative_to(usual) if path.is_relative_to(usual) else path

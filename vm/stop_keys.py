@@ -1,0 +1,63 @@
+"""A stop that needs neither the pointer nor the focus, since a run on `local` takes both."""
+
+import ctypes
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager, redirect_stdout
+
+GESTURE = "hold down both Shift keys"
+POLL_S = 0.03
+POLLS_HELD = 8
+"""Long enough that no typist, and no executor's key press, does it by chance."""
+
+Probe = Callable[[], bool]
+
+
+@contextmanager
+def _both_shift_keys() -> Iterator[Probe]:
+    """Asks for the keyboard's state, which no grab or open menu can hide."""
+    if sys.platform == "win32":
+        yield lambda: all(ctypes.windll.user32.GetAsyncKeyState(k) & 0x8000 for k in (0xA0, 0xA1))
+    elif sys.platform == "darwin":
+        graphics = ctypes.CDLL("/System/Library/Frameworks/CoreGraphics.framework/CoreGraphics")
+        graphics.CGEventSourceKeyState.restype = ctypes.c_bool
+        hardware = 1
+        yield lambda: all(graphics.CGEventSourceKeyState(hardware, key) for key in (56, 60))
+    else:
+        from Xlib import XK
+        from Xlib.display import Display
+
+        with redirect_stdout(None):
+            display = Display()
+        codes = [display.keysym_to_keycode(symbol) for symbol in (XK.XK_Shift_L, XK.XK_Shift_R)]
+
+        def probe() -> bool:
+            down = int.from_bytes(bytes(display.query_keymap()), "little")
+            return all(down >> code & 1 for code in codes)
+
+        with closing(display):
+            yield probe
+
+
+class StopKeys:
+    def __init__(self, on_stop: Callable[[], None]) -> None:
+        self._on_stop = on_stop
+        self._closed = threading.Event()
+        threading.Thread(target=self._watch, daemon=True).start()
+
+    def close(self) -> None:
+        self._closed.set()
+
+    def _watch(self) -> None:
+        from Xlib.error import ConnectionClosedError, DisplayError
+
+        held = 0
+        try:
+            with _both_shift_keys() as are_down:
+                while not self._closed.wait(POLL_S):
+                    held = held + 1 if are_down() else 0
+                    if held == POLLS_HELD:
+                        self._on_stop()
+        except (ConnectionClosedError, DisplayError, OSError):
+            return  # The display is gone, and with it all that there was to stop.
