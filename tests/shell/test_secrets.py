@@ -1,0 +1,82 @@
+import re
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from longdesk.core.secrets import Secrets
+from longdesk.executors.cli.editor import LINE_CHARACTERS
+from longdesk.executors.cli.session import SHOWN_BYTES
+from longdesk.vm.guest.capture import Redactor
+from tests.shell.watching import wait_until
+
+TOKEN = "Zq7Xw 'a$(b)\"é Kp9Vj"
+KEY = "Jm4Rt\nHs8Ly\nGc2Nb"
+FRAGMENTS = re.compile("Zq7|Xw|Kp|9Vj|Jm4|Hs8|2Nb")
+
+
+@pytest.fixture
+def live():
+    return []
+
+
+@pytest.fixture
+def cli(new_executor, live):
+    return new_executor(secrets=Secrets({"TOKEN": TOKEN, "KEY": KEY}), on_output=live.append)
+
+
+def test_a_secret_is_a_variable_and_never_command_text(cli):
+    for _ in range(2):
+        assert cli.output('printf %s "${TOKEN}" | tee /tmp/used') == "${TOKEN}"
+        assert cli.computer.files.read("/tmp/used") == TOKEN.encode()
+    cli.output("rm /tmp/used")
+
+
+def test_no_command_line_or_file_of_ours_holds_it(cli):
+    cli.output('export COPY=$TOKEN; for i in $(seq 5000); do echo "$TOKEN"; done')
+    log = re.search(r"/\S+\.log", cli.output('(sleep 0.3; echo "late $TOKEN"; sleep 900) &'))[0]
+    wait_until(lambda: cli.output(f"cat {log}") == "late ${TOKEN}")
+    search = "grep -rlas 'Kp9V[j]' /proc/[0-9]*/cmdline ~ /tmp /var/tmp /run/user /dev/shm"
+    assert cli.output(f"{search} || true") == ""
+
+
+def test_a_secret_printed_in_pieces_is_hidden_live(cli, live):
+    assert (
+        cli.output('printf "a %s" "${TOKEN:0:9}"; sleep 0.5; echo "${TOKEN:9} b"') == "a ${TOKEN} b"
+    )
+    assert "".join(live) == "a ${TOKEN} b\n"
+
+
+def test_cutting_long_output_never_leaves_half_a_secret(cli, live):
+    pad = f"printf '%0{SHOWN_BYTES - 5}d' 0"
+    text = cli.output(f'{pad}; printf %s "$TOKEN"; {pad}; printf %s "$KEY"; {pad}')
+    assert "bytes left out" in text
+    assert not FRAGMENTS.search(re.sub(r"\S+\.log", "", text) + "".join(live))
+
+
+@settings(derandomize=True, deadline=None, max_examples=300)
+@given(
+    st.lists(st.text("ab", min_size=1, max_size=5), min_size=1, max_size=3),
+    st.lists(st.text("abc", max_size=6)),
+)
+def test_how_a_stream_is_split_makes_no_difference(secrets, chunks):
+    redactor = Redactor({secret.encode(): b"#" for secret in secrets})
+    streamed = b"".join(redactor.feed(chunk.encode()) for chunk in chunks)
+    whole = re.sub("|".join(sorted(secrets, key=len, reverse=True)), "#", "".join(chunks))
+    assert streamed + redactor.feed(b"", last=True) == whole.encode()
+
+
+def test_the_editor_writes_the_value_and_shows_the_name(cli):
+    cli.edit("create", "/srv/conf", file_text="token=${TOKEN}\n${KEY}\nend\n")
+    edited = cli.edit("str_replace", "/srv/conf", old_str="token=${TOKEN}", new_str="t=${TOKEN}")
+    assert cli.computer.files.read("/srv/conf").decode() == f"t={TOKEN}\n{KEY}\nend\n"
+    assert "     1\tt=${TOKEN}\n     2\t${KEY}\n" in edited.text
+    assert cli.edit("view", "/srv/conf", view_range=[3, 5]).text.endswith("4\t\n     5\tend")
+    cli.edit("create", "/srv/conf", file_text="x" * (LINE_CHARACTERS - 5) + "${TOKEN}")
+    assert not FRAGMENTS.search(cli.edit("view", "/srv/conf").text)
+
+
+def test_a_script_that_names_a_secret_goes_on_naming_it(cli):
+    cli.output("echo 'login ${TOKEN}' > /srv/script")
+    cli.edit("str_replace", "/srv/script", old_str="login ${TOKEN}", new_str="auth ${TOKEN}")
+    assert cli.computer.files.read("/srv/script") == b"auth ${TOKEN}\n"
