@@ -84,7 +84,9 @@ def _rows(processes: list[Process], details: dict[int | None, list[str]]) -> lis
 
 
 def _is_browser_helper(process: Process) -> bool:
-    return bool(re.search(r" --type=(renderer|zygote|gpu|utility|broker)| -contentproc ", process.command))
+    return bool(
+        re.search(r" --type=(renderer|zygote|gpu|utility|broker)| -contentproc ", process.command)
+    )
 
 
 def _row(process: Process) -> str:

@@ -62,7 +62,10 @@ def test_holding_both_shift_keys_stops_it_even_under_a_grab(tmp_path):
 def test_points_are_true_across_monitors_and_with_scaled_apps(tmp_path, monkeypatch):
     monkeypatch.setenv("GDK_SCALE", "2")
     with own_desktop(tmp_path, "3200x1200"), agreeing(tmp_path) as machine:
-        for name, area in (("left", "1280/340x800/210+0+400"), ("*right", "1920/250x1200/160+1280+0")):
+        for name, area in (
+            ("left", "1280/340x800/210+0+400"),
+            ("*right", "1920/250x1200/160+1280+0"),
+        ):
             subprocess.run(["xrandr", "--setmonitor", name, area, "none"], check=True)
         computer = machine.start()
         desktop, executor = Desktop(computer), Executor(computer)

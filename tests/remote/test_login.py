@@ -129,6 +129,21 @@ def test_a_server_may_want_both_a_key_and_a_password(home, tmp_path):
         assert "Accepted password" in far.log
 
 
+def test_a_server_may_ask_for_the_password_through_pam(home, tmp_path):
+    with far_side(tmp_path, 0, "UsePAM yes\nAuthenticationMethods keyboard-interactive") as far:
+        (far.folder / "etc/pam.d").mkdir()
+        (far.folder / "etc/pam.d/sshd").write_text(
+            "auth required pam_unix.so nodelay\n"
+            "account required pam_permit.so\nsession required pam_permit.so\n"
+        )
+        far.befriend(home)
+        with pytest.raises(UsageError, match="no password was given"):
+            log_in(far.address, home)
+        user = User("wrong", PASSWORD)
+        log_in(far.address, home, ask_password=user)
+        assert user.questions[0] == f"(user@127.0.0.1:{far.port}) Password"
+
+
 def test_the_configuration_is_honoured(known, home):
     known.authorize(make_key(home / "my keys/box.user"))
     (home / ".ssh/more").write_text(

@@ -36,9 +36,9 @@ def test_input_that_nobody_reads_does_no_harm(shared_computer):
 
 
 def test_huge_output_is_capped(shared_computer):
-    done = run(shared_computer, "yes | head -c 50000000; echo end")
+    done = run(shared_computer, "yes $(printf %0999d 0) | head -c 50000000; echo end")
     assert len(done.stdout) < 2 * shell.KEPT_BYTES + 100
-    assert done.stdout.endswith("y\nend\n")
+    assert done.stdout.endswith("0\nend\n")
 
 
 def test_a_command_that_times_out_never_passes(shared_computer):

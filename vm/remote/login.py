@@ -8,13 +8,14 @@ from pathlib import Path
 
 import paramiko
 from paramiko.agent import AgentSSH
+from paramiko.pkey import UnknownKeyType
 
 from longdesk.core.errors import UsageError
 from longdesk.vm.machine import MachineSettings
 from longdesk.vm.remote.config import HostConfig
 
 TRIES = 3
-UNUSABLE_KEY = (OSError, ValueError, paramiko.SSHException, paramiko.UnknownKeyType)
+UNUSABLE_KEY = (OSError, ValueError, paramiko.SSHException, UnknownKeyType)
 Attempt = Callable[[paramiko.Transport], list[str]]
 """Returns the methods with which to go on, if the server wants more."""
 
@@ -144,7 +145,9 @@ class Login:
             if not (passphrase := self._settings.ask_password(f"Passphrase for {file}")):
                 return
             with suppress(*UNUSABLE_KEY):
-                self._unlocked[file] = paramiko.PKey.from_path(file, passphrase.encode())
+                # Annotated as text, but handed to a function that takes only bytes.
+                key = paramiko.PKey.from_path(file, passphrase.encode())  # type: ignore[arg-type]
+                self._unlocked[file] = key
                 break
         else:
             self._settings.notify(f"That passphrase does not open {file}.")
