@@ -61,7 +61,7 @@ def test_links_pipes_and_odd_names_reach_nothing_on_the_host(stage, tmp_path):
         manager=[executes("A"), executes("B")],
         cli=[
             runs(
-                f"ln -s {victim} file; ln -s {tmp_path} folder; ln -s ../../../../journal.sqlite up",
+                f"ln -s {victim} file; ln -s {tmp_path} folder; ln -s ../../.. up",
                 r"mkfifo pipe; echo x > $'bad\xff'; echo y > $'two\nlines'; echo z > swap",
             ),
             runs("rm folder swap; mkdir folder swap; echo mine | tee folder/victim swap/in"),

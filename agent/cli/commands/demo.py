@@ -1,0 +1,57 @@
+"""`longdesk demo`."""
+
+import os
+from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Annotated
+
+import typer
+
+from longdesk.agent.cli.flags import Json, NoDashboard, Yes
+from longdesk.core.errors import UsageError
+
+app = typer.Typer()
+LABEL = "[Demo: scripted replies, no model, nothing spent]"
+KEY_VARIABLE = "LONGDESK_DEMO_KEY"
+
+
+@app.command()
+def demo(
+    machine: Annotated[str, typer.Option(metavar="M", help="sandbox or qemu.")] = "sandbox",
+    pace: Annotated[
+        float, typer.Option(metavar="S", min=0, help="Seconds before each reply, to watch by.")
+    ] = 0.5,
+    no_dashboard: NoDashboard = False,
+    as_json: Json = False,
+    yes: Yes = False,
+) -> None:
+    """Watch an audit catch a false claim, on a real desktop. Needs no key."""
+    from longdesk.agent.cli.terminal import Terminal
+    from longdesk.agent.demo import sales, script
+    from longdesk.agent.options import RunOptions
+    from longdesk.agent.scripted import ScriptedServer
+    from longdesk.agent.store import RunStore
+    from longdesk.vm.packages import APPS, lacking
+
+    if machine not in ("sandbox", "qemu"):
+        raise UsageError("The demo needs a fresh desktop: use --machine sandbox or qemu.")
+    if machine == "sandbox" and (missing := lacking({n: APPS[n] for n in ("localc", "mousepad")})):
+        raise UsageError(f"The demo needs {', '.join(missing)}. Run `longdesk setup`.")
+    typer.echo(
+        "This is a demo. The model's replies are scripted, and the cost shown is what they would\n"
+        "have cost. The loop, the desktop, the apps and the evidence are real.\n",
+        err=True,
+    )
+    playbook = script.playbook()
+    server = ScriptedServer(lambda asked: replace(playbook(asked), delay=pace), keep_requests=False)
+    with server, TemporaryDirectory() as folder:
+        os.environ[KEY_VARIABLE] = server.key
+        options = RunOptions(machine=machine, base_url=server.url, key_variable=KEY_VARIABLE)
+        run = RunStore().create(
+            f"{LABEL} {sales.TASK}", options, [sales.write_inputs(Path(folder))]
+        )
+        with run.owned():
+            terminal = Terminal(run, yes=yes)
+            code = terminal.work(dashboard=not no_dashboard, as_json=as_json, new=True)
+    raise typer.Exit(code)
