@@ -1,0 +1,68 @@
+"""What steps and getters have in common."""
+
+import tempfile
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from pydantic import BaseModel, ConfigDict
+
+from longdesk.agent.jobs.examiner import ExaminerError, Materials
+from longdesk.agent.jobs.osworld.actions import GuestActions
+from longdesk.agent.jobs.task import Task
+from longdesk.vm.computer import Computer
+
+
+class Parameters(BaseModel):
+    """A misspelt name is refused, since ignoring it would change a score without a word."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True)
+
+    def local_paths(self) -> list[str]:
+        """What it reads from beside the task file."""
+        return []
+
+
+@dataclass(frozen=True)
+class Context:
+    materials: Materials
+    computer: Computer
+
+    @cached_property
+    def actions(self) -> GuestActions:
+        return GuestActions(self.computer)
+
+    def new_folder(self) -> Path:
+        return Path(tempfile.mkdtemp(dir=self.materials.scratch))
+
+    def cached(self, name: str) -> Path:
+        """A step's saved output, or else a download."""
+        places = (
+            inside(self.materials.scratch / "saved", name),
+            inside(self.materials.cache, name),
+        )
+        return next(filter(Path.exists, places), places[1])
+
+
+def inside(folder: Path, name: str) -> Path:
+    if Path(name).is_absolute() or ".." in Path(name).parts:
+        raise ExaminerError(f"The file name {name} leads out of the task's cache folder.")
+    return folder / name
+
+
+def beside(task: Task, name: str) -> Path:
+    """A task from a stranger must not be able to send the user's own files anywhere."""
+    root = task.file.resolve().parent
+    path = root / name
+    if not path.exists():
+        raise ExaminerError(f"There is no {name} in {root}.")
+    if not all(each.resolve().is_relative_to(root) for each in (path, *path.rglob("*"))):
+        raise ExaminerError(f"{name} leads out of the task's folder {root}.")
+    return path.resolve()
+
+
+def files_in(path: Path) -> list[Path]:
+    if not path.is_dir():
+        return [path]
+    found = (file for file in path.rglob("*") if file.is_file())
+    return sorted(file for file in found if "__pycache__" not in file.relative_to(path).parts)

@@ -1,0 +1,92 @@
+"""Checks written in Python.
+
+A task may come from a stranger and a document from the guest, so they meet under bubblewrap, with
+no network, no environment variables and nothing of the host but Python and the files in question.
+"""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, Field, TypeAdapter, ValidationError
+
+from longdesk.agent.cli.text import one_line
+from longdesk.agent.jobs.builtin.plan import Check
+from longdesk.agent.jobs.examiner import ExaminerError
+from longdesk.vm.packages import find_program
+from longdesk.vm.sandbox.jail import bind, check_namespaces, system_mounts
+
+HERE = Path(__file__).resolve().parent
+LIBRARY = "/run/library"
+TIMEOUT_S = 300
+
+
+class Mark(BaseModel):
+    score: float = Field(ge=0, le=1)
+    note: str = ""
+    """Why it is not 1."""
+
+
+def check_host() -> None:
+    if not find_program("bwrap"):
+        raise ExaminerError("Checks written in Python need bubblewrap: run `longdesk setup`.")
+    check_namespaces()
+
+
+def run(calls: list[tuple[Check, list[Any]]]) -> list[Mark]:
+    if not calls:
+        return []
+    mounts: dict[Path, str] = {}
+
+    def mounted(value: Any) -> dict[str, Any]:
+        if not isinstance(value, Path):
+            return {"value": value}
+        return {"path": mounts.setdefault(value, f"/run/given/{len(mounts)}/{value.name}")}
+
+    request = [
+        {
+            "script": mounted(check.script)["path"],
+            "function": check.function,
+            "arguments": [mounted(value) for value in arguments],
+            "options": check.options,
+        }
+        for check, arguments in calls
+    ]
+    try:
+        done = subprocess.run(
+            _command(mounts),
+            input=json.dumps(request).encode(),
+            capture_output=True,
+            env={},
+            timeout=TIMEOUT_S,
+        )
+        marks = TypeAdapter(list[Mark]).validate_json(done.stdout)
+    except subprocess.TimeoutExpired as error:
+        raise ExaminerError(f"The checks did not finish within {TIMEOUT_S} s.") from error
+    except ValidationError as error:
+        said = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
+        raise ExaminerError(one_line(said, 400) or "The checks' process broke off.") from error
+    return [mark.model_copy(update={"note": one_line(mark.note, 200)}) for mark in marks]
+
+
+def _command(mounts: dict[Path, str]) -> list[str]:
+    options = ["--unshare-all", "--unshare-user", "--new-session", "--die-with-parent"]
+    options += ["--cap-drop", "ALL", *system_mounts(), "--dev", "/dev", "--tmpfs", "/tmp"]
+    homes = {path for home in (sys.prefix, sys.base_prefix) for path in _spellings(Path(home))}
+    for home in sorted(homes - {Path("/usr"), Path("/")}):
+        options += bind(home, str(home))
+    options += bind(HERE / "saved.py", f"{LIBRARY}/longdesk/agent/jobs/builtin/saved.py")
+    options += bind(HERE / "script_runner.py", f"{LIBRARY}/script_runner.py")
+    for source, target in {Path("/etc/ld.so.cache"): "/etc/ld.so.cache", **mounts}.items():
+        options += bind(source, target, "--ro-bind-try")
+    python = [sys.executable, "-B", "-s", "-X", "utf8", f"{LIBRARY}/script_runner.py"]
+    return [find_program("bwrap") or "bwrap", *options, "--chdir", "/tmp", "--", *python]
+
+
+def _spellings(home: Path) -> set[Path]:
+    """An environment's `python` is a link, whose way may lead through a linked folder."""
+    link = Path(sys.executable)
+    through = {link.readlink().parent.parent} if link.is_symlink() else set()
+    return {home, home.resolve(), *(path for path in through if path.is_absolute())}

@@ -1,0 +1,143 @@
+"""The steps of `config` and `postconfig`."""
+
+import posixpath
+import time
+import uuid
+from abc import abstractmethod
+
+from pydantic import Field
+
+from longdesk.agent.jobs.builtin.context import Context, Parameters, beside, files_in, inside
+from longdesk.agent.jobs.examiner import ExaminerError
+
+Command = str | list[str]
+
+
+class CommandFailed(ExaminerError):
+    """A fault of the task before the run; after it, the state that the run left may be why."""
+
+
+class Step(Parameters):
+    @abstractmethod
+    def take(self, context: Context) -> None: ...
+
+
+class Execute(Step):
+    command: Command = Field(min_length=1)
+    shell: bool = False
+    stdout: str = ""
+    stderr: str = ""
+    may_fail: bool = False
+
+    def take(self, context: Context) -> None:
+        if isinstance(self.command, str):
+            command: Command = _filled(self.command, context)
+        else:
+            command = [_filled(word, context) for word in self.command]
+        done = context.actions.execute(command, self.shell)
+        for name, text in ((self.stdout, done.stdout), (self.stderr, done.stderr)):
+            if name:
+                file = inside(context.materials.scratch / "saved", name)
+                file.parent.mkdir(parents=True, exist_ok=True)
+                file.write_text(text, encoding="utf-8")
+        if done.exit_code and not self.may_fail:
+            said = done.stderr.strip().rpartition("\n")[2] or "no message"
+            raise CommandFailed(
+                f"The set-up command {self.command!r:.200} exited with {done.exit_code} ({said}). "
+                'If that is harmless, give it "may_fail": true.'
+            )
+
+
+def _filled(text: str, context: Context) -> str:
+    text = text.replace("{CLIENT_PASSWORD}", context.materials.password)
+    if "{SCREEN_" in text:
+        for side, size in zip(("WIDTH", "HEIGHT"), context.actions.screen_size(), strict=True):
+            text = text.replace(f"{{SCREEN_{side}}}", str(size))
+            text = text.replace(f"{{SCREEN_{side}_HALF}}", str(size // 2))
+    return text
+
+
+class Launch(Step):
+    command: Command = Field(min_length=1)
+    shell: bool = False
+
+    def take(self, context: Context) -> None:
+        context.actions.launch(self.command, self.shell)
+
+
+class Open(Step):
+    path: str
+
+    def take(self, context: Context) -> None:
+        context.actions.open_file(self.path)
+
+
+class ActivateWindow(Step):
+    window_name: str
+    strict: bool = False
+    by_class: bool = False
+
+    def take(self, context: Context) -> None:
+        context.actions.activate_window(self.window_name, self.strict, self.by_class)
+
+
+class CloseWindow(ActivateWindow):
+    def take(self, context: Context) -> None:
+        context.actions.close_window(self.window_name, self.strict, self.by_class)
+
+
+class Sleep(Step):
+    seconds: float = Field(ge=0, le=600)
+
+    def take(self, context: Context) -> None:
+        time.sleep(self.seconds * context.computer.slowness)
+
+
+class LocalCopy(Parameters):
+    local_path: str
+    path: str
+
+
+class UploadFile(Step):
+    """A folder's content is added to the guest's folder."""
+
+    files: list[LocalCopy]
+
+    def local_paths(self) -> list[str]:
+        return [file.local_path for file in self.files]
+
+    def take(self, context: Context) -> None:
+        for copy in self.files:
+            source = beside(context.materials.task, copy.local_path)
+            for file in files_in(source):
+                target = posixpath.join(copy.path, *file.relative_to(source).parts)
+                context.actions.upload(target, file.read_bytes())
+
+
+class RemoteCopy(Parameters):
+    url: str
+    path: str
+
+
+class Download(Step):
+    files: list[RemoteCopy]
+
+    def take(self, context: Context) -> None:
+        for copy in self.files:
+            name = f"{uuid.uuid5(uuid.NAMESPACE_URL, copy.url)}_{posixpath.basename(copy.path)}"
+            if not (file := context.cached(name)).is_file():
+                raise ExaminerError(f"The cache lacks {copy.url}, which belongs at {file}.")
+            context.actions.upload(copy.path, file.read_bytes())
+
+
+STEPS: dict[str, type[Step]] = {
+    "activate_window": ActivateWindow,
+    "close_window": CloseWindow,
+    "command": Execute,
+    "download": Download,
+    "execute": Execute,
+    "launch": Launch,
+    "open": Open,
+    "sleep": Sleep,
+    "upload_file": UploadFile,
+}
