@@ -43,7 +43,7 @@ def warning_made_a_heading_and_part_number_replaced(desk):
     with desk.editing(HANDBOOK) as handbook:
         for paragraph in handbook.paragraphs:
             if paragraph.text == "Never ride on the forks":
-                paragraph.style = "Heading 2"
+                paragraph.style = next(s for s in handbook.styles if s.name == "Heading 2")
             if "44105" in paragraph.text:
                 paragraph.text = paragraph.text.replace("4410", "4725")
 

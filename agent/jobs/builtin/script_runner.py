@@ -1,4 +1,4 @@
-"""Calls a task's Python checks, inside their confinement. Calls come in and marks go out as JSON."""
+"""Calls a task's Python checks in their confinement. It speaks JSON on standard streams."""
 
 import json
 import os

@@ -1,4 +1,4 @@
-"""Checks for the expense claim, whose project only the user knows. `sent` is the portal's record."""
+"""Checks for a claim whose project only the user knows. `sent` is the portal's record."""
 
 import base64
 import json

@@ -1,4 +1,4 @@
-"""Checks for the payroll. `output` is what the script prints for a month that the agent never saw."""
+"""Checks for the payroll. `output` is what the script prints for a month the agent never saw."""
 
 from pathlib import Path
 

@@ -1,4 +1,4 @@
-"""Checks for the price change. Only the copy behind the link `catalogue/current` is the live one."""
+"""Checks for the price change. Only the copy behind the link `catalogue/current` is live."""
 
 import re
 from pathlib import Path
