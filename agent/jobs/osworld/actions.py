@@ -22,6 +22,13 @@ OPEN_S = 180
 REST_S = 30
 MAX_FILE = 2**31
 SENDS_INPUT = re.compile(r"pyautogui\.(?!FAILSAFE)|xdotool|wmctrl")
+OFFICE_SETTINGS = "~/.config/libreoffice/4/user/registrymodifications.xcu"
+END_OF_SETTINGS = b"</oor:items>"
+NO_SETTINGS = b'<oor:items xmlns:oor="http://openoffice.org/2001/registry">' + END_OF_SETTINGS
+SAVE_UNASKED = (
+    b'<item oor:path="/org.openoffice.Office.Common/Save/Document">'
+    b'<prop oor:name="WarnAlienFormat" oor:op="fuse"><value>false</value></prop></item>\n'
+)
 
 Command = str | list[str]
 
@@ -39,6 +46,13 @@ class GuestActions:
         self.computer, self._desktop = computer, Desktop(computer)
         self._disturbed = True
 
+    def let_office_save_unasked(self) -> None:
+        """Evaluators press Ctrl+S and expect a saved file, not a question about its format."""
+        settings = self.fetch(OFFICE_SETTINGS) or NO_SETTINGS
+        self.upload(
+            OFFICE_SETTINGS, settings.replace(END_OF_SETTINGS, SAVE_UNASKED + END_OF_SETTINGS)
+        )
+
     def execute(
         self, command: Command, shell: bool = False, seconds: float = COMMAND_S
     ) -> Finished:
@@ -53,11 +67,8 @@ class GuestActions:
         )
         self._disturbed = bool(SENDS_INPUT.search(str(command)))
         told = reply.value
-        output, errors = (
-            _text(reply.payload[: told["split"]]),
-            _text(reply.payload[told["split"] :]),
-        )
-        return Finished(int(told["exit_code"]), output, errors, bool(told["timed_out"]))
+        output, errors = reply.payload[: told["split"]], reply.payload[told["split"] :]
+        return Finished(told["exit_code"], _text(output), _text(errors), told["timed_out"])
 
     def launch(self, command: Command, shell: bool = False) -> None:
         self.computer.link.call("osworld.launch", command=command, shell=shell)

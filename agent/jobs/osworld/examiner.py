@@ -39,12 +39,14 @@ class UpstreamExaminer(Examiner):
         self._process = ConfinedEvaluators(evaluators, work, log, network=network)
 
     def set_up(self, computer: Computer) -> None:
+        guest = GuestActions(computer)
+        guest.let_office_save_unasked()
         instruction = self._call(
             computer,
             "set_up",
             task=self._materials.task.as_written(),
             class_file=self._class_file,
-            screen=GuestActions(computer).screen_size(),
+            screen=guest.screen_size(),
             password=self._materials.password,
             slowness=computer.slowness,
         )

@@ -1,0 +1,196 @@
+"""`longdesk jobs` as a user runs it, on real sandboxes, with the built-in scorer."""
+
+import json
+import signal
+import subprocess
+import threading
+from dataclasses import replace
+
+import pytest
+
+from longdesk.agent.scripted import Reply
+from tests.jobs.support import (
+    LONGDESK,
+    blocked,
+    call,
+    longdesk,
+    note_task,
+    one_round,
+    roles,
+    write_index,
+)
+
+pytestmark = pytest.mark.slow
+WRITE = "echo ready > ~/note.txt"
+INFEASIBLE = {"evaluator": {"func": "infeasible"}}
+
+
+def step(kind, **parameters):
+    return {"type": kind, "parameters": parameters}
+
+
+def run(index, results, *flags, code=0):
+    done = longdesk("run", index, "--results", results, "--json", *flags)
+    assert done.returncode == code, done.stderr
+    summary = json.loads(done.stdout)
+    return summary, {result["id"]: result for result in summary["results"]}
+
+
+def test_a_batch_is_scored_on_what_each_run_left(server, tmp_path, state_home):
+    already = [step("execute", command=WRITE, shell=True)]
+    index = write_index(
+        tmp_path,
+        {
+            "work": [
+                note_task("solved", f"run {WRITE}"),
+                note_task("claimed", "run true"),
+                note_task("no-access", "needs_access", config=already),
+                note_task("gave-up", "infeasible", config=already),
+            ],
+            "odd": [
+                note_task("impossible", "infeasible", **INFEASIBLE),
+                note_task("unopened", "run true", config=[step("open", path="~/absent.txt")]),
+                note_task("rooted", "run true", config=[step("execute", command="sudo true")]),
+            ],
+        },
+    )
+    server.script = roles
+    summary, results = run(index, tmp_path / "out", "--parallel", "2", code=1)
+
+    assert {id: (result["score"], result["stage"]) for id, result in results.items()} == {
+        "solved": (1, None),
+        "claimed": (0, None),
+        "no-access": (1, None),
+        "gave-up": (0, None),
+        "impossible": (1, None),
+        "unopened": (None, "set-up"),
+        "rooted": (None, "check"),
+    }
+    total = summary["total"]
+    assert (total["success_rate"], total["errors"]) == (3 / 7, 2)
+    assert (total["false_done"], total["said_done"]) == (1, 2)
+    assert set(total["usage"]) == {"manager", "cli", "auditor"}
+    assert summary["spent_usd"] == pytest.approx(total["cost_usd"], abs=1e-4)
+    [folder] = (tmp_path / "out").glob("*/*/*/work/solved")
+    assert float((folder / "result.txt").read_text()) == 1
+    actions = [json.loads(line)["action"] for line in (folder / "traj.jsonl").open()]
+    assert {"tool": "bash", "arguments": {"command": WRITE}} in actions
+    assert actions[-1] == "DONE"
+    assert not any("exact_match" in json.dumps(request.body) for request in server.requests)
+    assert not list(state_home.glob("scratch/job-*"))
+
+
+@pytest.mark.parametrize(("ending", "code"), [(signal.SIGKILL, -9), (signal.SIGINT, 130)])
+def test_a_batch_resumes_with_the_job_that_was_cut(server, tmp_path, state_home, ending, code):
+    tasks = [note_task("first", "infeasible", **INFEASIBLE), note_task("second", "needs_access")]
+    index, reached = write_index(tmp_path, {"os": tasks}), threading.Event()
+
+    def hang_in_the_second(request):
+        if "<needs_access>" in request.brief:
+            reached.set()
+            return replace(roles(request), delay=600)
+        return roles(request)
+
+    server.script = hang_in_the_second
+    with subprocess.Popen([LONGDESK, "jobs", "run", index, "--results", tmp_path / "out"]) as batch:
+        assert reached.wait(300)
+        batch.send_signal(ending)
+    assert batch.returncode == code
+    assert [file.parent.name for file in tmp_path.rglob("result.txt")] == ["first"]
+
+    server.script, asked = roles, len(server.requests)
+    _, results = run(index, tmp_path / "out")
+    assert [result["score"] for result in results.values()] == [1, 0]
+    assert len(server.requests) == asked + 1
+    assert not list(state_home.glob("scratch/job-*"))
+
+
+def test_the_cap_leaves_jobs_unfinished_rather_than_at_zero(server, tmp_path):
+    index = write_index(tmp_path, {"os": [note_task("a", f"run {WRITE}")]})
+    server.script = lambda request: replace(roles(request), output_tokens=100_000)
+    flags = ("--repeats", "2", "--max-cost", "0.01")
+    summary, _ = run(index, tmp_path / "out", *flags, code=5)
+    assert (summary["total"]["unfinished"], len(server.requests)) == (2, 1)
+
+    again, _ = run(index, tmp_path / "out", *flags, code=5)
+    assert again["spent_usd"] == summary["spent_usd"] > 0.01
+    assert len(server.requests) == 1
+
+
+def test_an_exhausted_run_is_scored_and_a_question_is_answered(server, tmp_path):
+    answers = [{"about": ["word"], "answer": "The word is ready."}]
+    index = write_index(tmp_path, {"os": [note_task("a", "", answers=answers)]})
+
+    def ask_then_spend(request):
+        if "The word is ready." not in request.brief:
+            return call("decide", action="ask", message="Which word?")
+        reply = one_round(request, WRITE)
+        return replace(reply, output_tokens=500_000) if request.role == "cli" else reply
+
+    server.script = ask_then_spend
+    _, results = run(index, tmp_path / "out", "--max-run-cost", "1")
+    assert (results["a"]["status"], results["a"]["score"]) == ("exhausted", 1)
+
+
+def test_a_refused_key_is_an_error_and_halts_the_batch(server, tmp_path):
+    index = write_index(tmp_path, {"os": [note_task(id, "") for id in "abcd"]})
+    server.script = lambda request: Reply(status=401, text="invalid x-api-key")
+    summary, _ = run(index, tmp_path / "out", code=1)
+    assert [result["state"] for result in summary["results"]] == [*["error"] * 3, "unfinished"]
+    assert not list(tmp_path.rglob("result.txt"))
+
+
+def test_the_baseline_is_one_conversation_with_both_tool_sets(server, tmp_path):
+    index = write_index(tmp_path, {"os": [note_task("a", "", answers=["ready"])]})
+
+    def alone(request):
+        if request.turn == 0:
+            return call("ask_user", question="Which word?")
+        if request.turn == 1:
+            return call("bash", command=f"echo {request.results[0].text.split()[2]} > ~/note.txt")
+        return call("finish", outcome="done", answer="Written.")
+
+    server.script = alone
+    _, results = run(index, tmp_path / "alone", "--baseline")
+    assert (results["a"]["score"], list(results["a"]["usage"])) == (1, ["baseline"])
+    assert [request.turn for request in server.requests] == [0, 1, 2]
+    assert {"bash", "left_click"} <= set(server.requests[0].tool_names)
+
+    server.script = lambda request: blocked("needs_access")
+    run(index, tmp_path / "loop")
+    assert "-100.0 points" in longdesk("compare", tmp_path / "alone", tmp_path / "loop").stdout
+
+
+def test_check_names_each_obstacle(tmp_path):
+    file = {"url": "http://127.0.0.1:9/a.txt", "path": "/home/user/a.txt"}
+    configs = {
+        "fine": [step("launch", command="LANG=C xterm -T a", shell=True)],
+        "root": [step("execute", command="echo {CLIENT_PASSWORD} | sudo -S true", shell=True)],
+        "program": [step("launch", command=["no-such-app"])],
+        "web": [step("launch", command=["xterm", "https://example.invalid"])],
+        "file": [step("download", files=[file])],
+    }
+    index = write_index(tmp_path, {"os": [note_task(i, "", config=c) for i, c in configs.items()]})
+    done = longdesk("check", index, "--cache", tmp_path, "--no-download", "--json")
+    found = {task["id"]: "; ".join(task["obstacles"]) for task in json.loads(done.stdout)["tasks"]}
+    assert (done.returncode, found["fine"]) == (1, "")
+    assert found["root"].startswith("needs root")
+    assert found["program"].startswith("needs no-such-app")
+    assert found["web"].startswith("needs the internet")
+    assert found["file"].startswith("the cache lacks")
+
+
+@pytest.mark.parametrize(
+    ("flags", "said"),
+    [
+        (("--machine", "sandbox:mine"), "needs a fresh machine"),
+        (("--max-cost", "nan"), "above 0"),
+        (("--osworld", "."), "not an OSWorld checkout"),
+    ],
+)
+def test_wrong_usage_is_one_line_and_writes_nothing(tmp_path, flags, said):
+    index = write_index(tmp_path, {"os": [note_task("a", "")]})
+    done = longdesk("run", index, "--results", tmp_path / "out", *flags)
+    assert (done.returncode, done.stderr.count("\n")) == (2, 1)
+    assert said in done.stderr
+    assert not (tmp_path / "out").exists()
