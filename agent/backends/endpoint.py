@@ -19,7 +19,7 @@ PLACEHOLDER_KEY = "no-key-needed"
 
 def read_key(choice: ModelChoice, usual_variable: str) -> str | None:
     variable = choice.key_variable or usual_variable
-    key = os.environ.get(variable, "").strip()
+    key = os.environ.get(variable, "").strip("\ufeff \t\r\n")
     if not re.fullmatch("[!-~]*", key):
         raise UsageError(f"{variable} holds a space or a character that no key has. Set it again.")
     if choice.key_variable and not key:
@@ -49,16 +49,14 @@ def server_name(url: httpx2.URL) -> str:
     return url.netloc.decode()
 
 
-def read_failure(
-    request: httpx2.Request, body: Any, response: httpx2.Response | None = None
-) -> HttpFailure:
+def read_failure(body: Any, response: httpx2.Response | None, key: str) -> HttpFailure:
     """Servers nest their error in several ways, and a gateway may send a page of HTML."""
     response = response or httpx2.Response(200)
     error = body.get("error", body) if isinstance(body, dict) else body
     if not isinstance(error, dict):
         error = {"message": error}
     message = str(error.get("message") or error.get("detail") or response.reason_phrase)
-    if key := request.headers.get("authorization", "").removeprefix("Bearer "):
+    if key:
         message = re.sub(rf"(?<!\w){re.escape(key)}(?!\w)", "[key]", message)
     return HttpFailure(
         response.status_code,

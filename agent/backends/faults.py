@@ -54,6 +54,8 @@ class HttpFailure(Exception):
         if self.status in (200, 408, 409, 429) or self.status >= 500:
             seconds = re.fullmatch(r"\d+(\.\d+)?", self.retry_after)
             return Transient(f"{provider} answered: {said}", float(seconds[0]) if seconds else None)
+        if self.status == 404:
+            return ProviderError(f"{provider} answered: {said}. Check the model and the base URL.")
         what = "the key" if self.status == 401 else "the request"
         return ProviderError(f"{provider} refused {what}: {said}")
 
@@ -80,12 +82,13 @@ def persist(episode: Episode[Any], request: Callable[[Flight], T], outage_second
         except Transient as fault:
             # The jitter keeps parallel runs from all coming back at the same moment.
             wait = max(fault.retry_after or 0, backoff * random.uniform(0.75, 1))
-            outage += time.monotonic() - started + wait
+            lost = time.monotonic() - started
+            outage += lost + wait
             if outage > outage_seconds:
                 raise ProviderError(
                     f"{fault}. It did not recover within {outage_seconds:g} s."
                 ) from fault
-            episode.back_off(wait, str(fault))
+            episode.back_off(wait, str(fault), lost=lost)
             backoff = min(backoff * 2, LONGEST_WAIT_S)
 
 

@@ -12,8 +12,8 @@ BUILT_IN = {
     "openai": "longdesk.agent.backends.gpt.adapter:OpenAi",
     "claude-code": "longdesk.agent.backends.agents.claude_code:ClaudeCode",
     "codex": "longdesk.agent.backends.agents.codex:Codex",
-    "manual": "longdesk.agent.backends.manual:Manual",
-    "replay": "longdesk.agent.backends.replay:Replay",
+    "manual": "longdesk.agent.backends.play.manual:Manual",
+    "replay": "longdesk.agent.backends.play.replay:Replay",
 }
 
 

@@ -1,20 +1,20 @@
 """Tool schemas in the plain form that every provider and chat template can read."""
 
-from functools import cache
 from typing import Any
 
 from pydantic import BaseModel
 
 Json = dict[str, Any]
+_KNOWN: dict[type[BaseModel], Json] = {}
 
 
-@cache
 def plain_schema(params: type[BaseModel]) -> Json:
     """References written out, tuples as arrays, and no titles. Callers must not change it."""
-    schema = params.model_json_schema()
-    plain = _simplified(schema, schema.get("$defs", {}))
-    plain.pop("description", None)  # it is the tool's own description
-    return plain
+    if params not in _KNOWN:
+        schema = params.model_json_schema()
+        schema.pop("description", None)  # it is the tool's own description
+        _KNOWN[params] = _simplified(schema, schema.get("$defs", {}))
+    return _KNOWN[params]
 
 
 def _simplified(schema: Json, definitions: Json) -> Json:

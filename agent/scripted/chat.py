@@ -90,7 +90,7 @@ class ChatExchange(Exchange):
         choices = [{"index": 0, "delta": delta} for delta in deltas]
         choices.append({"index": 0, "delta": {}, "finish_reason": choice["finish_reason"]})
         wanted = self.request.body.get("stream_options", {}).get("include_usage")
-        last = chunk | {"choices": [], "usage": whole["usage"] if wanted else None}
+        last: Json = chunk | {"choices": [], "usage": whole["usage"] if wanted else None}
         return [*(chunk | {"choices": [one]} for one in choices), last]
 
     def overloaded(self) -> Json:

@@ -76,7 +76,7 @@ class ResponsesExchange(Exchange):
 
     def events(self, reply: Reply) -> list[Json]:
         whole = self.whole(reply)
-        started = whole | {"status": "in_progress", "output": [], "usage": None}
+        started: Json = whole | {"status": "in_progress", "output": [], "usage": None}
         events: list[Json] = [
             {"type": f"response.{stage}", "response": started}
             for stage in ("created", "in_progress")

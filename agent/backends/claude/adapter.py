@@ -1,5 +1,6 @@
 """Plays episodes through the Messages API."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -15,16 +16,19 @@ from longdesk.agent.backends.claude.history import BREAKPOINT, History
 from longdesk.agent.backends.claude.tools import Offer, offer
 from longdesk.agent.backends.claude.traits import traits_of
 from longdesk.agent.backends.conversation import Conversation, Turn, converse, early_end
-from longdesk.agent.backends.faults import Flight, Transient
+from longdesk.agent.backends.faults import Flight, HttpFailure, Transient
 from longdesk.agent.backends.handover import Limits
 from longdesk.agent.backends.tokens import priced
 from longdesk.agent.episode import Episode
-from longdesk.core.errors import UsageError
+from longdesk.core.errors import ProviderError, UsageError
 from longdesk.core.tool import Content, ToolResult
 from longdesk.core.usage import Usage
 
 MAX_IMAGES = 100
 MAX_IMAGE_BYTES = 18_000_000  # Bedrock takes 20 MB a request, the others 30 or more
+BAD_KEY = re.compile("security token|signature|api key", re.IGNORECASE)
+NO_SUCH_MODEL = re.compile(r"^model\b|model identifier is invalid")
+INFERENCE_PROFILE = re.compile(r"^[a-z-]+\.(?=anthropic\.)")
 
 
 class Claude(AgentAdapter):
@@ -45,27 +49,37 @@ class Claude(AgentAdapter):
         return endpoint.server_name(self.host.client.base_url)
 
     def check(self) -> None:
-        client, model = self.host.client, self.host.model
+        host = self.host
         try:
-            if isinstance(client, anthropic.Anthropic):
-                client.models.retrieve(model, timeout=endpoint.CHECK_S)
-            else:  # the clouds list no models, but count tokens for nothing
-                client.messages.count_tokens(
-                    model=model,
-                    messages=[{"role": "user", "content": "?"}],
-                    timeout=endpoint.CHECK_S,
-                )
+            self._look_up_model()
         except anthropic.APIStatusError as error:
             # Anything else is a passing fault, or a server that lacks this route.
-            failure = endpoint.read_failure(error.request, error.body, error.response)
-            if failure.status == 401:
-                fix = f"Check {self.host.credentials}."
+            failure = _failure(error)
+            if failure.status == 401 or (failure.status == 403 and BAD_KEY.search(failure.message)):
+                fix = f"Check {host.credentials}."
                 raise UsageError(f"{self.server} refused the key. {fix}") from error
-            if failure.status == 404 and failure.message.startswith("model"):
+            if failure.status in (400, 404) and NO_SUCH_MODEL.search(failure.message):
                 fix = "Name one that it has, such as anthropic:claude-opus-5-6."
-                raise UsageError(f"{self.server} has no model {model!r}. {fix}") from error
+                raise UsageError(f"{self.server} has no model {host.model!r}. {fix}") from error
         except anthropic.APIConnectionError as error:
             raise endpoint.unreachable(self.server, error) from error
+        except host.sign_in_errors as error:
+            raise UsageError(self.cannot_sign_in(error)) from error
+
+    def cannot_sign_in(self, error: Exception) -> str:
+        cause = " ".join(str(error).split()).rstrip(".")
+        return f"{self.choice.spec} cannot sign in: {cause}. Check {self.host.credentials}."
+
+    def _look_up_model(self) -> None:
+        client, model = self.host.client, self.host.model
+        if isinstance(client, anthropic.Anthropic):
+            client.models.retrieve(model, timeout=endpoint.CHECK_S)
+        else:  # the clouds list no models, but count tokens for nothing
+            client.messages.count_tokens(
+                model=INFERENCE_PROFILE.sub("", model),
+                messages=[{"role": "user", "content": "?"}],
+                timeout=endpoint.CHECK_S,
+            )
 
     def run(self, episode: Episode[Any]) -> None:
         limits = Limits(
@@ -90,7 +104,7 @@ class _Messages(Conversation):
         try:
             message = self._stream(tools, flight)
         except anthropic.APIStatusError as error:
-            failure = endpoint.read_failure(error.request, error.body, error.response)
+            failure = _failure(error)
             first = len(self._history.messages) == 1
             if first and tools.computer_tool and tools.computer_tool in failure.message:
                 adapter.computer_tool = None  # a gateway without it: offer plain tools
@@ -98,6 +112,10 @@ class _Messages(Conversation):
             raise failure.sorted(adapter.server) from error
         except anthropic.APIConnectionError as error:
             raise endpoint.lost_connection(adapter.server, error) from error
+        except adapter.host.sign_in_errors as error:
+            raise ProviderError(adapter.cannot_sign_in(error)) from error
+        except ValueError:  # the SDK could not parse a call that the model wrote
+            return Turn((), "", 0, unfinished=True)
         return self._turn(message, tools, flight)
 
     def _stream(self, tools: Offer, flight: Flight) -> Message:
@@ -155,3 +173,8 @@ class _Messages(Conversation):
             output_tokens=counts.output_tokens or 0,
         )
         return priced(usage, host.model, host.seller)
+
+
+def _failure(error: anthropic.APIStatusError) -> HttpFailure:
+    key = error.request.headers.get("authorization", "").removeprefix("Bearer ")
+    return endpoint.read_failure(error.body, error.response, key)

@@ -2,7 +2,7 @@
 
 import os
 from dataclasses import dataclass
-from importlib.util import find_spec
+from pkgutil import resolve_name
 from typing import Any
 
 import anthropic
@@ -23,6 +23,8 @@ class Host:
     """Its id in the price list."""
     credentials: str
     """What to put right when it refuses them."""
+    sign_in_errors: tuple[type[Exception], ...] = (anthropic.CredentialsError,)
+    """What its libraries raise when they find no usable credentials."""
 
 
 def connect(choice: ModelChoice) -> Host:
@@ -48,7 +50,7 @@ def _direct(choice: ModelChoice, options: dict[str, Any]) -> Host:
     url = endpoint.read_base_url(choice, "ANTHROPIC_BASE_URL")
     key = endpoint.read_key(choice, "ANTHROPIC_API_KEY")
     client = anthropic.Anthropic(api_key=key, base_url=url, **options)
-    if not (client.api_key or client.auth_token or client.credentials):
+    if not ((client.api_key or "").strip() or client.auth_token or client.credentials):
         if url is None or "claude" in choice.model:
             raise UsageError(
                 f"There is no key for {choice.spec}. Set ANTHROPIC_API_KEY, or try "
@@ -59,30 +61,35 @@ def _direct(choice: ModelChoice, options: dict[str, Any]) -> Host:
 
 
 def _bedrock(choice: ModelChoice, model: str, options: dict[str, Any]) -> Host:
-    _require_extra("bedrock", "botocore")
-    client = anthropic.AnthropicBedrock(
-        api_key=endpoint.read_key(choice, "AWS_BEARER_TOKEN_BEDROCK"),
-        base_url=endpoint.read_base_url(choice, "ANTHROPIC_BEDROCK_BASE_URL"),
-        **options,
-    )
-    return Host(client, model, "aws", "your AWS credentials")
+    aws_error = _from_extra("bedrock", "botocore.exceptions:BotoCoreError")
+    try:
+        client = anthropic.AnthropicBedrock(
+            api_key=endpoint.read_key(choice, "AWS_BEARER_TOKEN_BEDROCK"),
+            base_url=endpoint.read_base_url(choice, "ANTHROPIC_BEDROCK_BASE_URL"),
+            **options,
+        )
+    except aws_error as error:
+        raise UsageError(f"{choice.spec} cannot sign in: {error}") from error
+    return Host(client, model, "aws", "your AWS credentials", (aws_error, RuntimeError))
 
 
 def _vertex(choice: ModelChoice, model: str, options: dict[str, Any]) -> Host:
-    token = endpoint.read_key(choice, "ANTHROPIC_VERTEX_ACCESS_TOKEN")
-    if token is None:
-        _require_extra("vertex", "google", "google.auth")
+    google_error = _from_extra("vertex", "google.auth.exceptions:GoogleAuthError")
     if not os.environ.get("ANTHROPIC_VERTEX_PROJECT_ID"):
         raise UsageError(f"{choice.spec} needs a project. Set ANTHROPIC_VERTEX_PROJECT_ID.")
     client = anthropic.AnthropicVertex(
         region=os.environ.get("CLOUD_ML_REGION") or "global",
-        access_token=token,
+        access_token=endpoint.read_key(choice, "ANTHROPIC_VERTEX_ACCESS_TOKEN"),
         base_url=endpoint.read_base_url(choice, "ANTHROPIC_VERTEX_BASE_URL"),
         **options,
     )
-    return Host(client, model, "google", "your Google Cloud credentials")
+    return Host(client, model, "google", "your Google Cloud credentials", (google_error,))
 
 
-def _require_extra(extra: str, *modules: str) -> None:
-    if not all(map(find_spec, modules)):
-        raise UsageError(f"Install the {extra} extra: pip install '.[{extra}]' in the checkout.")
+def _from_extra(extra: str, name: str) -> type[Exception]:
+    try:
+        found: type[Exception] = resolve_name(name)
+    except ImportError as error:
+        fix = f"In longdesk's folder, run: pip install '.[{extra}]'"
+        raise UsageError(f"The {extra} extra is not installed. {fix}") from error
+    return found

@@ -27,7 +27,7 @@ from longdesk.core.vision import Vision
 
 SILENCE_S = 240  # nothing is sent while a model reasons, or a local server reads the prompt
 DEFAULT_CONTEXT, CONTEXT_SHARE = 128_000, 0.8
-POINTS_IN_THOUSANDTHS = re.compile(r"qwen(?!-?2[._]5)", re.IGNORECASE)
+POINTS_IN_THOUSANDTHS = re.compile(r"qwen(?!.*qwen)(?!-?2[._]5)", re.IGNORECASE)
 IMAGE_LIMIT = re.compile(r"at most (\d+) image", re.IGNORECASE)
 NO_IMAGES = re.compile(
     r"image input is not supported|not a multimodal model|does not support (image|vision|multim)"
@@ -155,16 +155,15 @@ class _Exchange(Conversation):
                 "GUI executor a vision model."
             )
         dialect.album.trim(limit)
+        client = adapter.client
         try:
-            dialect.stream(adapter.client, answer, flight)
+            dialect.stream(client, answer, flight)
         except openai.APIStatusError as error:
-            raise endpoint.read_failure(
-                error.response.request, error.body, error.response
-            ) from error
+            raise endpoint.read_failure(error.body, error.response, client.api_key) from error
         except (openai.APIConnectionError, httpx2.TransportError) as error:
             raise endpoint.lost_connection(adapter.server, error) from error
         except openai.APIError as error:
-            raise endpoint.read_failure(error.request, error.body) from error
+            raise endpoint.read_failure(error.body, None, client.api_key) from error
         except ValueError as error:
             raise Transient(f"The reply from {adapter.server} was garbled") from error
         finally:

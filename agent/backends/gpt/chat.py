@@ -47,15 +47,19 @@ class Chat(Dialect):
             self.history.append({"role": "user", "content": parts})
 
     def stream(self, client: openai.OpenAI, answer: Answer, flight: Flight) -> None:
-        request: dict[str, Any] = {
-            "model": self.choice.model,
+        request = {
             "messages": [{"role": "system", "content": self.prompt}, *map(_plain, self.history)],
             "tools": [{"type": "function", "function": function} for function in self.functions],
-            "reasoning_effort": self.choice.effort or openai.omit,
-            "stream_options": {"include_usage": True},
         }
         draft = _Draft(answer)
-        with client.chat.completions.create(stream=True, **request) as chunks:
+        with client.chat.completions.create(
+            model=self.choice.model,
+            reasoning_effort=self.choice.effort or openai.omit,
+            stream=True,
+            stream_options={"include_usage": True},
+            messages=[],
+            extra_body=request,  # the SDK is slow to walk a long history given as an argument
+        ) as chunks:
             for chunk in chunks:
                 answer.started = True
                 if counts := chunk.usage:

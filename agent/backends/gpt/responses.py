@@ -34,16 +34,19 @@ class Responses(Dialect):
             self.history.append({"role": "user", "content": parts})
 
     def stream(self, client: openai.OpenAI, answer: Answer, flight: Flight) -> None:
-        request: dict[str, Any] = {
-            "model": self.choice.model,
-            "instructions": self.prompt,
+        request = {
             "input": self.history,
             "tools": [{"type": "function", "strict": False, **it} for it in self.functions],
-            "reasoning": {"effort": self.choice.effort} if self.choice.effort else openai.omit,
-            "store": False,  # the user's screens are not for the provider to keep
         }
         final = None
-        with client.responses.create(stream=True, **request) as stream:
+        with client.responses.create(
+            model=self.choice.model,
+            instructions=self.prompt,
+            reasoning={"effort": self.choice.effort} if self.choice.effort else openai.omit,
+            store=False,  # the user's screens are not for the provider to keep
+            stream=True,
+            extra_body=request,  # the SDK is slow to walk a long history given as an argument
+        ) as stream:
             for event in stream:
                 answer.started = True
                 match event.type:

@@ -1,0 +1,1 @@
+"""Roles played from outside: by a person or program (`manual`), or from a recording (`replay`)."""

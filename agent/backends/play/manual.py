@@ -1,0 +1,143 @@
+"""A role played through `longdesk play`."""
+
+import time
+from typing import Any
+
+from longdesk.agent import events
+from longdesk.agent.backends.adapter import AgentAdapter
+from longdesk.agent.backends.play.mailbox import (
+    POLL_S,
+    Briefing,
+    Mailbox,
+    Move,
+    Outcome,
+    Result,
+    ToolInfo,
+)
+from longdesk.agent.backends.play.recording import Turn, append_turn
+from longdesk.agent.backends.play.witness import paths_shown
+from longdesk.agent.backends.schemas import plain_schema
+from longdesk.agent.backends.tokens import call_text, content_of, estimate, estimate_setup
+from longdesk.agent.episode import Episode
+from longdesk.core.errors import Interruption, LongdeskError
+from longdesk.core.usage import Usage
+
+LONGEST_RECORDED_PAUSE_S = 2.0
+
+
+class Manual(AgentAdapter):
+    def run(self, episode: Episode[Any]) -> None:
+        mailbox = Mailbox(episode.journal.folder)
+        with mailbox.attended():
+            _Table(episode, mailbox).play()
+
+
+class _Table:
+    """One episode, laid out for its player."""
+
+    def __init__(self, episode: Episode[Any], mailbox: Mailbox) -> None:
+        self._episode, self._mailbox = episode, mailbox
+        self._briefing = Briefing(
+            episode=episode.number,
+            role=episode.role.name,
+            prompt=episode.role.prompt,
+            brief=episode.journal.cleaned(mailbox.shown(episode.brief, f"e{episode.number}-brief")),
+            tools=[
+                ToolInfo(
+                    name=it.name, description=it.description, parameters=plain_schema(it.params)
+                )
+                for it in episode.tools
+            ],
+            closing_tool=episode.role.closing_tool,
+        )
+        self._tokens_read, self._tokens_new = 0, estimate_setup(episode) + estimate(episode.brief)
+
+    def play(self) -> None:
+        episode = self._episode
+        command = f"longdesk play {episode.journal.folder.name}"
+        episode.journal.append(
+            events.Notice(text=f"Waiting for the {episode.role.name}: {command}")
+        )
+        episode.before_request()
+        self._mailbox.publish(self._briefing)
+        while not episode.finished:
+            started = time.monotonic()
+            name, move = episode.off_the_clock(self._next_move)
+            outcome = Outcome(over="It broke off.")
+            try:
+                outcome = self._turn(move, time.monotonic() - started)
+            except (Interruption, LongdeskError) as ending:
+                outcome = Outcome(over=f"It was ended: {str(ending) or 'stopped'}")
+                raise
+            finally:
+                if outcome.over:  # first, so that the player's next look finds the next episode
+                    self._mailbox.withdraw()
+                self._mailbox.answer(name, outcome)
+
+    def _next_move(self) -> tuple[str, Move]:
+        while True:
+            self._episode.check()
+            match self._mailbox.take_move():
+                case None:
+                    time.sleep(POLL_S)
+                case name, move if move.episode == self._episode.number:
+                    return name, move
+                case name, _:
+                    self._mailbox.answer(name, Outcome(over="Nothing was run."))
+
+    def _turn(self, move: Move, thought: float) -> Outcome:
+        episode, briefing = self._episode, self._briefing
+        calls = [call.request for call in move.calls]
+        episode.before_request()
+        self._charge(estimate([call_text(call) for call in calls]))
+        try:
+            results = episode.call(calls)
+            for call, result in zip(move.calls, results, strict=True):
+                call.failed = result.is_error
+        except BaseException:
+            for call in move.calls:
+                call.failed = True
+            raise
+        finally:
+            self._record(move, thought)
+        self._tokens_new += estimate(content_of(results))
+        briefing.turns_played += 1
+        label = f"e{episode.number}-t{briefing.turns_played}"
+        briefing.last_results = [
+            Result(
+                tool=call.name,
+                is_error=result.is_error,
+                content=self._mailbox.shown(content_of([result]), f"{label}-c{number}"),
+            )
+            for number, (call, result) in enumerate(zip(calls, results, strict=True), 1)
+        ]
+        self._mailbox.publish(briefing)
+        over = f"Your {briefing.closing_tool} was accepted." if episode.finished else ""
+        return Outcome(results=briefing.last_results, over=over)
+
+    def _charge(self, output_tokens: int) -> None:
+        """What a model with a prompt cache would have used, not counting its thinking."""
+        usage = Usage(
+            requests=1,
+            input_tokens=self._tokens_new,
+            cache_read_tokens=self._tokens_read,
+            output_tokens=output_tokens,
+            cost_usd=None,
+        )
+        self._episode.replied(usage)
+        self._tokens_read, self._tokens_new = self._tokens_read + self._tokens_new, output_tokens
+
+    def _record(self, move: Move, thought: float) -> None:
+        episode = self._episode
+        acts = episode.role.name in ("gui", "cli")
+        turn = Turn(
+            episode=episode.number,
+            role=episode.role.name,
+            pause=round(min(thought, LONGEST_RECORDED_PAUSE_S), 1) if acts else 0,
+            calls=[
+                call.model_copy(update={"arguments": episode.journal.cleaned(call.arguments)})
+                for call in move.calls
+            ],
+            saw=paths_shown(episode) if episode.finished else {},
+        )
+        append_turn(self._mailbox.recording, turn)

@@ -1,0 +1,64 @@
+"""A recording: one line of JSON for each turn that was played."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from longdesk.core.errors import UsageError
+from longdesk.core.role import RoleName
+from longdesk.core.tool import ToolCall
+
+MAX_BYTES = 50_000_000
+
+
+class Call(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    tool: str
+    arguments: dict[str, Any] = Field(default_factory=dict)
+    failed: bool = False
+
+    @property
+    def request(self) -> ToolCall:
+        return ToolCall(self.tool, self.arguments)
+
+
+class Turn(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    episode: int
+    role: RoleName
+    pause: float = Field(default=0, ge=0)
+    """Seconds to wait first, for what the machine finished while the player thought."""
+    calls: list[Call]
+    saw: dict[str, str] = Field(default_factory=dict)
+    """For an auditor: a digest of what each file that it was shown held."""
+
+
+def append_turn(path: Path, turn: Turn) -> None:
+    line = json.dumps(turn.model_dump(exclude_defaults=True), ensure_ascii=False)
+    with path.open("a", encoding="utf-8") as file:
+        file.write(line + "\n")
+
+
+def read_recording(path: Path) -> list[Turn]:
+    try:
+        if not path.is_file() or path.stat().st_size > MAX_BYTES:
+            raise UsageError(f"The recording {path} is not a file of at most 50 MB.")
+        data = path.read_bytes()
+        lines = data.decode(json.detect_encoding(data)).split("\n")
+    except (OSError, UnicodeError) as error:
+        raise UsageError(f"The recording {path} cannot be read: {error}.") from error
+    turns = []
+    for number, line in enumerate(lines, 1):
+        try:
+            turns += [Turn.model_validate_json(line)] if line.strip() else []
+        except ValidationError as error:
+            problem = error.errors()[0]
+            what = " ".join([*map(str, problem["loc"]), problem["msg"]])
+            raise UsageError(f"Line {number} of {path} is not a recorded turn: {what}.") from error
+    if not turns:
+        raise UsageError(f"The recording {path} is empty.")
+    return turns

@@ -1,0 +1,50 @@
+"""`longdesk play`: take the place of a role's model."""
+
+import json
+from typing import Annotated
+
+import typer
+
+from longdesk.agent.cli.text import printable
+from longdesk.core.errors import UsageError
+
+app = typer.Typer()
+
+
+@app.command()
+def play(
+    run: Annotated[str, typer.Argument(metavar="RUN", help="A run with `manual` as a model.")],
+    words: Annotated[
+        list[str] | None,
+        typer.Argument(
+            metavar="[TOOL JSON]...", help="One turn's calls. JSON may be - (stdin) or @FILE."
+        ),
+    ] = None,
+    episode: Annotated[
+        int | None, typer.Option(metavar="N", help="Do nothing unless this episode is waiting.")
+    ] = None,
+    wait: Annotated[
+        float, typer.Option(metavar="S", min=0, help="How long to wait for an episode.")
+    ] = 60,
+    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
+) -> None:
+    """Play a role yourself: show the waiting episode, or call its tools."""
+    from longdesk.agent.backends.play import player
+    from longdesk.agent.backends.play.mailbox import Mailbox, Move
+    from longdesk.agent.store import RunStore
+
+    opened = RunStore().open(run)
+    calls = player.read_calls(words or [])
+    briefing = player.await_episode(opened, wait)
+    if episode not in (None, briefing.episode):
+        raise UsageError(
+            f"Episode {episode} is not waiting; {briefing.episode} is. Nothing was run."
+        )
+    if calls:
+        outcome = Mailbox(opened.folder).play(Move(episode=briefing.episode, calls=calls))
+        data = outcome.model_dump(mode="json")
+        text = player.describe_outcome(outcome, briefing.episode)
+    else:
+        data = briefing.model_dump(mode="json")
+        text = player.describe_briefing(briefing, opened.id)
+    typer.echo(json.dumps(data) if as_json else printable(text))

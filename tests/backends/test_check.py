@@ -1,0 +1,79 @@
+"""Wrong settings give one line, before anything is spent."""
+
+import pytest
+
+from longdesk.agent.scripted import in_order
+from longdesk.core.errors import ProviderError, UsageError
+from tests.backends.stage import REPORT, Shell
+
+CLAUDE, GPT = "anthropic:claude-opus-5-6", "openai:gpt-4.1"
+BEDROCK = "anthropic:bedrock/global.anthropic.claude-opus-5-6"
+VERTEX = "anthropic:vertex/claude-opus-5-6"
+
+
+@pytest.mark.parametrize(
+    ("spec", "variables", "expected"),
+    [
+        ("claude-opus-5-6", {}, "Write anthropic:claude-opus-5-6."),
+        ("gemini:pro", {}, "The backends: anthropic, openai, claude-code, codex, manual, replay"),
+        ("anthropic", {}, "Name the model too"),
+        ("openai:", {}, "Name the model too"),
+        ("replay", {}, "Name the recording too"),
+        ("replay:nowhere.jsonl", {}, "nowhere.jsonl is not a file"),
+        (CLAUDE, {"ANTHROPIC_API_KEY": None}, "Set ANTHROPIC_API_KEY"),
+        (CLAUDE, {"ANTHROPIC_API_KEY": " "}, "Set ANTHROPIC_API_KEY"),
+        (CLAUDE, {"ANTHROPIC_API_KEY": "wrong-key"}, "refused the key. Check ANTHROPIC_API_KEY."),
+        (CLAUDE, {"ANTHROPIC_API_KEY": "“wrong-key”"}, "a character that no key has"),
+        (CLAUDE, {"ANTHROPIC_BASE_URL": "localhost:8000"}, "must look like http://HOST:PORT"),
+        (CLAUDE, {"ANTHROPIC_BASE_URL": "http://127.0.0.1:x"}, "must look like http://HOST:PORT"),
+        (
+            CLAUDE,
+            {"ANTHROPIC_BASE_URL": "http://me:wrong-key@127.0.0.1:9"},
+            "to 127.0.0.1:9 failed",
+        ),
+        ("anthropic:claude-opus-9", {}, "has no model 'claude-opus-9'"),
+        (GPT, {"OPENAI_API_KEY": "wrong-key"}, "refused the key. Check OPENAI_API_KEY."),
+        (GPT, {"OPENAI_BASE_URL": "http://127.0.0.1:9"}, "Check the network and the base URL"),
+        ("openai:qwen3vl", {}, "has no model 'qwen3vl'. It has: qwen3-vl, "),
+        (BEDROCK, {"AWS_BEARER_TOKEN_BEDROCK": "wrong-key"}, "Check your AWS credentials."),
+        (BEDROCK, {"AWS_REGION": None}, "AWS_REGION"),
+        (BEDROCK, {"AWS_PROFILE": "misspelt"}, "(misspelt) could not be found"),
+        ("anthropic:bedrock/claude-opus-5-6", {}, "has no model"),
+        (VERTEX, {"ANTHROPIC_VERTEX_ACCESS_TOKEN": "wrong-key"}, "Check your Google Cloud"),
+        (VERTEX, {"ANTHROPIC_VERTEX_PROJECT_ID": None}, "Set ANTHROPIC_VERTEX_PROJECT_ID"),
+        # The credentials are then those of the dummy file, which does not exist.
+        (VERTEX, {"ANTHROPIC_VERTEX_ACCESS_TOKEN": None}, "credentials.json was not found"),
+    ],
+)
+def test_a_wrong_setting_is_named(connect, server, monkeypatch, spec, variables, expected):
+    if "AWS_PROFILE" in variables:
+        monkeypatch.setenv("AWS_REGION", "")  # so that the profile is asked for the region
+    for name, value in variables.items():
+        monkeypatch.setenv(name, value) if value else monkeypatch.delenv(name)
+    with pytest.raises(UsageError) as error:
+        connect(spec).check()
+    assert expected in str(error.value)
+    assert "\n" not in str(error.value)
+    assert "wrong-key" not in str(error.value)
+    assert server.requests == []
+
+
+def test_openai_without_a_key_or_a_server_is_refused_before_any_request(connect, monkeypatch):
+    monkeypatch.delenv("OPENAI_API_KEY")
+    monkeypatch.delenv("OPENAI_BASE_URL")
+    with pytest.raises(UsageError, match="Set OPENAI_API_KEY, or for a server of your own"):
+        _ = connect(GPT).client
+
+
+@pytest.mark.parametrize(("spec", "variable"), [(CLAUDE, "ANTHROPIC"), (GPT, "OPENAI")])
+def test_a_key_read_from_a_windows_file_works(run, server, monkeypatch, spec, variable):
+    monkeypatch.setenv(f"{variable}_API_KEY", f"\ufeff{server.key} \r\n")
+    assert run(spec, Shell(), in_order(REPORT)).finished
+
+
+def test_a_server_that_lists_no_models_passes_and_its_errors_come_later(connect, run, server):
+    options = {"base_url": f"{server.url}/elsewhere"}
+    for spec in (CLAUDE, GPT):
+        connect(spec, **options).check()
+        with pytest.raises(ProviderError, match=r"Not found \(HTTP 404\).*base URL"):
+            run(spec, Shell(), in_order(), **options)
