@@ -12,6 +12,7 @@ from longdesk.agent.backends.handover import Limits, Load
 from longdesk.agent.backends.tokens import content_of
 from longdesk.agent.episode import Episode, EpisodeEnded
 from longdesk.core.tool import Content, ToolCall, ToolResult
+from longdesk.core.usage import Usage
 
 IDLE_TURNS = 3
 NUDGE = (
@@ -45,7 +46,7 @@ class Conversation(ABC):
 
     @abstractmethod
     def ask(self, flight: Flight) -> Turn:
-        """Send the history, add the reply to it, and note the cost on `flight`.
+        """Send the history, add the reply to it, and note its tokens on `flight`.
 
         Raises `Transient`, `EpisodeEnded` or `ProviderError`, leaving the history as it was.
         """
@@ -53,6 +54,9 @@ class Conversation(ABC):
     @abstractmethod
     def tell(self, results: Sequence[ToolResult], content: Content) -> None:
         """Add the answers to the last turn's calls, and then `content`, as the user's turn."""
+
+    def priced(self, usage: Usage) -> Usage:
+        return usage.model_copy(update={"cost_usd": None})
 
 
 def converse(
@@ -67,7 +71,7 @@ def converse(
         conversation.tell((), opening)
         load = Load().plus(opening)
         while True:
-            turn = persist(episode, conversation.ask, outage_seconds)
+            turn = persist(episode, conversation.ask, conversation.priced, outage_seconds)
             idle = 0 if turn.calls else idle + 1
             if idle >= IDLE_TURNS:
                 raise EpisodeEnded("invalid", f"it called no tool in {idle} turns running")

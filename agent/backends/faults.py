@@ -71,14 +71,19 @@ class Flight:
     text: str = ""
 
 
-def persist(episode: Episode[Any], request: Callable[[Flight], T], outage_seconds: float) -> T:
+def persist(
+    episode: Episode[Any],
+    request: Callable[[Flight], T],
+    priced: Callable[[Usage], Usage],
+    outage_seconds: float,
+) -> T:
     """Make a request until it succeeds, within the episode's budgets, and record every try."""
     outage, backoff = 0.0, FIRST_WAIT_S
     while True:
         episode.before_request()
         started = time.monotonic()
         try:
-            return _try_once(episode, request)
+            return _try_once(episode, request, priced)
         except Transient as fault:
             # The jitter keeps parallel runs from all coming back at the same moment.
             wait = max(fault.retry_after or 0, backoff * random.uniform(0.75, 1))
@@ -92,11 +97,13 @@ def persist(episode: Episode[Any], request: Callable[[Flight], T], outage_second
             backoff = min(backoff * 2, LONGEST_WAIT_S)
 
 
-def _try_once(episode: Episode[Any], request: Callable[[Flight], T]) -> T:
+def _try_once(
+    episode: Episode[Any], request: Callable[[Flight], T], priced: Callable[[Usage], Usage]
+) -> T:
     flight = Flight()
     try:
         return episode.wait_for(lambda: request(flight))
     finally:
         flight.abandoned.set()
         if flight.usage:
-            episode.replied(flight.usage, flight.text)
+            episode.replied(priced(flight.usage), flight.text)

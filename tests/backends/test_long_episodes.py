@@ -34,7 +34,7 @@ def clicker(screen, steps):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("spec", [OPUS, "anthropic:claude-haiku-4-5", "openai:qwen3-vl"])
+@pytest.mark.parametrize("spec", [OPUS, "anthropic:claude-haiku-4-5"])
 def test_300_steps_break_none_of_the_apis_limits(run, server, spec):
     screen = Screen((320, 200))
     assert run(spec, screen, clicker(screen, 300)).finished

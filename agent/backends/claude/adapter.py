@@ -135,7 +135,7 @@ class _Messages(Conversation):
             for event in stream:
                 message = stream.current_message_snapshot
                 if event.type in ("message_start", "message_delta"):
-                    flight.usage = self._usage(message)
+                    flight.usage = _usage(message.usage)
                 if flight.abandoned.is_set():
                     break
         if message is None or message.stop_reason is None:
@@ -163,16 +163,18 @@ class _Messages(Conversation):
                 return Turn(calls, flight.text, tokens, unfinished=paused)
         raise Transient(f"{self._adapter.server} stopped with {message.stop_reason}")
 
-    def _usage(self, message: Message) -> Usage:
-        counts, host = message.usage, self._adapter.host
-        usage = Usage(
-            requests=1,
-            input_tokens=counts.input_tokens or 0,
-            cache_read_tokens=counts.cache_read_input_tokens or 0,
-            cache_write_tokens=counts.cache_creation_input_tokens or 0,
-            output_tokens=counts.output_tokens or 0,
-        )
-        return priced(usage, host.model, host.seller)
+    def priced(self, usage: Usage) -> Usage:
+        return priced(usage, self._adapter.host.model, self._adapter.host.seller)
+
+
+def _usage(counts: anthropic.types.Usage) -> Usage:
+    return Usage(
+        requests=1,
+        input_tokens=counts.input_tokens or 0,
+        cache_read_tokens=counts.cache_read_input_tokens or 0,
+        cache_write_tokens=counts.cache_creation_input_tokens or 0,
+        output_tokens=counts.output_tokens or 0,
+    )
 
 
 def _failure(error: anthropic.APIStatusError) -> HttpFailure:

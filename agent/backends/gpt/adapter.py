@@ -189,12 +189,14 @@ class _Exchange(Conversation):
         return True
 
     def _usage(self, answer: Answer) -> Usage:
-        adapter = self._adapter
-        usage = answer.usage or Usage(
+        return answer.usage or Usage(
             requests=1,
             input_tokens=self._text_tokens + self._dialect.album.tokens,
             output_tokens=_estimate_reply(answer),
         )
+
+    def priced(self, usage: Usage) -> Usage:
+        adapter = self._adapter
         return priced(usage, adapter.choice.model, "openai", str(adapter.client.base_url))
 
 
