@@ -22,7 +22,6 @@ DRAG_STEPS = 20
 UNTYPABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 
 _one_at_a_time = threading.RLock()
-_under_way: list[Call] = []
 _last_click = (-math.inf, (0, 0))
 
 
@@ -30,11 +29,9 @@ _last_click = (-math.inf, (0, 0))
 def acting(call: Call, slowness: float) -> Iterator[tuple[Session, Pace]]:
     with _one_at_a_time, desktop() as session:
         SETTLER.before_action(session.camera)
-        _under_way.append(call)
         try:
             yield session, Pace(call.cancelled, slowness)
         finally:
-            _under_way.pop()
             SETTLER.after_action()
 
 
@@ -166,8 +163,6 @@ def type_text(call: Call, text: str, private: bool, slowness: float) -> None:
 
 @on_detach
 def _let_go() -> None:
-    for call in list(_under_way):
-        call.cancelled.set()
     with suppress(Refusal, DisplayLost), _one_at_a_time, desktop() as session:
         session.pointer.release()
         session.keyboard.restore()

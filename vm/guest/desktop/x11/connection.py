@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import io
 import os
+import socket
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
@@ -38,10 +39,31 @@ def as_bytes(value: Any) -> bytes:
     return value.encode() if isinstance(value, str) else bytes(value)
 
 
+class _EndsQuietly(socket.socket):
+    """On a socket error, 0.15 trips over its own handler and then hangs. It does notice an end."""
+
+    def send(self, data: Any, flags: int = 0, /) -> int:
+        try:
+            return super().send(data, flags)
+        except ConnectionError:
+            return len(data)
+
+    def recv(self, size: int, flags: int = 0, /) -> bytes:
+        try:
+            return super().recv(size, flags)
+        except ConnectionError:
+            return b""
+
+
+def notice_server_death(display: Any) -> None:
+    display.display.socket = _EndsQuietly(fileno=display.display.socket.detach())
+
+
 class Connection:
     def __init__(self) -> None:
         with connecting():
             self.display = Display()
+        notice_server_death(self.display)
         # Windows close at any moment, and a request that has no reply need not complain of it.
         self.display.set_error_handler(lambda *details: None)
         self.root = self.display.screen().root

@@ -12,7 +12,7 @@ from ...operations import DisplayLost
 from ..portable import BUTTONS, Keyboard, Pointer, load_pyautogui
 from ..session import Session
 from .camera import XCamera
-from .connection import connecting
+from .connection import connecting, notice_server_death
 from .windows import XWindows
 
 GONE = (ConnectionClosedError, DisplayError, OSError)
@@ -36,7 +36,9 @@ class XSession(Session):
     @cached_property
     def _pyautogui(self) -> Any:
         with connecting():
-            return load_pyautogui()
+            gui = load_pyautogui()
+        notice_server_death(gui.platformModule._display)
+        return gui
 
     @cached_property
     def pointer(self) -> Pointer:
