@@ -11,6 +11,7 @@ from longdesk.vm.computer import Computer
 from longdesk.vm.link import GuestFault
 
 MAX_FILE_BYTES = 4 * 2**30
+PASSES = 4
 Manifest = dict[str, tuple[str, int, str]]
 
 
@@ -32,16 +33,20 @@ def undo_damage(
     failed = ""
     for root, stored in protected.items():
         wanted = _load(copies.path(stored))
-        names = _differences(wanted, _measure(computer, root))
-        damaged += [root + name for name in names]
         try:
-            for name in names:
-                _put_back(computer, root + name, wanted.get(name), copies)
-            if names and _differences(wanted, _measure(computer, root)):
+            # A folder that was made unreadable shows what is in it only once it is put back.
+            for _ in range(PASSES):
+                if not (names := _differences(wanted, _measure(computer, root))):
+                    break
+                damaged += [root + name for name in names]
+                for name in names:
+                    _put_back(computer, root + name, wanted.get(name), copies)
+            else:
                 failed = "a program keeps changing them"
         except GuestFault as error:
+            damaged.append(root)
             failed = f"they could not be put back: {error}"
-    return DamageUndone(paths=tuple(damaged), failed=failed) if damaged else None
+    return DamageUndone(paths=tuple(dict.fromkeys(damaged)), failed=failed) if damaged else None
 
 
 def _put_back(

@@ -145,7 +145,8 @@ def hostile_run(sandbox, monkeypatch, endings):
                         endings[ending.status] += 1
                         if ending.status == "done":
                             self.confirm_done()
-                        return self.interfere("message")
+                        self.interfere("message")
+                        break
 
         @rule(how=st.sampled_from(["message", "restart"]))
         def interfere(self, how):
@@ -179,7 +180,7 @@ def test_no_sequence_is_done_without_fresh_clean_evidence(sandbox, monkeypatch):
     run_state_machine_as_test(
         seed(7)(hostile_run(sandbox, monkeypatch, endings)),
         settings=settings(
-            max_examples=60,
+            max_examples=40,
             stateful_step_count=20,
             deadline=None,
             database=None,

@@ -5,6 +5,7 @@ import json
 import signal
 import subprocess
 import threading
+from contextlib import suppress
 
 import psutil
 import pytest
@@ -132,7 +133,12 @@ def test_a_stronger_executor_takes_over_after_a_failed_audit(stage):
 
 
 def sandbox_processes(word):
-    return [each for each in psutil.Process().children(True) if word in " ".join(each.cmdline())]
+    family = psutil.Process().children(recursive=True)
+    found = []
+    for each in family:
+        with suppress(psutil.Error):
+            found += [each] * (each.name() != "bwrap" and word in " ".join(each.cmdline()))
+    return found
 
 
 @pytest.mark.parametrize("victim", ["sshd", "guest.sock", "Xvfb"])

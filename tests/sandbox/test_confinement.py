@@ -113,7 +113,8 @@ def test_a_checkpoint_keeps_links_modes_and_unreadable_files(sandbox, tmp_path):
 def test_a_host_without_user_namespaces_is_told_what_to_do(tmp_path):
     trial = (
         "from pathlib import Path; from longdesk.vm.machine import MachineSettings as S; "
-        "from longdesk.vm.machines import open_machine; open_machine('sandbox', S(Path(), Path())).check()"
+        "from longdesk.vm.machines import open_machine; "
+        "open_machine('sandbox', S(Path(), Path())).check()"
     )
     forbid = ["bwrap", "--unshare-user", "--disable-userns", "--dev-bind", "/", "/"]
     done = subprocess.run([*forbid, sys.executable, "-c", trial], capture_output=True, text=True)

@@ -1,0 +1,1 @@
+"""Measurements, each with its baseline. Run one as `python -m benchmarks.NAME`."""
