@@ -25,7 +25,7 @@ CONTROL_SOCKET = "daemon.sock"
 LOCK_FILE = "daemon.lock"
 LOG_FILE = "daemon.log"
 PATIENCE_S = 60
-FAREWELL_S = 0.8
+FAREWELL_S = 4
 TOKEN_VARIABLE = "LIVE_VIEW_TOKEN"
 # -P keeps the working folder, which may hold anyone's files, out of the import path.
 PYTHON = (sys.executable, "-P", "-m")
@@ -157,7 +157,7 @@ def _serve_when_visited(
     )
     select.select([lifeline], [], [])
     with suppress(subprocess.TimeoutExpired):
-        server.wait(FAREWELL_S * 2)
+        server.wait(FAREWELL_S + 1)
     server.kill()
     server.wait()
 

@@ -1,5 +1,6 @@
 """Runs the HTTP server: as the daemon, or as the live view of a foreground run."""
 
+import asyncio
 import json
 import os
 import signal
@@ -8,16 +9,19 @@ import sys
 import threading
 import time
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 import uvicorn
 from filelock import FileLock, Timeout
 
-from longdesk.agent.daemon import client, sockets
+from longdesk.agent.daemon import client
 from longdesk.agent.daemon.api import create_app
+from longdesk.agent.daemon.api.context import Context
 from longdesk.agent.daemon.client import Order
 from longdesk.agent.daemon.dispatcher import Dispatcher
+from longdesk.agent.daemon.sockets import listening
+from longdesk.agent.daemon.views import Runs
 from longdesk.agent.store import Run, RunStore
 from longdesk.core.errors import LongdeskError, UsageError
 
@@ -26,7 +30,8 @@ USUAL_PORT = 8470
 
 class WebServer(uvicorn.Server):
     def __init__(self, store: RunStore, token: str, on_queued: Callable[[Run], object]) -> None:
-        app = create_app(store, token, on_queued, closing=lambda: self.should_exit)
+        self._closing = threading.Event()
+        app = create_app(Context(Runs(store), on_queued, self._closing), token)
         super().__init__(
             uvicorn.Config(
                 app,
@@ -36,9 +41,17 @@ class WebServer(uvicorn.Server):
                 server_header=False,
                 ws_max_size=2**16,
                 ws_per_message_deflate=False,
-                timeout_graceful_shutdown=2,
+                timeout_graceful_shutdown=1,
             )
         )
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        """Open pages first fetch what they lack, and hang up."""
+        self._closing.set()
+        deadline = time.monotonic() + client.FAREWELL_S
+        while self.server_state.tasks and time.monotonic() < deadline:
+            await asyncio.sleep(0.02)
+        await super().shutdown(sockets)
 
 
 def serve(store: RunStore, port: int | None, limit: int, announce: Callable[[str], None]) -> None:
@@ -47,7 +60,8 @@ def serve(store: RunStore, port: int | None, limit: int, announce: Callable[[str
     lock = FileLock(store.home / client.LOCK_FILE)
     while not lock.is_locked:
         if link := client.tell_daemon(store.home, Order()):
-            return announce(link)  # Another was starting at the same moment.
+            announce(link)  # Another was starting at the same moment.
+            return
         with suppress(Timeout):
             lock.acquire(timeout=0.2)
     token, dispatcher = client.new_token(), Dispatcher(store, limit)
@@ -55,14 +69,16 @@ def serve(store: RunStore, port: int | None, limit: int, announce: Callable[[str
     signal.signal(signal.SIGHUP, lambda *_: None)  # Runs go on when the terminal closes.
     for stop in (signal.SIGINT, signal.SIGTERM):
         signal.signal(stop, server.handle_exit)
-    with _listener(port) as listener, dispatcher:
+    with ExitStack() as stack:
+        stack.callback(lock.release)
+        listener = stack.enter_context(_listener(port))
+        stack.enter_context(dispatcher)
+        control = stack.enter_context(listening(store.home / client.CONTROL_SOCKET))
         link = client.link_to(listener, token)
-        with sockets.listening(store.home / client.CONTROL_SOCKET) as control:
-            orders = (control, link, dispatcher, server)
-            threading.Thread(target=_take_orders, args=orders, daemon=True).start()
-            announce(link)
-            server.run([listener])
-    return lock.release()
+        orders = (control, link, dispatcher, server)
+        threading.Thread(target=_take_orders, args=orders, daemon=True).start()
+        announce(link)
+        server.run([listener])
 
 
 def _listener(port: int | None) -> socket.socket:
@@ -90,7 +106,6 @@ def _serve_live_view(listener: socket.socket, home: Path) -> None:
 
     def end_with_the_run() -> None:
         sys.stdin.read()
-        time.sleep(client.FAREWELL_S)  # Open pages fetch the ending meanwhile.
         server.should_exit = True
 
     threading.Thread(target=end_with_the_run, daemon=True).start()

@@ -11,7 +11,7 @@ from longdesk.agent.ledger import Ledger
 from longdesk.core.audit import Verdict
 from longdesk.core.contract import Contract
 
-Topic = Literal["user", "question", "plan", "control", "problem", "ending"]
+Topic = Literal["user", "question", "plan", "pause", "go", "hands", "problem", "ending"]
 Outcome = Literal["open", "verified", "incomplete", "blocked", "suspect", "violation", "unaudited"]
 
 
@@ -133,11 +133,11 @@ class Timeline:
                 title = "Your approval was asked" if event.approval else "The manager asked"
                 return "question", title, event.question
             case events.Approved():
-                return "control", "You approved the contract"
+                return "go", "You approved the contract"
             case events.Paused():
-                return "control", "Paused" if event.paused else "Resumed"
+                return ("pause", "Paused") if event.paused else ("go", "Resumed")
             case events.PersonTookOver():
-                return "control", "You used the machine"
+                return "hands", "You used the machine"
             case events.RolledBack():
                 where = f"after round {event.to_round}" if event.to_round else "at the start"
                 return "plan", f"The machine was put back as it was {where}"
@@ -150,7 +150,7 @@ class Timeline:
             case events.RunStarted():
                 self._starts += 1
                 if self._starts > 1:
-                    return "control", "The run carried on"
+                    return "go", "The run carried on"
         return None
 
 

@@ -1,6 +1,7 @@
 """Keeps what is known of a run up to date, reading only what its journal has gained."""
 
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import lru_cache
@@ -11,7 +12,7 @@ from pydantic import BaseModel
 from longdesk.agent import events
 from longdesk.agent.daemon.steps import Step, read_steps
 from longdesk.agent.daemon.timeline import Note, Round, Timeline
-from longdesk.agent.journal import FILE_NAME, Entry
+from longdesk.agent.journal import FILE_NAME, Entry, JournalError
 from longdesk.agent.ledger import Ledger
 from longdesk.agent.ledger.ledger import KINDS
 from longdesk.agent.options import RunOptions
@@ -103,7 +104,7 @@ class Follower:
                 has_screen=bool(ledger.machine and ledger.machine.screen),
                 activity=activity,
                 planned=ledger.plan.contract if summary.approval and ledger.plan else None,
-                spending=list(_spending(ledger)),
+                spending=list(_spending(ledger, None if ledger.paused else activity)),
                 budget=Budget(
                     rounds=options.max_rounds, cost_usd=options.max_cost, tokens=options.max_tokens
                 ),
@@ -159,7 +160,7 @@ class Runs:
     def __init__(self, store: RunStore) -> None:
         self.store = store
         self._follower = lru_cache(OPEN_JOURNALS)(lambda folder: Follower(Run(folder)))
-        self._ended: dict[str, tuple[object, RunSummary]] = {}
+        self._unheld: dict[str, tuple[object, RunSummary]] = {}
 
     def follower(self, id: str) -> Follower:
         folder = self.store.folder / id
@@ -168,17 +169,22 @@ class Runs:
         return self._follower(folder)
 
     def summaries(self, limit: int) -> list[RunSummary]:
-        return [self._summary(run) for run in self.store.all()[:limit]]
+        """A journal that cannot be read does not hide the others."""
+        found = []
+        for run in self.store.all()[:limit]:
+            with suppress(JournalError):
+                found.append(self._summary(run))
+        return found
 
     def _summary(self, run: Run) -> RunSummary:
         """A run that nobody holds is read again only if its files have changed."""
         stamp = _stamp(run.folder)
-        known_stamp, summary = self._ended.get(run.id, (None, None))
+        known_stamp, summary = self._unheld.get(run.id, (None, None))
         if summary is None or known_stamp != stamp:
             view = self._follower(run.folder).view()
             summary = RunSummary.model_validate(dict(view))
             if not view.live:
-                self._ended[run.id] = stamp, summary
+                self._unheld[run.id] = stamp, summary
         return summary
 
 
@@ -195,10 +201,12 @@ def output_files(run: Run) -> list[OutputFile]:
     ]
 
 
-def _spending(ledger: Ledger) -> Iterator[Spending]:
+def _spending(ledger: Ledger, activity: Activity | None) -> Iterator[Spending]:
     for role in ROLES:
         if role in ledger.usage or role in ledger.seconds:
             usage, seconds = ledger.usage.get(role, Usage()), ledger.seconds.get(role, 0)
+            if activity and activity.role == role:
+                seconds += time.time() - activity.since
             yield Spending(role=role, tokens=usage.tokens, cost_usd=usage.cost_usd, seconds=seconds)
 
 

@@ -56,8 +56,8 @@ class Api(httpx2.Client):
 
         return until(view)
 
-    def screen_address(self, id):
-        return f"ws{self.origin.removeprefix('http')}/api/runs/{id}/screen?token={self.token}"
+    def socket_address(self, id, name="screen"):
+        return f"ws{self.origin.removeprefix('http')}/api/runs/{id}/{name}?token={self.token}"
 
 
 @contextmanager

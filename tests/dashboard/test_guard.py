@@ -40,13 +40,14 @@ def test_other_hosts_and_origins_are_refused_even_with_the_token(api):
     assert api.get("/api/runs", headers=forwarded).status_code == 200
 
 
-def test_the_screen_needs_the_token_and_our_origin(api):
-    address = api.screen_address(finished_run().id)
+@pytest.mark.parametrize("name", ["screen", "changes"])
+def test_a_websocket_needs_the_token_and_our_origin(api, name):
+    address = api.socket_address(finished_run().id, name)
     for wrong, origin in ((address.partition("?")[0], None), (address, "http://example.test")):
         with pytest.raises(InvalidStatus, match="403"):
             connect(wrong, origin=origin, proxy=None)
     with connect(address, origin=api.origin, proxy=None) as accepted:
-        assert list(accepted) == []
+        assert accepted.response.status_code == 101
 
 
 def test_bodies_are_capped(api):

@@ -1,6 +1,5 @@
 """The HTTP API and the page that uses it."""
 
-from collections.abc import Callable
 from importlib.metadata import version
 from pathlib import Path
 
@@ -11,11 +10,11 @@ from fastapi.security import HTTPBearer
 from fastapi.staticfiles import StaticFiles
 
 from longdesk.agent.cli.text import one_line
-from longdesk.agent.daemon.api import files, reading, steering, streams
+from longdesk.agent.daemon.api import batches, files, reading, steering, streams
 from longdesk.agent.daemon.api.context import SMALL_BODY, Context, Problem
 from longdesk.agent.daemon.api.guard import Guard
-from longdesk.agent.daemon.views import NotFound, Runs
-from longdesk.agent.store import Run, RunBusy, RunStore
+from longdesk.agent.daemon.views import NotFound
+from longdesk.agent.store import RunBusy
 from longdesk.core.errors import LongdeskError, UsageError
 
 STATIC = Path(__file__).parent.parent / "static"
@@ -37,12 +36,7 @@ PROBLEMS = {
 }
 
 
-def create_app(
-    store: RunStore,
-    token: str,
-    on_queued: Callable[[Run], object],
-    closing: Callable[[], bool] = lambda: False,
-) -> FastAPI:
+def create_app(context: Context, token: str) -> FastAPI:
     app = FastAPI(
         title="longdesk",
         summary="Start, watch and steer runs.",
@@ -54,8 +48,8 @@ def create_app(
         max_body_size=SMALL_BODY,
         telemetry={"auto_configure": False},
     )
-    app.state.context = Context(Runs(store), on_queued, closing)
-    for module in (reading, steering, files, streams):
+    app.state.context = context
+    for module in (reading, steering, files, streams, batches):
         app.include_router(
             module.router,
             prefix="/api",
@@ -65,6 +59,7 @@ def create_app(
             },
         )
     app.add_api_websocket_route("/api/runs/{run_id}/screen", streams.screen)
+    app.add_api_websocket_route("/api/runs/{run_id}/changes", streams.changes)
     app.get("/", include_in_schema=False)(lambda: FileResponse(STATIC / "index.html"))
     app.mount("/static", StaticFiles(directory=STATIC, follow_symlink=True))
     for kind in (*STATUS_CODES, RequestValidationError):

@@ -1,5 +1,6 @@
 """What every route is given."""
 
+import threading
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Annotated
@@ -24,7 +25,7 @@ class Problem(BaseModel):
 class Context:
     runs: Runs
     on_queued: Callable[[Run], object]
-    closing: Callable[[], bool]
+    closing: threading.Event
 
 
 async def _context(connection: HTTPConnection) -> Context:

@@ -11,18 +11,22 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.sse import EventSourceResponse, ServerSentEvent
 
 from longdesk.agent.daemon import sockets
-from longdesk.agent.daemon.api.context import LAST_SEQ, After, TheContext, TheRun
+from longdesk.agent.daemon.api.context import LAST_SEQ, After, Context, TheContext, TheRun
 from longdesk.agent.daemon.screen import wire
-from longdesk.agent.daemon.views import last_seq
+from longdesk.agent.daemon.views import Follower, last_seq
 
 router = APIRouter(tags=["streams"])
-BUSY_POLL_S, IDLE_POLL_S, IDLE_AFTER_S = 0.05, 0.25, 5
+BUSY_POLL_S, IDLE_POLL_S, IDLE_AFTER_S = 0.08, 0.25, 5
 STATUS_EVERY_S = 2
+BATCH = 200
 # The body goes out as it is stored, with its place and time added.
-EVENTS = """
+EVENTS = f"""
 SELECT seq, kind, json_set(body, '$.seq', seq, '$.time', time) FROM events
-WHERE seq > ? ORDER BY seq LIMIT 200
+WHERE seq > ? ORDER BY seq LIMIT {BATCH}
 """
+Row = tuple[int, str, str]
+INTERRUPTED: Row = (0, "interrupted", "{}")
+CLOSING: Row = (0, "closing", "{}")
 
 
 @router.get("/runs/{run_id}/events", response_class=EventSourceResponse)
@@ -35,24 +39,52 @@ async def stream_events(
 ) -> AsyncIterator[ServerSentEvent]:
     """The journal, as server-sent events whose `id` is their `seq`.
 
-    A client that comes back with `Last-Event-ID` misses none. A `status` event, with no id, tells
-    that the run's process died. With `follow=false` the stream ends at the present.
+    A client that comes back with `Last-Event-ID` misses none. Two events have no id:
+    `interrupted` tells that the run's process died, and `closing` that the server is about to.
+    With `follow=false` the stream ends at the present.
     """
-    seq, heard, checked, interrupted = max(after, last_event_id), time.monotonic(), 0.0, False
-    while not context.closing():
+    async for rows in _news(run, context, max(after, last_event_id), follow):
+        for seq, kind, body in rows:
+            yield ServerSentEvent(id=str(seq) if seq else None, event=kind, raw_data=body)
+
+
+async def changes(page: WebSocket, run: TheRun, context: TheContext, after: After = 0) -> None:
+    """Only the kinds of the events. Pages use this, as a browser allows few HTTP streams."""
+
+    async def tell() -> None:
+        with suppress(WebSocketDisconnect):
+            async for rows in _news(run, context, after, follow=True):
+                await page.send_json({"seq": rows[-1][0], "kinds": list({row[1] for row in rows})})
+
+    await page.accept()
+    telling = asyncio.create_task(tell())
+    try:
+        await page.receive()
+    finally:
+        telling.cancel()
+
+
+async def _news(
+    run: Follower, context: Context, seq: int, follow: bool
+) -> AsyncIterator[list[Row]]:
+    heard, checked, interrupted = time.monotonic(), 0.0, False
+    while True:
+        closing, now = context.closing.is_set(), time.monotonic()
         if last_seq(run.run) > seq:
-            for seq, kind, body in await run_in_threadpool(run.run.journal.query, EVENTS, seq):  # noqa: B020
-                yield ServerSentEvent(id=str(seq), event=kind, raw_data=body)
-            heard = time.monotonic()
-            continue
-        if not follow:
-            return
-        now = time.monotonic()
-        if now - max(heard, checked) > STATUS_EVERY_S:
+            rows = await run_in_threadpool(run.run.journal.query, EVENTS, seq)
+            seq, heard = rows[-1][0], now
+            yield rows
+            if len(rows) == BATCH:
+                continue
+        elif now - max(heard, checked) > STATUS_EVERY_S:
             was, checked = interrupted, now
             interrupted = (await run_in_threadpool(run.view)).status == "interrupted"
             if interrupted and not was:
-                yield ServerSentEvent(event="status", data={"status": "interrupted"})
+                yield [INTERRUPTED]
+        if closing:
+            yield [CLOSING]
+        if closing or not follow:
+            return
         await asyncio.sleep(BUSY_POLL_S if now - heard < IDLE_AFTER_S else IDLE_POLL_S)
 
 

@@ -80,31 +80,26 @@ export function picture(runId, digest) {
   return address;
 }
 
-export function socket(path) {
-  return new WebSocket(`ws://${location.host}/api${path}?token=${encodeURIComponent(token())}`);
+export function socket(path, query = {}) {
+  return new WebSocket(`ws://${location.host}/api${path}?${new URLSearchParams({ ...query, token: token() })}`);
 }
 
-export const pause = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));
+const pause = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));
 
-/** Calls `heard(name)` for each event after `seq`, across lost connections, until aborted. */
+/** Calls `heard(kinds)` for the events after `seq`, across lost connections, until aborted. */
 export async function follow(runId, seq, signal, heard) {
   while (!signal.aborted) {
-    try {
-      const response = await request(`/runs/${runId}/events?after=${seq}`, { signal });
-      const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
-      let unread = "";
-      for (let part; !(part = await reader.read()).done; ) {
-        const blocks = (unread + part.value).split("\n\n");
-        unread = blocks.pop();
-        for (const block of blocks) {
-          const fields = Object.fromEntries(block.split("\n").map((line) => line.split(": ", 2)));
-          seq = fields.id ?? seq;
-          if (fields.event) heard(fields.event);
-        }
-      }
-    } catch {
-      // `request` has reported it; the next try carries on from `seq`.
-    }
+    const changes = socket(`/runs/${runId}/changes`, { after: seq });
+    const hangUp = () => changes.close();
+    signal.addEventListener("abort", hangUp);
+    changes.onmessage = async ({ data }) => {
+      const news = JSON.parse(data);
+      seq = news.seq || seq;
+      await heard(news.kinds);
+      if (news.kinds.includes("closing")) hangUp();
+    };
+    await new Promise((resolve) => (changes.onclose = resolve));
+    signal.removeEventListener("abort", hangUp);
     await pause(RETRY_MS);
   }
 }

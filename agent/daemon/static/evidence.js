@@ -18,11 +18,20 @@ export function showEvidence(runId, title, introduction, observationIds) {
   dialog("drawer", title, h("div.stack", introduction, observationIds.map((id) => observation(runId, id))));
 }
 
+const fetched = new Map();
+
+export async function fetchEvidence(runId, id) {
+  const path = `/runs/${runId}/observations/${encodeURIComponent(id)}`;
+  if (!fetched.has(path)) fetched.set(path, await get(path));
+  const seen = fetched.get(path);
+  const addresses = await Promise.all(seen.images.map((digest) => picture(runId, digest)));
+  return { ...seen, addresses, text: seen.text.replace(`[${id}] ${seen.subject}`, "").replace(/^\n/, "") };
+}
+
 function observation(runId, id) {
   const element = h("figure.observation", h("figcaption", "Loading…"));
   const load = async () => {
-    const { source, subject, text, images, fingerprints } = await get(`/runs/${runId}/observations/${encodeURIComponent(id)}`);
-    const addresses = await Promise.all(images.map((digest) => picture(runId, digest)));
+    const { source, subject, text, addresses, fingerprints } = await fetchEvidence(runId, id);
     const digest = fingerprints.find((print) => print.kind === "file")?.digest;
     fill(
       element,

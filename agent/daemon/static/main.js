@@ -5,7 +5,7 @@ import { BatchPage } from "./batch.js";
 import { button, empty, fill, h, iconButton, redraw, toasts } from "./dom.js";
 import { NewTask } from "./new-task.js";
 import { RunPage } from "./run.js";
-import { STATUSES, moment } from "./words.js";
+import { moment, statusOf } from "./words.js";
 
 const LIST_POLL_MS = 3000;
 const LISTED_AT_ONCE = 50;
@@ -42,7 +42,7 @@ function listMore() {
 }
 
 function runLink(run, open) {
-  const [label, tone] = STATUSES[run.status];
+  const [label, tone] = statusOf(run);
   const meta = h("span.meta", h(`span.spot.${tone}`), label, h("time", moment(run.created)));
   return h("li", link("runs", run.id, open, h("span.task", run.task), meta));
 }
@@ -55,7 +55,7 @@ const refreshList = coalesced(async () => {
   const answer = await getIfChanged(`/runs?limit=${listed}`, listTag);
   if (!answer) return;
   listTag = answer.tag;
-  runs = answer.value.map(({ id, task, status, created }) => ({ id, task: task.slice(0, 200), status, created }));
+  runs = answer.value.map(({ id, task, status, paused, created }) => ({ id, task: task.slice(0, 200), status, paused, created }));
   drawList();
   if (!view) route();
   batches = (await get("/batches")).slice(0, LISTED_BATCHES).map(({ id, title }) => ({ id, title }));

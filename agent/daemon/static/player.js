@@ -12,7 +12,7 @@ export class Steps {
   all = [];
 
   constructor(runId, number, onChange) {
-    this.refresh = coalesced(async () => {
+    this.load = async () => {
       const last = this.all.at(-1);
       const after = !last ? 0 : last.finished ? last.seq : last.seq - 1;
       const fresh = await get(`/runs/${runId}/rounds/${number}/steps?after=${after}`);
@@ -20,7 +20,8 @@ export class Steps {
       this.all = [...this.all.filter((step) => step.finished), ...fresh.filter((step) => !known.has(step.number))];
       this.loaded = true;
       onChange();
-    }, 50);
+    };
+    this.refresh = coalesced(this.load, 50);
     this.refresh();
   }
 }
@@ -105,7 +106,7 @@ export class Terminal {
   update(round, steps) {
     const { scrollTop, scrollHeight, clientHeight } = this.element;
     const following = scrollHeight - scrollTop - clientHeight < 40;
-    const running = round.execution === null;
+    const running = round.execution === null && round.outcome === "open";
     const hidden = steps.all.length - this.shown;
     const showMore = () => {
       this.shown += 5 * COMMANDS_AT_ONCE;

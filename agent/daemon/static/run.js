@@ -2,15 +2,17 @@
 
 import { coalesced, download, follow, get, showingErrors } from "./api.js";
 import { empty, fill, h, icon, redraw } from "./dom.js";
+import { fetchEvidence } from "./evidence.js";
 import { drawLedger } from "./ledger.js";
 import { drawSpending } from "./spending.js";
 import { Stage } from "./stage.js";
 import { Steering } from "./steering.js";
 import { Timeline, contractTerms } from "./timeline.js";
-import { ROLES, STATUSES, bytes, counted, duration, moment, pill } from "./words.js";
+import { ROLES, bytes, counted, duration, moment, pill, statusOf } from "./words.js";
 
 const STEP_EVENTS = new Set(["tool_called", "tool_output", "tool_returned"]);
 const LISTED_OUTPUTS = 100;
+const KEPT_PROOFS = 40;
 
 export class RunPage {
   element = h("div.run", { "aria-busy": "true" });
@@ -30,7 +32,7 @@ export class RunPage {
     this.steering = new Steering(id, this.stage, this.refresh);
     this.timeline = new Timeline(id);
     this.ticker = setInterval(() => this.tick(), 1000);
-    document.addEventListener("visibilitychange", () => this.onVisibility(), { signal: this.closing.signal });
+    document.addEventListener("visibilitychange", () => this.stage.draw(), { signal: this.closing.signal });
     this.refresh();
   }
 
@@ -41,40 +43,43 @@ export class RunPage {
       // In this order, so that the story is never older than the event from which we follow.
       const run = await get(`/runs/${this.id}`);
       if (withStory) this.chapters = await get(`/runs/${this.id}/timeline`);
-      const changed = run.status !== this.run?.status;
-      if (changed) this.files = await get(`/runs/${this.id}/outputs`).catch(() => this.files ?? []);
-      if (this.closing.signal.aborted) return;
-      if (!this.run) this.layOut();
-      this.run = run;
-      this.draw(run);
-      this.listen();
-      if (changed) this.onStatus();
+      if (run.status !== this.run?.status) this.files = await get(`/runs/${this.id}/outputs`);
+      if (!this.closing.signal.aborted && run.seq >= (this.run?.seq ?? 0)) this.show(run);
     } catch (error) {
       this.storyIsStale ||= withStory;
       if (!this.run) fill(this.element, empty("alert", "This run cannot be shown", error.message)).ariaBusy = "false";
+      throw error;
     }
   }
 
-  /** Only while the tab is seen: a browser allows few connections to one server. */
-  listen() {
-    if (this.stream || document.hidden) return;
-    this.stream = new AbortController();
-    follow(this.id, this.run.seq, AbortSignal.any([this.stream.signal, this.closing.signal]), (name) => {
-      if (STEP_EVENTS.has(name)) {
-        this.stage.refreshSteps();
-        this.timeline.refreshSteps();
-      } else {
-        this.storyIsStale ||= name !== "model_replied";
-        this.refresh();
-      }
-    });
+  show(run) {
+    if (!this.run) {
+      this.layOut();
+      follow(this.id, run.seq, this.closing.signal, (kinds) => this.hear(kinds));
+    } else if (statusOf(run) !== statusOf(this.run)) {
+      this.onStatus();
+    }
+    this.run = run;
+    this.draw(run);
   }
 
-  onVisibility() {
-    this.stream?.abort();
-    this.stream = null;
+  async hear(kinds) {
+    const others = kinds.filter((kind) => !STEP_EVENTS.has(kind));
+    this.storyIsStale ||= others.some((kind) => kind !== "model_replied");
+    if (kinds.includes("closing")) return this.catchUp();
+    if (others.length > 0) this.refresh();
+    if (others.length < kinds.length) {
+      this.stage.refreshSteps();
+      this.timeline.refreshSteps();
+    }
+  }
+
+  /** The server is about to go, so fetch the ending and its proof for the user to look at. */
+  async catchUp() {
     this.storyIsStale = true;
-    this.refresh();
+    await this.load();
+    const cited = this.run.records.flatMap((record) => record.evidence).slice(0, KEPT_PROOFS);
+    await Promise.allSettled([this.stage.playback?.steps.load(), ...cited.map((id) => fetchEvidence(this.id, id))]);
   }
 
   layOut() {
@@ -92,7 +97,9 @@ export class RunPage {
   }
 
   draw(run) {
-    const status = STATUSES[run.paused && run.status === "running" ? "paused" : run.status];
+    const status = statusOf(run);
+    const cutShort = (chapter) => chapter.outcome === "open" && !run.live;
+    const chapters = this.chapters.map((chapter) => (cutShort(chapter) ? { ...chapter, outcome: "unaudited" } : chapter));
     document.title = `${status[0]} · ${run.task.slice(0, 60)} · longdesk`;
     redraw(this.title, [status, run.machine, run.models], () => [
       h("h1", { title: run.task.slice(0, 1000) }, run.task),
@@ -102,9 +109,9 @@ export class RunPage {
     drawLedger(this.ledger, run);
     drawSpending(this.spending, run);
     this.drawOutputs();
-    this.stage.update(run, this.chapters);
+    this.stage.update(run, chapters);
     this.steering.update(run);
-    this.timeline.update(run, this.chapters);
+    this.timeline.update(run, chapters);
   }
 
   drawNow({ status, paused, activity }) {
@@ -129,8 +136,7 @@ export class RunPage {
 
   tick() {
     const activity = this.run?.status === "running" && !this.run.paused && this.run.activity;
-    redraw(this.clock, activity && duration(Date.now() / 1000 - activity.since), (elapsed) => elapsed);
-    this.clock.title = activity ? `This role may take ${duration(activity.limit)}` : "";
+    redraw(this.clock, activity && `${duration(Date.now() / 1000 - activity.since)} / ${duration(activity.limit)}`, (text) => text);
   }
 
   drawOutputs() {

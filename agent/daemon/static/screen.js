@@ -49,13 +49,17 @@ export class LiveScreen {
   connect() {
     this.socket = socket(`/runs/${this.runId}/screen`);
     this.socket.binaryType = "arraybuffer";
-    this.socket.onopen = () => this.askForFrame();
+    this.socket.onopen = () => {
+      if (this.pending) this.send({ type: "take_over" });
+      this.askForFrame();
+    };
     this.socket.onmessage = ({ data }) => (typeof data === "string" ? this.hear(JSON.parse(data)) : this.paint(data));
     this.socket.onclose = () => {
       this.socket = null;
       this.asked = false;
       this.showing = false;
-      this.hear({ control: "none" });
+      this.pending &&= this.wanted;
+      this.setControl(this.pending ? "asked" : "none");
       setTimeout(() => this.watch(this.wanted), RETRY_MS);
     };
   }
@@ -73,19 +77,34 @@ export class LiveScreen {
   }
 
   send(message) {
-    const write = () => this.socket.send(JSON.stringify(message));
-    if (this.socket?.readyState === WebSocket.OPEN) write();
-    else this.socket?.addEventListener("open", write);
+    if (this.socket?.readyState === WebSocket.OPEN) this.socket.send(JSON.stringify(message));
+  }
+
+  /** The wish stays pending until the run has answered: its machine may still be starting. */
+  takeOver() {
+    this.pending = true;
+    this.send({ type: "take_over" });
+    this.setControl("asked");
+  }
+
+  handBack() {
+    this.pending = false;
+    this.send({ type: "hand_back" });
   }
 
   hear({ control, problem }) {
+    this.pending = false;
+    if (problem) toast(problem, "bad");
+    this.setControl(control);
+  }
+
+  setControl(control) {
     const gained = control === "yours" && this.control !== "yours";
     this.control = control;
     this.canvas.tabIndex = control === "yours" ? 0 : -1;
     this.canvas.role = control === "yours" ? "application" : "img";
-    if (problem) toast(problem, "bad");
     this.onChange();
-    if (gained) this.canvas.focus();
+    if (gained) this.canvas.focus({ preventScroll: true });
   }
 
   async paint(frame) {

@@ -49,12 +49,12 @@ export class Stage {
 
   takeOver() {
     this.choose("screen");
-    this.screen.send({ type: "take_over" });
+    this.screen.takeOver();
     this.element.scrollIntoView({ block: "nearest" });
   }
 
   handBack() {
-    this.screen.send({ type: "hand_back" });
+    this.screen.handBack();
     this.choose(null);
   }
 

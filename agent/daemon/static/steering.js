@@ -4,7 +4,7 @@ import { download, post, showingErrors } from "./api.js";
 import { Attachments } from "./attachments.js";
 import { button, dialog, h, icon, iconButton, redraw, toast } from "./dom.js";
 import { contractTerms } from "./timeline.js";
-import { STATUSES, sentenceCase } from "./words.js";
+import { sentenceCase, statusOf } from "./words.js";
 
 const RESUMABLE = ["stopped", "interrupted", "failed"];
 
@@ -86,7 +86,7 @@ export class Steering {
 
   drawEnding({ status, reply, reason }) {
     if (status === "running" || status === "queued") return null;
-    const [label, tone] = STATUSES[status];
+    const [label, tone] = statusOf({ status });
     const text = status === "interrupted" ? "Its process ended before the run did. Nothing is lost: resume it to carry on." : reply;
     return h(
       `section.banner.${tone}`,

@@ -5,7 +5,7 @@ import { showEvidence, sourceSymbol } from "./evidence.js";
 import { Playback } from "./player.js";
 import { OUTCOMES, ROLES, bytes, counted, duration, moment, pill, sentenceCase } from "./words.js";
 
-const TOPICS = { user: "person", question: "question", plan: "plan", control: "pause", problem: "alert", ending: "flag" };
+const TOPICS = { user: "person", question: "question", plan: "plan", pause: "pause", go: "play", hands: "pointer", problem: "alert", ending: "flag" };
 const FINDINGS = { met: ["good", "check"], unmet: ["warn", "cross"], blocked: ["bad", "minus"], unknown: ["neutral", "question"], unproved: ["warn", "alert"] };
 const LISTED_FILES = 12;
 
@@ -65,8 +65,8 @@ class RoundCard {
 
   update(round, run) {
     this.round = round;
-    const unfinished = round.outcome === "open" && !run.live;
-    const outcome = unfinished ? OUTCOMES.unaudited : OUTCOMES[round.outcome];
+    const unfinished = round.outcome === "unaudited" && !round.audit?.failure;
+    const outcome = OUTCOMES[round.outcome];
     this.node.className = `node ${outcome[1]}`;
     redraw(this.node, outcome, () => icon(outcome[2]));
     redraw(this.story, [round, unfinished], () => this.draw(round, outcome, unfinished, run.home));
@@ -82,7 +82,7 @@ class RoundCard {
         "header",
         h("h3", contract ? `Round ${number}` : "Closing audit"),
         h(`span.role.${role}`, ROLES[role].name),
-        round.seconds > 0 && h("time", duration(round.seconds)),
+        round.outcome !== "open" && h("time", duration(round.seconds)),
         pill(outcome),
       ),
       contract && h("p.goal.prose", contract.goal),

@@ -9,7 +9,7 @@ export const ROLES = {
   auditor: { name: "Auditor", doing: "Checking the machine", symbol: "eye" },
 };
 
-export const STATUSES = {
+const STATUSES = {
   queued: ["Queued", "neutral"],
   running: ["Running", "live"],
   paused: ["Paused", "warn"],
@@ -21,6 +21,8 @@ export const STATUSES = {
   stopped: ["Stopped", "neutral"],
   interrupted: ["Interrupted", "warn"],
 };
+
+export const statusOf = (run) => STATUSES[run.paused ? "paused" : run.status];
 
 export const OUTCOMES = {
   open: ["In progress", "live", "dot"],
@@ -34,7 +36,7 @@ export const OUTCOMES = {
 
 export const pill = ([label, tone]) => h(`span.pill.${tone}`, label);
 
-export const money = (usd) => (usd == null ? "unpriced" : `$${usd.toFixed(usd && usd < 0.01 ? 3 : 2)}`);
+export const money = (usd) => (usd == null ? "unpriced" : `$${usd.toFixed(usd && usd < 0.005 ? 3 : 2)}`);
 
 const COMPACT = new Intl.NumberFormat("en", { notation: "compact", maximumFractionDigits: 1 });
 export const compact = (number) => COMPACT.format(number);

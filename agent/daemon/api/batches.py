@@ -1,0 +1,25 @@
+"""Routes that tell of the batches that `longdesk jobs run` has made."""
+
+from fastapi import APIRouter
+
+from longdesk.agent.daemon.views import NotFound
+from longdesk.agent.jobs.registry import Batch, known_batches
+from longdesk.agent.jobs.results import ResultsFolder
+from longdesk.agent.jobs.summary import Summary
+
+router = APIRouter(tags=["batches"])
+
+
+@router.get("/batches")
+def list_batches() -> list[Batch]:
+    """Newest first."""
+    return known_batches()
+
+
+@router.get("/batches/{batch_id}")
+def show_batch(batch_id: str) -> Summary:
+    """Its scores so far."""
+    for batch in known_batches():
+        if batch.id == batch_id:
+            return Summary.of(ResultsFolder.open(batch.folder))
+    raise NotFound("There is no such batch.")
