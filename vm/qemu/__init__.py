@@ -1,0 +1,1 @@
+"""Local virtual machines under QEMU."""

@@ -1,0 +1,74 @@
+"""Each VM's own SSH keys, and connecting with them."""
+
+import logging
+import socket
+from pathlib import Path
+
+import paramiko
+
+USER_KEY, HOST_KEY, KNOWN_HOST = "key", "host_key", "known_host"
+HOST_ALIAS = "longdesk-vm"
+
+# A guest that is still booting drops connections, and paramiko would print each with a traceback.
+logging.getLogger("paramiko").addHandler(logging.NullHandler())
+
+
+def public_line(key: paramiko.PKey) -> str:
+    return f"{key.get_name()} {key.get_base64()}"
+
+
+def new_key(file: Path) -> paramiko.PKey:
+    key = paramiko.ECDSAKey.generate()
+    key.write_private_key_file(str(file))
+    return key
+
+
+def user_key(folder: Path) -> paramiko.PKey:
+    return paramiko.ECDSAKey.from_private_key_file(str(folder / USER_KEY))
+
+
+def trust(folder: Path, host_key: paramiko.PKey) -> None:
+    (folder / KNOWN_HOST).write_text(f"{HOST_ALIAS} {public_line(host_key)}\n")
+
+
+def handshake(port: int, timeout: float, key_type: str = "") -> paramiko.Transport:
+    connection = socket.create_connection(("127.0.0.1", port), timeout)
+    connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    transport = paramiko.Transport(connection)
+    transport.banner_timeout = transport.handshake_timeout = transport.auth_timeout = timeout
+    if key_type and key_type != "ssh-rsa":
+        transport.get_security_options().key_types = (key_type,)
+    try:
+        transport.start_client()
+    except BaseException:
+        transport.close()
+        raise
+    return transport
+
+
+def log_in(folder: Path, port: int, user: str, timeout: float) -> paramiko.Transport:
+    _, key_type, expected = (folder / KNOWN_HOST).read_text().split()
+    transport = handshake(port, timeout, key_type)
+    try:
+        if transport.get_remote_server_key().get_base64() != expected:
+            raise paramiko.SSHException("something other than the VM answers on its port")
+        transport.auth_publickey(user, user_key(folder))
+    except BaseException:
+        transport.close()
+        raise
+    return transport
+
+
+def ssh_command(port: int, user: str) -> list[str]:
+    """For OpenSSH, run in the VM's folder. The user's own settings and agent stay out of it."""
+    options = {
+        "HostKeyAlias": HOST_ALIAS,
+        "UserKnownHostsFile": KNOWN_HOST,
+        "StrictHostKeyChecking": "yes",
+        "UpdateHostKeys": "no",
+        "IdentitiesOnly": "yes",
+        "IdentityAgent": "none",
+        "LogLevel": "ERROR",
+    }
+    settings = [f"-o{name}={value}" for name, value in options.items()]
+    return ["ssh", "-F", "none", "-i", USER_KEY, "-p", str(port), *settings, "-l", user]

@@ -1,0 +1,85 @@
+"""What goes into a guest image."""
+
+import hashlib
+import platform
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from platformdirs import user_cache_path
+
+from longdesk.core.errors import UsageError
+
+SUITE = "bookworm"
+PACKING = Path(__file__).parent / "image"
+PACKAGE_NAME = re.compile(r"[a-z0-9][a-z0-9+.-]+")
+
+SYSTEM = """
+    systemd systemd-sysv dbus dbus-user-session libpam-systemd initramfs-tools busybox-static kmod
+    qemu-guest-agent openssh-server sudo iproute2 procps psmisc ca-certificates tzdata e2fsprogs
+    python3 curl file less nano rsync unzip zip xz-utils netbase
+"""
+DESKTOP = """
+    xvfb xauth x11-xserver-utils x11-utils x11-xkb-utils xclip wmctrl openbox at-spi2-core
+    xdg-utils libglib2.0-bin desktop-file-utils shared-mime-info adwaita-icon-theme librsvg2-common
+    fonts-dejavu-core fonts-liberation fonts-noto-cjk fonts-noto-color-emoji
+    xterm mousepad pcmanfm chromium chromium-sandbox
+    libreoffice-calc libreoffice-writer libreoffice-impress libreoffice-gtk3
+"""
+OSWORLD = """
+    gimp vlc thunderbird gnome-terminal evince eog totem pulseaudio pulseaudio-utils
+    gsettings-desktop-schemas dconf-gsettings-backend dconf-cli locales xdg-user-dirs
+    python-is-python3 python3-pyatspi python3-pil python3-tk python3-pip python3-xlib
+    jq socat sysstat scrot xdotool wget git sqlite3
+"""
+PROFILES = {"desktop": SYSTEM + DESKTOP, "osworld": SYSTEM + DESKTOP + OSWORLD}
+DEFAULT_PROFILE = "desktop"
+
+
+def cache_folder() -> Path:
+    return user_cache_path("longdesk") / "images"
+
+
+def architecture() -> str:
+    """Debian's name for this computer's processor, which the guest shares."""
+    return "arm64" if platform.machine().lower() in ("aarch64", "arm64") else "amd64"
+
+
+def digest_of(*folders: Path, also: str = "") -> str:
+    """Changes whenever a file in one of the folders does."""
+    digest = hashlib.sha256(also.encode())
+    for folder in folders:
+        for path in files_in(folder):
+            digest.update(f"\0{path.relative_to(folder)}\0".encode() + path.read_bytes())
+    return digest.hexdigest()[:12]
+
+
+def files_in(folder: Path) -> list[Path]:
+    found = (path for path in folder.rglob("*") if "__pycache__" not in path.parts)
+    return sorted(path for path in found if path.is_file())
+
+
+@dataclass(frozen=True)
+class Recipe:
+    profile: str = DEFAULT_PROFILE
+    further: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        if self.profile not in PROFILES:
+            raise UsageError(f"There is no profile {self.profile!r}: use {' or '.join(PROFILES)}.")
+        for name in self.further:
+            if not PACKAGE_NAME.fullmatch(name):
+                raise UsageError(f"{name!r} is not the name of a Debian package.")
+
+    @property
+    def packages(self) -> list[str]:
+        kernel = f"linux-image-cloud-{architecture()}"
+        return sorted({kernel, *PROFILES[self.profile].split(), *self.further})
+
+    @property
+    def key(self) -> str:
+        return f"{self.profile}-{digest_of(PACKING, also=' '.join([SUITE, *self.packages]))}"
+
+    @property
+    def folder(self) -> Path:
+        return cache_folder() / self.key
