@@ -121,15 +121,16 @@ def test_evaluators_reach_the_guest_and_nothing_of_the_host(computer, tmp_path, 
 
                 def evaluate(self, env):
                     guest, port = env.controller, {host_service.getsockname()[1]}
-                    rules = [{{"selectors": ["text[st|editable=true]"], "text": "served\\n", "exact": True}}]
-                    absent = requests.post(guest.http_server + "/execute", json={{"command": "no-app"}})
+                    rule = dict(selectors=["text[st|editable=true]"], text="served\\n", exact=True)
+                    tree, execute = guest.get_accessibility_tree(), guest.http_server + "/execute"
+                    absent = requests.post(execute, json={{"command": "no-app"}})
                     return {{"partial_scores": {{
                         "no variables": "HOST_ONLY" not in os.environ,
                         "no files": not os.path.exists({str(private)!r}),
                         "no writing": not os.access(sys.prefix, os.W_OK),
                         "no loopback": socket.socket().connect_ex(("127.0.0.1", port)) != 0,
                         "port": requests.get("http://127.0.0.1:8080/page.txt").text == "served\\n",
-                        "tree": metrics.check_accessibility_tree(guest.get_accessibility_tree(), rules),
+                        "tree": metrics.check_accessibility_tree(tree, [rule]),
                         "size": guest.get_vm_screen_size() == {{"width": 1280, "height": 800}},
                         "window": guest.get_vm_window_size("mousepad")["width"] > 100,
                         "listing": "page.txt" in str(guest.get_vm_directory_tree("/home/user")),
