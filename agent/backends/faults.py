@@ -2,11 +2,14 @@
 
 import random
 import re
-import threading
+import socket
 import time
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import dataclass
 from typing import Any, TypeVar
+
+import httpx2
 
 from longdesk.agent.episode import Episode, EpisodeEnded
 from longdesk.core.errors import ProviderError
@@ -60,15 +63,29 @@ class HttpFailure(Exception):
         return ProviderError(f"{provider} refused {what}: {said}")
 
 
-@dataclass
 class Flight:
     """One request, as seen by both the thread that sends it and the one that waits."""
 
-    abandoned: threading.Event = field(default_factory=threading.Event)
-    """Set when nobody waits any more. Hanging up then stops the provider's meter."""
-    usage: Usage | None = None
-    """What is known to be spent, even if the reply never completes."""
-    text: str = ""
+    def __init__(self) -> None:
+        self.usage: Usage | None = None
+        """What is known to be spent, even if the reply never completes."""
+        self.text = ""
+        self._abandoned = False
+        self._response: httpx2.Response | None = None
+
+    def receiving(self, response: httpx2.Response) -> None:
+        self._response = response
+        if self._abandoned:
+            self.abandon()
+
+    def abandon(self) -> None:
+        """Hang up on a reply that is still coming, so that the provider stops writing it."""
+        self._abandoned = True
+        if self._response and not self._response.is_closed:
+            # Closing would not wake the thread that reads.
+            connection = self._response.extensions["network_stream"].get_extra_info("socket")
+            with suppress(OSError):
+                connection.shutdown(socket.SHUT_RDWR)
 
 
 def persist(
@@ -104,6 +121,6 @@ def _try_once(
     try:
         return episode.wait_for(lambda: request(flight))
     finally:
-        flight.abandoned.set()
+        flight.abandon()
         if flight.usage:
             episode.replied(priced(flight.usage), flight.text)

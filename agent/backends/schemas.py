@@ -9,7 +9,7 @@ _KNOWN: dict[type[BaseModel], Json] = {}
 
 
 def plain_schema(params: type[BaseModel]) -> Json:
-    """References written out, tuples as arrays, and no titles. Callers must not change it."""
+    """References written out, tuples as arrays, no nulls, no titles. Callers must not change it."""
     if params not in _KNOWN:
         schema = params.model_json_schema()
         schema.pop("description", None)  # it is the tool's own description
@@ -18,6 +18,7 @@ def plain_schema(params: type[BaseModel]) -> Json:
 
 
 def _simplified(schema: Json, definitions: Json) -> Json:
+    schema = _without_null(schema)
     if reference := schema.get("$ref"):
         schema = {**definitions[reference.rpartition("/")[2]], **schema}
     plain = {
@@ -36,3 +37,12 @@ def _simplified(schema: Json, definitions: Json) -> Json:
         elif key in ("items", "additionalProperties") and isinstance(value, dict):
             plain[key] = _simplified(value, definitions)
     return plain
+
+
+def _without_null(schema: Json) -> Json:
+    """Leaving an optional argument out says the same, and some call parsers need one `type`."""
+    if "anyOf" not in schema or schema.get("default", ...) is not None:
+        return schema
+    kinds = [kind for kind in schema["anyOf"] if kind != {"type": "null"}]
+    rest = {key: value for key, value in schema.items() if key not in ("anyOf", "default")}
+    return (kinds[0] if len(kinds) == 1 else {"anyOf": kinds}) | rest

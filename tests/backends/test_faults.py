@@ -1,5 +1,7 @@
 """What a provider's failures do to an episode and to a run."""
 
+import threading
+
 import pytest
 
 from longdesk.agent.episode import Budget, EpisodeEnded
@@ -122,6 +124,28 @@ def test_a_stop_cuts_a_wait_short(connect, server, tmp_path):
     episode = make_episode(tmp_path, Shell(), Budget(3600, check_stop))
     with pytest.raises(Stopped):
         connect(CLAUDE).run(episode)
+
+
+@every_api
+def test_a_reply_that_nobody_waits_for_is_hung_up_on(connect, server, tmp_path, spec):
+    def check_stop():
+        if server.requests:
+            raise Stopped
+
+    server.script = lambda request: Reply([REPORT], fault="silent")
+    episode, over = make_episode(tmp_path, Shell(), Budget(3600, check_stop)), threading.Event()
+    wait_for = episode.wait_for
+
+    def watched(request):
+        try:
+            return request()
+        finally:
+            over.set()
+
+    episode.wait_for = lambda request: wait_for(lambda: watched(request))
+    with pytest.raises(Stopped):
+        connect(spec, silence_seconds=3600).run(episode)
+    assert over.wait(60)
 
 
 def test_broken_streams_cannot_spend_past_the_cap(connect, server, tmp_path):

@@ -132,12 +132,11 @@ class _Messages(Conversation):
         }
         message = None
         with adapter.host.client.messages.stream(**request, extra_headers=tools.headers) as stream:
+            flight.receiving(stream.response)
             for event in stream:
                 message = stream.current_message_snapshot
                 if event.type in ("message_start", "message_delta"):
                     flight.usage = _usage(message.usage)
-                if flight.abandoned.is_set():
-                    break
         if message is None or message.stop_reason is None:
             raise Transient(f"The reply from {adapter.server} was cut short")
         return message

@@ -60,6 +60,7 @@ class Chat(Dialect):
             messages=[],
             extra_body=request,  # the SDK is slow to walk a long history given as an argument
         ) as chunks:
+            flight.receiving(chunks.response)
             for chunk in chunks:
                 answer.started = True
                 if counts := chunk.usage:
@@ -69,7 +70,7 @@ class Chat(Dialect):
                     )
                 for choice in chunk.choices or ():
                     draft.add(choice.delta or ChoiceDelta(), choice.finish_reason)
-                if flight.abandoned.is_set() or draft.length > MAX_REPLY_CHARACTERS:
+                if draft.length > MAX_REPLY_CHARACTERS:
                     answer.ending = "truncated"
                     break
         answer.calls = [ToolCall(call.name, call.arguments) for call in draft.calls]

@@ -47,6 +47,7 @@ class Responses(Dialect):
             stream=True,
             extra_body=request,  # the SDK is slow to walk a long history given as an argument
         ) as stream:
+            flight.receiving(stream.response)
             for event in stream:
                 answer.started = True
                 match event.type:
@@ -54,8 +55,6 @@ class Responses(Dialect):
                         final = event.response
                     case "error":
                         raise _failure(event.code, event.message)
-                if flight.abandoned.is_set():
-                    break
         if final:
             self._read(final, answer)
 

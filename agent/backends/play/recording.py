@@ -30,7 +30,7 @@ class Turn(BaseModel):
 
     episode: int
     role: RoleName
-    pause: float = Field(default=0, ge=0)
+    pause: float = Field(default=0, ge=0, le=3600)
     """Seconds to wait first, for what the machine finished while the player thought."""
     calls: list[Call]
     saw: dict[str, str] = Field(default_factory=dict)

@@ -1,0 +1,32 @@
+from longdesk.agent.backends.schemas import plain_schema
+from longdesk.core.tool import Params
+
+
+class Note(Params):
+    title: str
+
+
+class Everything(Params):
+    """Said once, as the tool's description."""
+
+    point: tuple[int, int] | None = None
+    """Where."""
+    note: Note | None = None
+    window: int | str | None = None
+    required_null: int | None
+
+
+def test_a_schema_is_written_out_plainly():
+    note = {"properties": {"title": {"type": "string"}}, "required": ["title"]}
+    pair = {"type": "array", "items": {"type": "integer"}, "minItems": 2, "maxItems": 2}
+    assert plain_schema(Everything) == {
+        "type": "object",
+        "additionalProperties": False,
+        "required": ["required_null"],
+        "properties": {
+            "point": pair | {"description": "Where."},
+            "note": note | {"type": "object", "additionalProperties": False},
+            "window": {"anyOf": [{"type": "integer"}, {"type": "string"}]},
+            "required_null": {"anyOf": [{"type": "integer"}, {"type": "null"}]},
+        },
+    }
