@@ -1,0 +1,221 @@
+import json
+import re
+import uuid
+from pathlib import Path
+
+import pytest
+
+from longdesk.agent.jobs import builtin
+from longdesk.agent.jobs.builtin.examiner import combined
+from longdesk.agent.jobs.builtin.metrics import METRICS
+from longdesk.agent.jobs.examiner import ExaminerError, Part
+from longdesk.agent.jobs.loading import load_task
+from tests.suite.desk import Desk
+
+MANUAL = Path(__file__).parents[2] / "docs/writing-jobs.md"
+OUTPUT = {"type": "vm_command_line", "command": "echo yes"}
+SAYS_YES = {
+    "func": "exact_match",
+    "result": OUTPUT,
+    "expected": {"type": "rule", "rules": {"expected": "yes\n"}},
+}
+
+
+def step(kind, **parameters):
+    return {"type": kind, "parameters": parameters}
+
+
+def upload(local_path, path="~/Documents"):
+    return step("upload_file", files=[{"local_path": local_path, "path": path}])
+
+
+@pytest.fixture
+def task_with(tmp_path):
+    def make(*config, files=None, **evaluator):
+        folder = tmp_path / "task"
+        for name, text in {"task.json": "", **(files or {})}.items():
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            (folder / name).write_text(text)
+        fields = {"instruction": "Do it.", "config": config, "evaluator": SAYS_YES | evaluator}
+        (folder / "task.json").write_text(json.dumps(fields))
+        return load_task(folder / "task.json")
+
+    return make
+
+
+@pytest.fixture
+def desk_for(shared_computer, tmp_path):
+    def set_up(task):
+        desk = Desk(shared_computer, task, tmp_path)
+        desk.write(".keep", "")
+        desk.run("rm -rf ./*")
+        desk.examiner.set_up(shared_computer)
+        return desk
+
+    return set_up
+
+
+def test_the_manuals_example_scores_as_it_says(desk_for, tmp_path):
+    for name, text in re.findall(r"(?s)`(totals\S+)`:\n\n```\w*\n(.*?)```", MANUAL.read_text()):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text(text)
+    desk = desk_for(load_task(tmp_path / "totals.json"))
+    untouched = desk.score()
+    assert (untouched.value, untouched.parts[0].note) == (0, "there is no file totals.xlsx")
+    desk.new_workbook("totals.xlsx", [("Customer", "Total"), ("Acme", 30), ("Birch", 5)])
+    assert desk.score().value == 0.75
+    desk.write("best.txt", "\ufeffAcme\r\n")
+    assert desk.score().value == 1
+    desk.write("totals.xlsx", "Customer,Total")
+    assert desk.score().parts[0].note == "totals.xlsx is not an Excel workbook"
+    desk.write("orders.csv", "")
+    assert desk.score().value == 0
+
+
+def test_steps_and_getters_meet_in_the_cache(task_with, desk_for, tmp_path):
+    url = "https://example.invalid/a.txt"
+    (tmp_path / "cache").mkdir()
+    (tmp_path / f"cache/{uuid.uuid5(uuid.NAMESPACE_URL, url)}_é b.txt").write_text("fetched ")
+    (tmp_path / "cache/gold").write_text("fetched password 640\n")
+    say = "cat ~/Documents/é*; echo {CLIENT_PASSWORD} {SCREEN_WIDTH_HALF}; false"
+    task = task_with(
+        step("download", files=[{"url": url, "path": "~/Documents/é b.txt"}]),
+        step("execute", command="false", may_fail=True),
+        postconfig=[step("execute", command=say, shell="true", stdout="said")],
+        func="compare_text_file",
+        result={"type": "cache_file", "path": "said"},
+        expected={"type": "cloud_file", "path": url, "dest": "gold"},
+    )
+    desk = desk_for(task)
+    assert desk.score().value == 1
+    desk.gave_up = True
+    assert desk.score().value == 0
+
+
+def test_a_task_that_cannot_be_done_scores_only_when_the_run_says_so(task_with, desk_for):
+    desk = desk_for(task_with(func="infeasible"))
+    assert desk.score().value == 0
+    desk.gave_up = True
+    assert desk.score().value == 1
+
+
+@pytest.mark.parametrize(
+    ("broken", "message"),
+    [
+        (step("execute", command="echo no disk >&2; exit 3", shell=True), r"with 3 \(no disk\)"),
+        (step("execute", command=["no-such-program"]), "no-such-program"),
+        (step("download", files=[{"url": "http://127.0.0.1/a", "path": "a"}]), "cache lacks"),
+    ],
+)
+def test_a_set_up_that_fails_is_an_error(task_with, desk_for, broken, message):
+    with pytest.raises(ExaminerError, match=message):
+        desk_for(task_with(broken))
+
+
+@pytest.mark.parametrize(
+    ("body", "message"),
+    [("return 1 / 0", "check failed at line 2: ZeroDivisionError"), ("return 7", "no score")],
+)
+def test_a_fault_in_a_check_is_an_error_and_no_zero(task_with, desk_for, body, message):
+    files = {"c.py": f"def check(result, rules):\n    {body}\n"}
+    with pytest.raises(ExaminerError, match=message):
+        desk_for(task_with(func="c.py:check", files=files)).score()
+
+
+def test_a_python_check_sees_only_what_it_is_given(task_with, desk_for, tmp_path):
+    (private := tmp_path / "private.txt").write_text("the user's")
+    script = f"""
+import os
+def check(folder, rules):
+    print("talk does not garble the answer")
+    assert [path.name for path in folder.iterdir()] == ["plain.txt"], "links or hidden files came"
+    assert not os.path.exists({str(private)!r}), "a file of the host shows"
+    assert "ANTHROPIC_API_KEY" not in os.environ, "a key shows"
+    assert not os.access(folder, os.W_OK), "it can write"
+    return 0.25
+"""
+    folder = {"type": "vm_folder", "path": "~/Documents"}
+    desk = desk_for(task_with(func="c.py:check", result=folder, files={"c.py": script}))
+    desk.run("touch plain.txt .~lock.plain.txt#; ln -s /etc/passwd link; mkfifo pipe")
+    score = desk.score()
+    assert (score.parts[0].note, score.value) == ("", 0.25)
+
+
+@pytest.mark.parametrize(
+    ("config", "evaluator", "message"),
+    [
+        ([step("execute", comand="ls")], {}, "The step execute: command: Field required"),
+        ([step("sleep", seconds=1, secnds=1)], {}, "secnds: Extra inputs"),
+        ([upload("missing")], {}, "There is no missing in"),
+        ([upload("..")], {}, "leads out of the task's folder"),
+        ([upload(".")], {}, "task.json would be uploaded"),
+        ([upload("c.py")], {"func": "c.py:check"}, "c.py would be uploaded"),
+        ([], {"func": "c.py:other"}, "defines no function other"),
+        ([], {"weights": [1, 2]}, "1 in func but 2 in weights"),
+        ([], {"weights": [0]}, "no check with a weight above 0"),
+        ([], {"conj": "mean"}, "conj"),
+        ([], {"expected": None}, "lacks its expected"),
+    ],
+)
+def test_a_task_written_wrongly_is_told_before_it_runs(task_with, config, evaluator, message):
+    task = task_with(*config, files={"c.py": "def check(result, rules): pass"}, **evaluator)
+    [problem] = builtin.problems(task)
+    assert message in problem
+
+
+def test_a_link_among_the_starting_files_cannot_reach_the_users_own(task_with, tmp_path):
+    task = task_with(upload("files"), files={"files/a.txt": "a"})
+    assert builtin.local_files(task) == [tmp_path / "task/files/a.txt"]
+    (tmp_path / "task/files/b.txt").symlink_to(tmp_path)
+    assert "leads out" in builtin.problems(task)[0]
+
+
+def test_what_only_osworld_has_is_named(task_with):
+    task = task_with(step("login"), func="compare_table", result={"type": "vlc_config"})
+    wanted = ["the step login", "the getter vlc_config", "the metric compare_table"]
+    assert builtin.unsupported(task) == wanted
+
+
+@pytest.mark.parametrize(
+    ("conj", "marks", "value"),
+    [
+        ("avg", [(1, 3), (0, 1)], 0.75),
+        ("avg", [(1, 3), (0.5, 0)], 0),
+        ("and", [(1, 1), (0.5, 1)], 0.75),
+        ("and", [(1, 1), (0, 1)], 0),
+        ("or", [(0.5, 1), (0, 1), (1, 0)], 0.5),
+        ("sum", [(1, 0.25), (1, 0.5), (0, 0.25)], 0.75),
+    ],
+)
+def test_parts_combine(conj, marks, value):
+    assert combined([Part(name="", score=s, weight=w) for s, w in marks], conj) == value
+
+
+@pytest.mark.parametrize(
+    ("metric", "expected", "right", "wrong"),
+    [
+        ("exact_match", {"expected": "é\n"}, "é\n", "é"),
+        ("match_in_list", {"expected": ["a", "é"]}, "é", "aé"),
+        ("is_in_list", {"expected": "é"}, "aéa", "a"),
+        ("check_include_exclude", {"include": ["é"], "exclude": ["b"]}, "aé", "éb"),
+        ("check_list", {"expect": ["^é$"], "unexpect": ["b"]}, "a\né\n", "aé\n"),
+        ("check_json_settings", {"expected": {"a": [1]}}, '{"a": [1], "b": 2}', '{"a": [1]'),
+        ("compare_text_file", "a\né\n", "a\né\n", "a\n"),
+        ("compare_csv", "a,é\n1,2\n", "a,é\n1,2", "a,é\n1,3"),
+    ],
+)
+def test_a_metric_reads_a_file_however_it_was_saved(metric, expected, right, wrong, tmp_path):
+    if isinstance(expected, str):
+        (tmp_path / "expected").write_text(expected)
+        expected = tmp_path / "expected"
+    file = tmp_path / "result"
+    for text, passes in ((right, True), (wrong, False)):
+        for encoding, newline in (("utf-8", "\n"), ("utf-8-sig", "\r\n")):
+            file.write_text(text, encoding, newline=newline)
+            assert METRICS[metric](file, expected) is passes
+
+
+@pytest.mark.parametrize("rules", [{}, {"includes": ["a"]}, {"include": "abc"}])
+def test_rules_that_would_pass_anything_are_refused(rules):
+    with pytest.raises(ValueError, match="take a list"):
+        METRICS["check_include_exclude"]("cba", rules)
