@@ -167,4 +167,5 @@ def _first_program(command: Any) -> set[str]:
     if any("=" in word for word in words[:1]) and "\n" in str(command):
         return set()
     program = next((word for word in words if not re.match(r"\w+=", word)), "")
-    return {program} if re.fullmatch(r"(/usr/bin/|/bin/)?\w[\w.+-]*", program) else set()
+    name = re.fullmatch(r"(?:/usr/bin/|/bin/)?(\w[\w.+-]*)", program)
+    return {name[1]} if name else set()

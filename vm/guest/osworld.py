@@ -19,9 +19,9 @@ from typing import Any
 from .operations import Call, Refusal, operation
 
 MAX_OUTPUT = 4 * 2**20
-SAMPLE_S = 0.025
-QUIET_SAMPLES = 20
-BUSY_SAMPLES_ALLOWED = 3
+SAMPLE_S = 0.05
+QUIET_SAMPLES = 10
+BUSY_SAMPLES_ALLOWED = 1
 
 
 @operation()
@@ -69,14 +69,14 @@ def directory_tree(call: Call, path: str) -> dict[str, Any]:
 
 
 @operation(repeatable=True)
-def settle(call: Call, seconds: float) -> bool:
+def settle(call: Call, seconds: float, slowness: float) -> bool:
     """Wait until the user's programs are idle, as when an app has finished starting or saving.
 
     A thread that waits for a core counts as busy, so this holds on a loaded machine too.
     """
     recent: deque[bool] = deque(maxlen=QUIET_SAMPLES)
-    deadline = time.monotonic() + seconds
-    while time.monotonic() < deadline and not call.cancelled.wait(SAMPLE_S):
+    deadline = time.monotonic() + seconds * slowness
+    while time.monotonic() < deadline and not call.cancelled.wait(SAMPLE_S * slowness):
         recent.append(_anything_busy())
         if len(recent) == QUIET_SAMPLES and sum(recent) <= BUSY_SAMPLES_ALLOWED:
             return True

@@ -77,8 +77,8 @@ class GuestActions:
 
     def settle(self) -> None:
         if self._disturbed:
-            seconds = REST_S * self.computer.slowness
-            self.computer.link.call("osworld.settle", seconds=seconds, timeout=REST_S + 60)
+            link, slowness = self.computer.link, self.computer.slowness
+            link.call("osworld.settle", seconds=REST_S, slowness=slowness, timeout=REST_S + 60)
             self._disturbed = False
 
     def expand(self, path: str) -> str:
