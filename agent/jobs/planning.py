@@ -40,6 +40,8 @@ class Plan:
     def __post_init__(self) -> None:
         if self.max_cost is not None and not 0 < self.max_cost < math.inf:
             raise UsageError(f"--max-cost takes an amount above 0, not {self.max_cost:g}.")
+        if self.settings.baseline and (self.options.checks or self.options.protect):
+            raise UsageError("--baseline checks nothing, so it cannot honour --check or --protect.")
 
     @property
     def options(self) -> RunOptions:

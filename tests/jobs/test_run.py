@@ -185,6 +185,7 @@ def test_check_names_each_obstacle(tmp_path):
     [
         (("--machine", "sandbox:mine"), "needs a fresh machine"),
         (("--max-cost", "nan"), "above 0"),
+        (("--baseline", "--check", "true"), "cannot honour"),
         (("--osworld", "."), "not an OSWorld checkout"),
     ],
 )
