@@ -1,0 +1,37 @@
+"""`longdesk mcp`."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from longdesk.agent.cli.flags import with_run_flags
+from longdesk.core.errors import UsageError
+
+app = typer.Typer()
+
+
+@app.command()
+@with_run_flags()
+def mcp(
+    input_folders: Annotated[
+        list[Path] | None,
+        typer.Option(
+            "--input-folder",
+            metavar="DIR",
+            help="Where a task's inputs may come from.  [default: the current folder, unless it "
+            "holds your home]",
+        ),
+    ] = None,
+    **flags: Any,
+) -> None:
+    """Let another agent hand over tasks, as an MCP server on standard input and output."""
+    from longdesk.agent.mcp_server import build_server
+    from longdesk.agent.options import load_options
+
+    # Some clients start their servers in / or in the home, which is where keys are kept.
+    usual = [] if Path.home().resolve().is_relative_to(Path.cwd()) else [Path.cwd()]
+    folders = [folder.expanduser() for folder in input_folders or usual]
+    if missing := [folder for folder in folders if not folder.is_dir()]:
+        raise UsageError(f"The input folder {missing[0]} is not a folder. Check its path.")
+    build_server(load_options(**flags), folders).run()
