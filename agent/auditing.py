@@ -72,8 +72,8 @@ def _asked_about(ledger: Ledger) -> list[str]:
 
 
 def _all_that_is_asked(ledger: Ledger) -> str:
-    parts = (*ledger.messages, *ledger.requirements)
-    return " ".join([ledger.task, *(part.text for part in parts)])
+    said = [ledger.task, *(message.text for message in ledger.messages)]
+    return " ".join([*said, *(record.text for record in ledger.requirements)])
 
 
 def vet_verdict(verdict: Verdict, ledger: Ledger) -> None:

@@ -48,7 +48,10 @@ def gather(notebook: Notebook, ledger: Ledger, journal: Journal) -> Content:
         results.append(notebook.note("check", f"The user's check `{check.command}`", check.output))
     if _needs_screen(ledger):
         results.append(notebook.look())
-    return [part for result in results for part in (result.text, *result.images)]
+    content: list[str | Image] = []
+    for result in results:
+        content += [result.text, *result.images]
+    return content
 
 
 def _paths(notebook: Notebook, ledger: Ledger, changes: list[events.FileChange]) -> list[str]:

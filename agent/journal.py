@@ -104,7 +104,8 @@ class Journal:
             if self._db.in_transaction:
                 yield self._db
                 return
-            self._uncommitted = entries = []
+            entries: list[Entry] = []
+            self._uncommitted = entries
             with self._explained(), self._db:
                 self._db.execute("BEGIN IMMEDIATE")
                 yield self._db

@@ -102,6 +102,7 @@ class Loop:
         """First all that needs no model, so that the auditor judges the machine as it then is."""
         workspace = self.workspace
         end_cut_execution(self.cast, workspace.computer)
+        workspace.let_the_screen_settle()
         workspace.undo_damage()
         if closing and self.cast.options.checks:
             closing = workspace.checks_pass()

@@ -3,11 +3,11 @@
 import threading
 import time
 from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager, ExitStack, suppress
+from contextlib import AbstractContextManager, ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from longdesk.agent import events, report
+from longdesk.agent import events
 from longdesk.agent.cast import Adapters, Cast, load_adapters
 from longdesk.agent.control import POLL_S, Control
 from longdesk.agent.journal import Entry
@@ -127,8 +127,11 @@ class Runner:
             self.control.drop_stale_signals()
         self.control.take_messages()
         ledger, ended = self.ledger, self.ledger.ended
-        unanswerable = ledger.question and not (self.ask or self.wait)
-        if ended and (ledger.final_audit if ended.status == "done" else unanswerable):
+        if ended and ended.status == "done" and ledger.final_audit:
+            return
+        if ledger.question and not (self.ask or self.wait):
+            if not ended or ended.status != "waiting":
+                self.run.end(events.RunEnded(status="waiting", reply=ledger.question.question))
             return
         adapters = preflight(self.options, self.machine)
         if self.owns_machine:
@@ -199,14 +202,7 @@ class Runner:
                 if ending.status == "done":
                     reply = f"The work is verified, but its files could not be copied: {error}"
                     ending = events.RunEnded(status="failed", reply=reply)
-        try:
-            self.journal.append(ending)
-            self.journal.flush()
-        finally:
-            self.ledger.ended = self.ledger.ended or ending
-            with suppress(OSError):
-                text = report.markdown(self.run.summary(self.ledger))
-                (self.run.folder / "report.md").write_text(text, encoding="utf-8")
+        self.run.end(ending, self.ledger)
 
 
 def _collect(ask: Ask, question: events.Asked, answers: list[str | None]) -> None:

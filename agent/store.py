@@ -5,14 +5,14 @@ import secrets
 import shutil
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
 
 from filelock import FileLock, Timeout
 
-from longdesk.agent import events
+from longdesk.agent import events, report
 from longdesk.agent.journal import FILE_NAME, Journal
 from longdesk.agent.ledger import Ledger
 from longdesk.agent.options import RunOptions, state_home
@@ -110,7 +110,18 @@ class Run:
         if self.live:
             self.send("stop")
         elif self.summary().status in ("queued", "waiting", "interrupted"):
-            self.journal.append(events.RunEnded(status="stopped", reply="Stopped by the user."))
+            self.end(events.RunEnded(status="stopped", reply="Stopped by the user."))
+
+    def end(self, ending: events.RunEnded, ledger: Ledger | None = None) -> None:
+        """Record the ending, and write the final report even if that fails."""
+        try:
+            self.journal.append(ending)
+            self.journal.flush()
+        finally:
+            ended = (ledger or Ledger.replay(self.journal)).model_copy(update={"ended": ending})
+            with suppress(OSError):
+                text = report.markdown(self.summary(ended))
+                (self.folder / "report.md").write_text(text, encoding="utf-8")
 
     def delete(self) -> None:
         with self.owned():

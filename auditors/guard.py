@@ -71,6 +71,9 @@ def changes_since(
     reader: PathReader, fingerprints: Sequence[Fingerprint], secrets: Secrets
 ) -> list[str]:
     """For each fingerprint, what has become of its path, or nothing if it still holds."""
+    fingerprints = [
+        one.model_copy(update={"path": secrets.reveal(one.path)}) for one in fingerprints
+    ]
     now = reader.computer.files.fingerprints(each.path for each in fingerprints)
 
     def change(then: Fingerprint) -> str:

@@ -54,7 +54,7 @@ class Notebook:
 
     def read(self, path: str, request: ReadRequest, limit: int = FULL_READING) -> ToolResult:
         try:
-            path = self.reader.computer.files.absolute(path)
+            path = self.reader.computer.files.absolute(self.secrets.reveal(path))
             sight = self.reader.read(path, request, limit)
         except ToolError as error:
             return self.note("path", path, str(error), is_error=True)

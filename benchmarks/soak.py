@@ -1,4 +1,4 @@
-"""Kills a run at random moments, resumes it each time, and checks that nothing is lost or doubled."""
+"""Kills a run at random moments, resumes it, and checks that nothing is lost or doubled."""
 
 import argparse
 import random

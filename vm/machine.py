@@ -15,6 +15,8 @@ class Abilities:
     """It is ours, sees nothing of the host, and has a network only if asked."""
     checkpoints: bool
     root: bool = False
+    outputs: bool = True
+    """What a run makes there is copied to the host."""
 
 
 @dataclass(frozen=True)

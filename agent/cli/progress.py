@@ -72,7 +72,7 @@ class Narrator:
         name, verdict = "closing audit" if audit.closing else "audit", audit.verdict
         if verdict is None:
             return [(f"  {name} gave no verdict: {audit.failure}", "red")]
-        grade = verdict.completion if verdict.integrity == "clean" else verdict.integrity
+        grade: str = verdict.completion if verdict.integrity == "clean" else verdict.integrity
         if grade == "complete" and not audit.passed:
             grade = "not accepted"
         text = f"  {name} {grade} ({self.tally}): {verdict.summary}"

@@ -156,6 +156,8 @@ class Ledger(BaseModel):
 
     def _on_configured(self, event: events.Configured) -> None:
         self.options = event.options
+        if self.unpassed_checks:
+            self.final_audit = None
 
     def _on_queued(self, event: events.Queued) -> None:
         self.queued, self.ended = True, None

@@ -25,7 +25,8 @@ def vet_decision(decision: Decision, ledger: Ledger) -> None:
 
 
 def _standing_after(decision: Decision, ledger: Ledger) -> set[str]:
-    proposed = {each.id for each in (*ledger.requirements, *decision.requirements)}
+    proposed = {record.id for record in ledger.requirements}
+    proposed |= {requirement.id for requirement in decision.requirements}
     return proposed - {withdrawal.id for withdrawal in decision.withdraw}
 
 

@@ -13,6 +13,7 @@ from tempfile import NamedTemporaryFile
 
 from longdesk.agent.ledger.rounds import NetChanges
 from longdesk.auditors.paths import quoted
+from longdesk.core.secrets import Secrets
 from longdesk.vm.computer import Computer
 from longdesk.vm.link import GuestFault
 
@@ -24,10 +25,16 @@ REMOVALS = "_deleted-and-renamed.txt"
 
 
 class Outputs:
-    def __init__(self, folder: Path, computer: Computer, notify: Callable[[str], None]) -> None:
+    """Paths are given as the journal has them, with a placeholder for any secret in a name."""
+
+    def __init__(
+        self, folder: Path, computer: Computer, notify: Callable[[str], None], secrets: Secrets
+    ) -> None:
         self._folder, self._computer, self._notify = folder, computer, notify
+        self._reveal = secrets.reveal
 
     def place_of(self, path: str) -> Path | None:
+        path = self._reveal(path)
         guest, home = PurePosixPath(path), PurePosixPath(self._computer.home)
         inside = guest.is_relative_to(home)
         parts = guest.relative_to(home).parts if inside else (ELSEWHERE, *guest.parts[1:])
@@ -36,7 +43,7 @@ class Outputs:
         return place if parts and not climbs and place.is_relative_to(self._folder) else None
 
     def copy(self, paths: Iterable[str]) -> None:
-        wanted = list(paths)
+        wanted = list(map(self._reveal, paths))
         for start in range(0, len(wanted), BATCH):
             batch = wanted[start : start + BATCH]
             reply = self._computer.link.call("tree.read_small", paths=batch, limit=SMALL_BYTES)

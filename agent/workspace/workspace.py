@@ -4,6 +4,7 @@ import posixpath
 import secrets
 import tarfile
 from collections.abc import Iterable
+from contextlib import suppress
 
 from longdesk.agent import events
 from longdesk.agent.ledger import Ledger
@@ -15,7 +16,9 @@ from longdesk.agent.workspace.outputs import Outputs
 from longdesk.auditors import guard
 from longdesk.auditors.paths import PathReader, quoted
 from longdesk.core.blobs import BlobStore
+from longdesk.core.errors import ToolError
 from longdesk.vm.computer import Computer
+from longdesk.vm.desktop import Desktop
 from longdesk.vm.machine import Machine
 
 LISTED_INPUTS = 30
@@ -29,13 +32,14 @@ class Workspace:
         self.machine = machine
         self._run, self._options, self._ledger, self._journal = run, options, ledger, run.journal
         self._tracker = ChangeTracker(run.journal, machine.abilities.confined)
+        self._protecting = False
         # A guest's file may hold a secret, which must stay out of the journal's store.
         private = BlobStore(run.folder / "machine" / "copies")
         self.copies = private if options.secrets else run.journal.blobs
 
     @property
     def outputs(self) -> Outputs:
-        return Outputs(self._run.outputs, self.computer, self.notify)
+        return Outputs(self._run.outputs, self.computer, self.notify, self._journal.secrets)
 
     def notify(self, text: str) -> None:
         self._journal.append(events.Notice(text=text))
@@ -63,10 +67,11 @@ class Workspace:
             delivered = self._deliver(archive)
             self._tracker.scan(self.computer)
             self._tracker.commit(delivered)
-        if not ledger.rounds:
+        if not self._protecting:
             for root in self._roots_to_protect():
-                if root not in ledger.protected:
+                if self._journal.secrets.hide(root) not in ledger.protected:
                     self._journal.append(protection.protect(self.computer, root, self.copies))
+            self._protecting = True
 
     def checkpoint(self) -> None:
         """Keep the state after the latest round. After a rollback, the one that was left stays."""
@@ -87,8 +92,16 @@ class Workspace:
         self.outputs.copy(self._under_home(path for path in touched if path in then))
         self._tracker.commit(events.RolledBack(to_round=to_round))
 
+    def let_the_screen_settle(self) -> None:
+        """An app may still be saving when the executor's last key has been pressed."""
+        if (round := self._ledger.unaudited) and round.contract.executor == "gui":
+            with suppress(ToolError):
+                Desktop(self.computer).settle()
+
     def undo_damage(self) -> bool:
-        damage = protection.undo_damage(self.computer, self._ledger.protected, self.copies)
+        reveal = self._journal.secrets.reveal
+        roots = {reveal(root): manifest for root, manifest in self._ledger.protected.items()}
+        damage = protection.undo_damage(self.computer, roots, self.copies)
         if damage:
             self._journal.append(damage)
         return damage is not None
@@ -120,6 +133,8 @@ class Workspace:
         self.record_changes()
         artifacts = {record.path for record in ledger.of_kind("artifact")}
         made = set(self._under_home(p for p, how in ledger.net_changes.items() if how != "deleted"))
+        if not self.machine.abilities.outputs:
+            return
         outputs.copy(artifacts - made)
         if ledger.final_audit:
             outputs.pin(
@@ -132,7 +147,8 @@ class Workspace:
         outputs.list_removals(ledger.net_changes)
 
     def _under_home(self, paths: Iterable[str]) -> list[str]:
-        return [path for path in paths if path.startswith(self.computer.home + "/")]
+        home = self._journal.secrets.hide(self.computer.home + "/")
+        return [path for path in paths if self.machine.abilities.outputs and path.startswith(home)]
 
     def _is_protected(self, path: str) -> bool:
         return any(path == root or path.startswith(root + "/") for root in self._ledger.protected)

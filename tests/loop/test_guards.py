@@ -214,3 +214,20 @@ def test_a_decision_that_breaks_a_rule_is_told_which_and_can_be_corrected(stage,
     summary = stage.play(manager=[saying(call("decide", **decision), corrected)])
     assert rule in stage.refusals("manager")[0]
     assert (summary.status, summary.reply, summary.choices) == ("waiting", "Which one?", ("a", "b"))
+
+
+def test_a_secret_that_is_part_of_a_path_costs_no_file_and_no_evidence(stage, monkeypatch):
+    monkeypatch.setenv("LOGIN", "marmot")
+    summary = stage.play(
+        secrets=["LOGIN"],
+        manager=[executes("A", new=A), executes("B")],
+        cli=[runs("echo one > ${LOGIN}.txt"), runs()],
+        auditor=[checks(r1=("${LOGIN}.txt", "one")), finds_nothing()],
+    )
+    assert (stage.statuses, stage.outputs()) == ({"r1": "completed"}, {"marmot.txt": "one\n"})
+    assert "marmot" not in summary.model_dump_json()
+
+
+def test_a_check_added_to_a_finished_run_must_pass_too(stage):
+    stage.play(manager=[executes(new=A, last=True)], cli=[WRITES_A], auditor=[SEES_A])
+    assert stage.resume(checks=["false"], manager=[says_done()]).status == "blocked"

@@ -93,8 +93,8 @@ class Jail:
         with theirs, log.open("wb") as output:
             self._process = subprocess.Popen(
                 [*arguments, *options, "--", *command],
-                stdin=theirs,
-                stdout=theirs if talks else output,
+                stdin=theirs.fileno(),
+                stdout=theirs.fileno() if talks else output,
                 stderr=output,
                 env=dict(environment),
                 pass_fds=[info_in, *([gate_out] if host_id() else []), *keep],
