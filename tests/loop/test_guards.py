@@ -231,3 +231,17 @@ def test_a_secret_that_is_part_of_a_path_costs_no_file_and_no_evidence(stage, mo
 def test_a_check_added_to_a_finished_run_must_pass_too(stage):
     stage.play(manager=[executes(new=A, last=True)], cli=[WRITES_A], auditor=[SEES_A])
     assert stage.resume(checks=["false"], manager=[says_done()]).status == "blocked"
+
+
+def test_a_rewording_needs_its_reason_and_makes_the_record_pending(stage):
+    def asking(**more):
+        reworded = [{"id": "r1", "text": "a.txt says two", **more}]
+        return call("decide", action="ask", message="?", requirements=reworded)
+
+    stage.play(
+        manager=[executes(new=A), saying(asking(), asking(reason="I misread"))],
+        cli=[WRITES_A],
+        auditor=[SEES_A],
+    )
+    assert "recorded with its reason" in stage.refusals("manager")[0]
+    assert stage.statuses == {"r1": "pending"}
