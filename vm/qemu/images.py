@@ -105,6 +105,10 @@ def is_built(recipe: Recipe) -> bool:
     return recipe.folder.is_dir()
 
 
+def seal(folder: Path) -> None:
+    (folder / MANIFEST).write_text(json.dumps(_sizes(folder)))
+
+
 def verify(recipe: Recipe) -> None:
     try:
         if json.loads((recipe.folder / MANIFEST).read_bytes()) != _sizes(recipe.folder):
@@ -173,7 +177,7 @@ def build(recipe: Recipe, progress: Progress, *, force: bool = False, mirror: st
             _run(["fakeroot", "sh", str(PACKING / "pack.sh"), "root.tar"], draft, progress)
             for spent in ("root.tar", "apt.conf", "log"):
                 (draft / spent).unlink()
-            (draft / MANIFEST).write_text(json.dumps(_sizes(draft)))
+            seal(draft)
         prune(recipe.folder.parent, f"{recipe.profile}-*")
 
 

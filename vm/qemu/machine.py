@@ -68,12 +68,15 @@ class QemuMachine(Machine):
     def start(self) -> Computer:
         if self._computer and self._vm.process.alive:
             return self._computer
+        unused = self._throwaway and not self._vm.exists
         try:
             self._disconnect()
             self._hold()
             self._run()
             self._computer = self._vm.guest.computer()
         except BaseException:
+            if unused:
+                self._vm.remove()
             self.stop()
             raise
         self._describe()

@@ -42,10 +42,10 @@ class NamedVms:
             return True
 
     @contextmanager
-    def claim(self, name: str, wait_s: float = CLAIM_WAIT_S) -> Iterator[Instance]:
+    def claim(self, name: str, longer_s: float = 0) -> Iterator[Instance]:
         """The sole right to start, stop or change it."""
         vm, lock = self.slot(name), self._lock(name)
-        deadline = time.monotonic() + wait_s
+        deadline = time.monotonic() + CLAIM_WAIT_S + longer_s
         while not lock.is_locked:
             try:
                 lock.acquire(timeout=0.2)
