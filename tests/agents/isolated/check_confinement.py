@@ -45,6 +45,7 @@ def sign_in(home, token=KEY):
     """Made-up subscription logins, in the files where each program keeps its own."""
     later = int(time.time()) + 86_400
     account = {"chatgpt_plan_type": "plus", "chatgpt_account_id": "made-up"}
+    account["chatgpt_user_id"] = "user-made-up"
     claims = json.dumps({"exp": later, "https://api.openai.com/auth": account}).encode()
     identity = f"e30.{base64.urlsafe_b64encode(claims).decode().rstrip('=')}.x"
     tokens = {"id_token": identity, "access_token": token, "refresh_token": "made-up"}
