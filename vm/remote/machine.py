@@ -1,12 +1,14 @@
 """An existing Linux desktop, VM or container as a machine."""
 
 import hashlib
+import math
 import socket
+import time
 from contextlib import suppress
 
 import paramiko
 
-from longdesk.core.errors import MachineError, MachineLost
+from longdesk.core.errors import MachineError, MachineLost, Stopped
 from longdesk.vm import ssh, unconfined
 from longdesk.vm.computer import Computer
 from longdesk.vm.machine import Machine, MachineSettings
@@ -30,6 +32,7 @@ class SshMachine(Machine):
         self._spare: paramiko.Transport | None = None
         self._computer: Computer | None = None
         self._bundle_folder = self._socket_path = ""
+        self._give_up_at = math.inf
 
     def check(self) -> None:
         self._surveyed()
@@ -96,4 +99,15 @@ class SshMachine(Machine):
         if self._server is None or self._survey is None:
             raise MachineLost("The machine was stopped.")
         spare, self._spare = self._spare, None
-        return spare if spare and spare.is_active() else self._server.connect()
+        if spare and spare.is_active():
+            return spare
+        return self._server.connect(self._give_up_soon_after_a_stop)
+
+    def _give_up_soon_after_a_stop(self) -> None:
+        """Cleaning up is worth a reconnection, but not a wait for a machine that is gone."""
+        try:
+            self.settings.check_stop()
+        except Stopped:
+            self._give_up_at = min(self._give_up_at, time.monotonic() + 1)
+            if time.monotonic() > self._give_up_at:
+                raise MachineLost("The machine does not answer.") from None

@@ -1,0 +1,105 @@
+"""The whole command, as a user types it, on the machines that are the user's own."""
+
+import json
+import os
+import pty
+import select
+import subprocess
+import termios
+from contextlib import closing
+from pathlib import Path
+
+from Xlib import XK, X
+from Xlib.display import Display
+from Xlib.ext.xtest import fake_input
+
+from longdesk.agent.demo.playbook import Playbook
+from tests.loop.conftest import LONGDESK, longdesk, start_longdesk
+from tests.loop.parts import checks, executes, requirements, runs, says_done
+from tests.remote.hosts import PASSWORD, own_desktop
+from tests.shell.watching import wait_until
+
+RUN = ("run", "Write a note", "--no-dashboard", "--json", "--machine")
+
+
+def writes_a_note(home):
+    return Playbook(
+        manager=[executes(ids=["r1"], new=requirements(r1="A note"), last=True), says_done()],
+        cli=[runs("echo hello > note.txt")],
+        auditor=[checks(r1=(f"{home}/note.txt", "hello"))],
+    )
+
+
+class AtATerminal:
+    def __init__(self, *arguments):
+        self._ours, self._theirs = pty.openpty()
+        self._shown = b""
+        self.process = subprocess.Popen(
+            ["setsid", "--ctty", "--wait", *LONGDESK, *arguments],
+            **dict.fromkeys(("stdin", "stdout", "stderr"), self._theirs),
+        )
+
+    def shown(self):
+        while select.select([self._ours], [], [], 0)[0]:
+            self._shown += os.read(self._ours, 65536)
+        return self._shown.decode(errors="replace")
+
+    def echoes(self):
+        return termios.tcgetattr(self._ours)[3] & termios.ECHO
+
+    def type(self, line):
+        os.write(self._ours, line.encode() + b"\n")
+
+    def close(self):
+        self.process.kill()
+        self.process.wait()
+        os.close(self._ours)
+        os.close(self._theirs)
+
+
+def test_a_first_run_over_ssh_asks_for_trust_and_a_password(headless, home, server, state_home):
+    server.script = writes_a_note("/home/user")
+    refused = longdesk(*RUN, headless.address, "--yes")
+    assert refused.returncode == 2
+    assert "is unknown" in refused.stderr
+    assert not server.requests
+    with closing(AtATerminal(*RUN, headless.address)) as terminal:
+        wait_until(lambda: "Trust it" in terminal.shown())
+        terminal.type("y")
+        wait_until(lambda: "Password for" in terminal.shown() and not terminal.echoes())
+        terminal.type(PASSWORD)
+        wait_until(lambda: terminal.shown() and terminal.process.poll() is not None, 120)
+        shown = terminal.shown()
+    assert terminal.process.returncode == 0, shown
+    assert (headless.home / "note.txt").read_text() == "hello\n"
+    assert "only the cli executor" in server.requests[0].brief
+    assert PASSWORD not in shown
+    stored = (file.read_bytes() for file in state_home.rglob("*") if file.is_file())
+    assert not any(PASSWORD.encode() in content for content in stored)
+
+
+def test_a_local_run_needs_a_yes_and_hands_over_only_what_it_made(tmp_path, server):
+    with own_desktop(tmp_path):
+        (tmp_path / "home/mine.txt").write_text("mine")
+        server.script = writes_a_note(tmp_path / "home")
+        assert longdesk(*RUN, "local").returncode == 2
+        assert not server.requests
+        done = longdesk(*RUN, "local", "--yes")
+    assert done.returncode == 0, done.stderr
+    assert [file.name for file in Path(json.loads(done.stdout)["outputs"]).iterdir()] == [
+        "note.txt"
+    ]
+
+
+def test_both_shift_keys_stop_a_local_run(tmp_path, server):
+    server.script = Playbook(
+        manager=[executes(ids=["r1"], new=requirements(r1="A note"))],
+        cli=[runs("touch begun; sleep 900")],
+    )
+    with own_desktop(tmp_path), closing(Display()) as user:
+        process = start_longdesk(*RUN, "local", "--yes")
+        wait_until((tmp_path / "home/begun").exists)
+        for key in (XK.XK_Shift_L, XK.XK_Shift_R):
+            fake_input(user, X.KeyPress, user.keysym_to_keycode(key))
+        user.sync()
+        assert json.loads(process.communicate(timeout=60)[0])["status"] == "stopped"
