@@ -34,6 +34,7 @@ __ld_save() {
     if [[ -z $__ld_saved ]]; then
         __ld_saved=yes
         __ld_list_variables
+        unset -f __ld_list_variables __ld_forget_variables
         {
             builtin printf '%s\0shopt -s %s\n' "$PWD" "${BASHOPTS//:/ }"
             builtin umask -p

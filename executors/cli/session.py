@@ -6,6 +6,7 @@ from functools import cache
 
 from longdesk.core.errors import ToolError
 from longdesk.core.role import read_prompt
+from longdesk.core.secrets import Secrets, placeholder
 from longdesk.executors.cli.output import readable
 from longdesk.executors.context import ExecutorContext
 from longdesk.vm import shell
@@ -18,6 +19,10 @@ SCRIPT = (
     'eval "$(</dev/stdin)"; trap "{ __ld_save; } 2>/dev/null" EXIT; '
     'eval "$__ld_command"; { __ld_save; exit; } 2>/dev/null'
 )
+# Vim, finding no input, would wait for keys on its standard error for ever.
+FIRST_STATE = "".join(
+    f'hash {name} && {name}() {{ command {name} "$@" 2>/dev/null; }}\n' for name in ("vi", "vim")
+)
 NO_DIRECTORY = "no directory"
 NOBODY_IS_WATCHING = {
     "TERM": "dumb",
@@ -25,7 +30,8 @@ NOBODY_IS_WATCHING = {
     "GIT_PAGER": "cat",
     "MANPAGER": "cat",
     "SYSTEMD_PAGER": "cat",
-    "GIT_EDITOR": "false",
+    "EDITOR": "false",
+    "VISUAL": "false",
     "GIT_TERMINAL_PROMPT": "0",
     "SSH_ASKPASS_REQUIRE": "never",
     "DEBIAN_FRONTEND": "noninteractive",
@@ -39,20 +45,35 @@ def _prelude() -> str:
     return re.sub(r"(?m)^#.*\n", "", read_prompt("longdesk.executors.cli", "session.bash"))
 
 
+def _as_bash_quotes_them(secrets: Secrets) -> dict[str, str]:
+    """`set -x`, `set` and `export -p` print a value with its special characters escaped."""
+    return {
+        spelling: placeholder(name)
+        for name, value in secrets.values.items()
+        for spelling in (
+            value.replace("'", r"'\''"),
+            re.sub(r'["$`\\]', r"\\\g<0>", value),
+            re.sub(r"['\\]", r"\\\g<0>", value).replace("\n", r"\n").replace("\t", r"\t"),
+        )
+    }
+
+
 class Session:
     def __init__(self, context: ExecutorContext) -> None:
         self.directory = context.computer.home
         self._context = context
         self._state = ""
+        self._hidden = _as_bash_quotes_them(context.secrets) | context.secrets.hidden
         self._used = self._has_jobs = False
         self._live_room = 0
 
     def run(self, command: str, seconds: float) -> shell.Outcome:
-        context, state = self._context, shlex.quote(self._state)
+        context, state = self._context, shlex.quote(self._state or FIRST_STATE)
         lines = [
             _prelude(),
             f"cd -- {shlex.quote(self.directory)} || {{ printf '{NO_DIRECTORY}' >&253; exit 1; }}",
-            f"__ld_forget_variables; eval {state} 2>/dev/null" if self._state else "",
+            "__ld_forget_variables" if self._state else "",
+            f"eval {state} 2>/dev/null",
             f"__ld_command={shlex.quote(command)}",
         ]
         script = shell.encoded("\n".join(lines))
@@ -66,7 +87,7 @@ class Session:
             keep=[SHOWN_BYTES, STATE_BYTES],
             tag=context.tag,
             variables=NOBODY_IS_WATCHING | context.secrets.values,
-            hidden=context.secrets.hidden,
+            hidden=self._hidden,
         )
         self._has_jobs |= bool(outcome.left_running)
         self._keep_state(outcome.stderr)

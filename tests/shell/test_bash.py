@@ -51,6 +51,13 @@ def test_what_would_wait_at_a_terminal_fails_at_once(cli, command):
     assert "timed out" not in result.text
 
 
+@pytest.mark.parametrize("command", ["less /etc/passwd", "vim /tmp/new", "top"])
+def test_full_screen_programs_return(cli, command):
+    text = cli.bash(command, timeout_s=100).text
+    assert "timed out" not in text
+    assert "not found" not in text
+
+
 def test_state_lasts_within_an_episode_and_no_longer(cli, new_executor):
     moved = cli.bash("mkdir -p '/tmp/é b' && cd '/tmp/é b'")
     assert moved.text == "exit code 0\n[Working directory: /tmp/é b]"

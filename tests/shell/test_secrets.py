@@ -40,6 +40,13 @@ def test_no_command_line_or_file_of_ours_holds_it(cli):
     assert cli.output(f"{search} || true") == ""
 
 
+@pytest.mark.parametrize("command", ["env", "set", "export -p", 'set -x; : "a:$TOKEN" "$KEY"'])
+def test_looking_around_does_not_show_it(cli, command):
+    text = cli.output(command)
+    assert "${TOKEN}" in text
+    assert not FRAGMENTS.search(text)
+
+
 def test_a_secret_printed_in_pieces_is_hidden_live(cli, live):
     assert (
         cli.output('printf "a %s" "${TOKEN:0:9}"; sleep 0.5; echo "${TOKEN:9} b"') == "a ${TOKEN} b"
