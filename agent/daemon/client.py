@@ -109,6 +109,7 @@ def wake_daemon(run: Run) -> str:
             stdin=subprocess.DEVNULL,
             stdout=log,
             stderr=log,
+            cwd=home,  # Not the caller's, whose longdesk.toml would then rule every later task.
             env={**os.environ, "LONGDESK_HOME": str(home)},
             start_new_session=True,
         )

@@ -60,6 +60,8 @@ class Round(BaseModel):
     outcome: Outcome = "open"
     opening_screen: str | None = None
     """The first screenshot that the executor was shown."""
+    audited_screen: str | None = None
+    """The first screenshot that the auditor was shown."""
     execution_end: int | None = None
     """The `seq` at which the executor's steps end."""
 
@@ -178,9 +180,10 @@ def _add_to_round(current: Round, entry: Entry, ledger: Ledger) -> bool:
             current.audit = Audit(closing=event.closing, observations=earlier)
             current.outcome = "open"
         case events.Observed() if current.audit:
-            current.audit.observations.append(
-                Sighting.model_validate(event.observation, from_attributes=True)
-            )
+            seen = event.observation
+            current.audit.observations.append(Sighting.model_validate(seen, from_attributes=True))
+            if seen.source == "screen" and seen.images:
+                current.audited_screen = current.audited_screen or seen.images[0]
         case events.Audited() if current.audit:
             current.outcome = _conclude(current.audit, ledger)
         case _:

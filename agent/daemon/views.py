@@ -26,6 +26,7 @@ from longdesk.core.usage import Usage
 ROLES: tuple[RoleName, ...] = ("manager", "gui", "cli", "auditor")
 STORY_KINDS = KINDS - {"tool_called", "tool_output", "tool_returned"}
 OPEN_JOURNALS = 16
+UNREAD = "SELECT text FROM inbox WHERE kind = 'message' ORDER BY id"
 
 
 class NotFound(Exception):
@@ -64,6 +65,8 @@ class RunView(RunSummary):
     activity: Activity | None
     planned: Contract | None
     """The contract that waits for approval."""
+    unread: list[str]
+    """Messages that the manager has yet to be given."""
     spending: list[Spending]
     budget: Budget
 
@@ -104,6 +107,7 @@ class Follower:
                 has_screen=bool(ledger.machine and ledger.machine.screen),
                 activity=activity,
                 planned=ledger.plan.contract if summary.approval and ledger.plan else None,
+                unread=[text for (text,) in self.run.journal.query(UNREAD)],
                 spending=list(_spending(ledger, None if ledger.paused else activity)),
                 budget=Budget(
                     rounds=options.max_rounds, cost_usd=options.max_cost, tokens=options.max_tokens

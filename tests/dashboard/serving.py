@@ -1,10 +1,12 @@
 """Servers and a browser, for the tests and the benchmark."""
 
+import os
 import shutil
 import subprocess
 import threading
 import time
 from contextlib import contextmanager
+from pathlib import Path
 from urllib.parse import parse_qs, urlsplit
 
 import httpx2
@@ -31,6 +33,16 @@ def until(condition, patience=PATIENCE_S):
         assert time.monotonic() < deadline, "The condition never held."
         time.sleep(0.1)
     return value
+
+
+def longdesk(*arguments, **variables):
+    command = [*client.LONGDESK, *arguments]
+    return subprocess.run(command, capture_output=True, text=True, env=os.environ | variables)
+
+
+def photograph(page, name):
+    if folder := os.environ.get("LONGDESK_TEST_SCREENSHOTS"):
+        page.screenshot(path=Path(folder, f"{name}.png"))
 
 
 class Api(httpx2.Client):

@@ -156,6 +156,26 @@ def test_what_the_status_does_not_allow_is_refused(api):
     assert (inbox(run), api.queued) == ([], [])
 
 
+def test_a_yes_counts_only_for_the_contract_that_was_seen(api):
+    story = Story()
+    story.add(events.Asked(question="Send the draft?", approval=True))
+    seen = api.read(f"/runs/{story.run.id}")["seq"]
+    story.add(events.Asked(question="Pay the bill?", approval=True))
+    address = f"/api/runs/{story.end('waiting').id}/approve"
+    assert api.post(f"{address}?seen={seen}").status_code == 409
+    assert inbox(story.run) == []
+    assert api.post(f"{address}?seen={seen + 1}").json()["status"] == "queued"
+    assert inbox(story.run) == [("approve", "")]
+
+
+def test_a_damaged_journal_does_not_hide_the_other_runs(api):
+    damaged, sound = Story().end(), Story().end()
+    damaged.close()
+    (damaged.folder / "journal.sqlite").write_bytes(b"not a database" * 100)
+    assert [run["id"] for run in api.read("/runs")] == [sound.id]
+    assert "journal" in api.get(f"/api/runs/{damaged.id}").json()["detail"]
+
+
 def test_an_exhausted_run_is_resumed_with_more(api):
     run = Story(max_rounds=1).end("exhausted")
     view = api.post(f"/api/runs/{run.id}/resume", json={"max_rounds": 9}).json()

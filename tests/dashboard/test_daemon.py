@@ -1,9 +1,7 @@
 """The real daemon and the processes of its runs."""
 
 import json
-import os
 import socket
-import subprocess
 
 import psutil
 import pytest
@@ -12,13 +10,8 @@ from longdesk.agent.daemon import client, sockets
 from longdesk.agent.demo.playbook import Playbook, call
 from longdesk.agent.scripted import Reply
 from longdesk.agent.store import RunStore
-from tests.dashboard.serving import Api, daemon, until
+from tests.dashboard.serving import Api, daemon, longdesk, until
 from tests.loop.parts import asks, gives_up
-
-
-def longdesk(*arguments, **variables):
-    command = [*client.LONGDESK, *arguments]
-    return subprocess.run(command, capture_output=True, text=True, env=os.environ | variables)
 
 
 def thinks_for_ever(request):
@@ -53,11 +46,13 @@ def test_runs_wait_their_turn_and_one_that_waits_for_an_answer_gives_up_its_plac
 
 
 @pytest.mark.slow
-def test_a_restarted_daemon_picks_up_what_was_killed_with_it(server):
+def test_a_killed_run_is_resumed_also_if_its_daemon_was_killed_with_it(server):
     server.script = thinks_for_ever
     with daemon() as api:
         id = api.start("Survive")
         until(lambda: server.requests)
+        psutil.Process(api.process.pid).children()[0].kill()
+        until(lambda: len(server.requests) == 2)
         (worker,) = psutil.Process(api.process.pid).children()
         api.process.kill()
         worker.kill()

@@ -1,10 +1,8 @@
 """Chromium on real runs: the daemon, the loop, the sandbox and its apps, with a scripted model."""
 
 import itertools
-import os
 import re
 import subprocess
-from pathlib import Path
 
 import psutil
 import pytest
@@ -12,19 +10,15 @@ from playwright.sync_api import expect
 
 from longdesk.agent.daemon.client import LONGDESK
 from longdesk.agent.demo.playbook import Playbook, call, saying
+from longdesk.agent.options import RunOptions
 from longdesk.agent.scripted import Reply
 from longdesk.agent.store import RunStore
-from tests.dashboard.serving import daemon, until
+from tests.dashboard.serving import daemon, photograph, until
 from tests.loop.parts import asks, checks, executes, requirements, runs
 
 pytestmark = pytest.mark.slow
 TYPED = "Sésame-7Q"
 PICTURE = "canvas => canvas.toDataURL()"
-
-
-def photograph(page, name):
-    if folder := os.environ.get("LONGDESK_TEST_SCREENSHOTS"):
-        page.screenshot(path=Path(folder, f"{name}.png"))
 
 
 def waits_at_a_terminal(request):
@@ -62,6 +56,7 @@ def test_start_answer_watch_take_over_open_evidence_and_stop(server, page):
         page.get_by_role("button", name="Take over").click()
         screen = page.get_by_role("application")
         before = screen.evaluate(PICTURE)
+        page.get_by_role("button", name="Enlarge").click()
         screen.click()
         page.keyboard.type('read -s P; echo "${#P} letters" > ~/length.txt\n')
         page.get_by_role("button", name="Paste text").click()
@@ -79,6 +74,9 @@ def test_start_answer_watch_take_over_open_evidence_and_stop(server, page):
 
         expect(page.get_by_role("log")).to_contain_text("first 2")
         assert "A person used the machine" in server.requests[-2].brief
+        page.get_by_label("Message").fill("Mind the typos")
+        page.keyboard.press("Enter")
+        expect(page.locator(".unread")).to_contain_text("Mind the typos")
         photograph(page, "commands")
         page.get_by_label("Ledger").get_by_role("button", name="Verified").click()
         expect(page.get_by_role("dialog").locator("pre")).to_contain_text("9 letters")
@@ -100,10 +98,8 @@ def test_a_foreground_run_is_approved_and_paused_from_its_own_view_which_ends_wi
         cli=[saying(call("bash", command="echo hi > a.txt"), call("report", summary="Written."))],
         auditor=[checks({"answer": "a.txt says hi."}, r1=("a.txt", "hi"))],
     )
-    settings = os.environ | {"LONGDESK_APPROVE_EACH": "1"}
-    created = subprocess.run([*LONGDESK, "run", "Write a.txt", "--no-dashboard"], env=settings)
-    assert created.returncode == 4
-    command = [*LONGDESK, "resume", "last", "--wait"]
+    run = RunStore().create("Write a.txt", RunOptions(approve_each=True))
+    command = [*LONGDESK, "resume", run.id, "--wait"]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
         try:
             links = (re.search(r"http://\S+", line) for line in process.stderr)

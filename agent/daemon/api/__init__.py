@@ -24,6 +24,7 @@ STATUS_CODES: dict[type[Exception], int] = {
     steering.WrongState: 409,
     UsageError: 422,
     LongdeskError: 503,
+    OSError: 503,
 }
 PROBLEMS = {
     400: "The body cannot be read.",

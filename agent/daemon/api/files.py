@@ -38,7 +38,7 @@ def show_image(run: TheRun, digest: str) -> Response:
 
 @router.get("/runs/{run_id}/outputs")
 def list_outputs(run: TheRun) -> list[OutputFile]:
-    """The files that were copied out when the run last ended."""
+    """The files that have been copied out of the machine."""
     return output_files(run.run)
 
 

@@ -3,7 +3,7 @@
 import { h, toast } from "./dom.js";
 
 const KEPT_PICTURES = 80;
-const RETRY_MS = 1000;
+const RETRY_MS = 2000;
 
 const given = new URLSearchParams(location.search).get("token");
 if (given) {

@@ -28,6 +28,8 @@ export async function fetchEvidence(runId, id) {
   return { ...seen, addresses, text: seen.text.replace(`[${id}] ${seen.subject}`, "").replace(/^\n/, "") };
 }
 
+const zoom = ({ currentTarget }) => currentTarget.classList.toggle("full");
+
 function observation(runId, id) {
   const element = h("figure.observation", h("figcaption", "Loading…"));
   const load = async () => {
@@ -36,7 +38,7 @@ function observation(runId, id) {
     fill(
       element,
       h("figcaption", icon(sourceSymbol(source)), h("strong", subject), h("span.tag", id)),
-      addresses.map((src) => h("img", { src, alt: `What the auditor saw: ${subject}` })),
+      addresses.map((src) => h("button.zoom", { onclick: zoom }, h("img", { src, alt: `What the auditor saw: ${subject}` }))),
       text && h("pre", { tabindex: 0 }, text),
       h("footer", SOURCES[source][1], digest && h("code", { title: digest }, `SHA-256 ${digest.slice(0, 12)}`)),
     );

@@ -2,7 +2,7 @@
 
 import { h, icon, redraw } from "./dom.js";
 import { showEvidence } from "./evidence.js";
-import { pill, sentenceCase } from "./words.js";
+import { fromHome, pill, sentenceCase } from "./words.js";
 
 const STATES = {
   completed: ["Verified", "good", "check"],
@@ -22,7 +22,7 @@ export function drawLedger(element, run) {
     const met = required.filter((record) => record.status === "completed").length;
     const group = ([kind, title]) => {
       const members = records.filter((record) => record.kind === kind);
-      return members.length > 0 && [title && h("h3", title), h("ul.records", members.map((record) => row(run.id, record)))];
+      return members.length > 0 && [title && h("h3", title), h("ul.records", members.map((record) => row(run, record)))];
     };
     return [
       h("header", h("h2", "Ledger"), required.length > 0 && h("span.count", `${met} of ${required.length} verified`)),
@@ -33,9 +33,10 @@ export function drawLedger(element, run) {
   });
 }
 
-function row(runId, record) {
+function row({ id: runId, home }, record) {
   const state = record.status;
   const [label, tone, symbol] = look(record);
+  const path = fromHome(record.path, home);
   const reason = state !== "completed" && record.note;
   return h(
     "li",
@@ -43,7 +44,7 @@ function row(runId, record) {
       `button.record.${state}`,
       { "data-key": record.id, onclick: () => open(runId, record) },
       h(`span.tick.${tone}`, { role: "img", "aria-label": label }, symbol && icon(symbol)),
-      h("span.text", h("span", record.text), record.path && record.path !== record.text && h("small", record.path.split("/").at(-1)), reason && h("small", reason)),
+      h("span.text", h("span", path || record.text), path && record.path !== record.text && h("small", record.text), reason && h("small", reason)),
       h("span.tag", record.kind === "requirement" && record.id),
     ),
   );

@@ -61,7 +61,9 @@ export class Scrubber {
 
   update(round, steps) {
     const atEnd = this.slider.value === this.slider.max;
-    this.steps = [{ tool: "start", detail: "The screen as the round began", points: [], image: round.opening_screen }, ...steps.all];
+    const still = (tool, detail, image) => ({ tool, detail, image, points: [] });
+    this.steps = [still("start", "The screen as the round began", round.opening_screen), ...steps.all];
+    if (round.audited_screen) this.steps.push(still("audit", "The screen as the auditor found it", round.audited_screen));
     this.slider.max = this.steps.length - 1;
     if (atEnd) this.slider.value = this.slider.max;
     this.show();
@@ -146,7 +148,9 @@ export class Playback {
 
   update(round) {
     const settled = this.round.execution !== null && this.steps.loaded;
+    const changed = JSON.stringify(round) !== JSON.stringify(this.round);
     this.round = round;
     if (!settled) this.steps.refresh();
+    else if (changed) this.player.update(round, this.steps);
   }
 }

@@ -43,7 +43,7 @@ export class RunPage {
       // In this order, so that the story is never older than the event from which we follow.
       const run = await get(`/runs/${this.id}`);
       if (withStory) this.chapters = await get(`/runs/${this.id}/timeline`);
-      if (run.status !== this.run?.status) this.files = await get(`/runs/${this.id}/outputs`);
+      if (withStory || run.status !== this.run.status) this.files = await get(`/runs/${this.id}/outputs`);
       if (!this.closing.signal.aborted && run.seq >= (this.run?.seq ?? 0)) this.show(run);
     } catch (error) {
       this.storyIsStale ||= withStory;

@@ -1,10 +1,11 @@
 // The large panel: the live screen, the running commands, or the replay of a chosen round.
 
-import { button, dialog, empty, h, icon, redraw } from "./dom.js";
+import { button, dialog, empty, h, icon, iconButton, redraw } from "./dom.js";
 import { Playback, caption, marks } from "./player.js";
 import { LiveScreen } from "./screen.js";
 import { OUTCOMES } from "./words.js";
 
+const ONLY_LOOKING = new Set(["screenshot", "zoom", "wait", "cursor_position", "list_windows", "find_controls"]);
 const WAITS = {
   queued: ["plan", "Queued", "It starts as soon as the daemon has room for it."],
   running: ["screen", "Starting the machine"],
@@ -28,6 +29,9 @@ export class Stage {
       onControl();
     });
     this.live = h("div.player", h("div.viewport", h("div.picture", this.screen.canvas, this.overlay)), this.footer);
+    this.element.addEventListener("keydown", (event) => {
+      if (event.key === "Escape" && !event.defaultPrevented) this.element.classList.remove("enlarged");
+    });
     this.element.addEventListener("leave", () => this.tools.querySelector(".primary")?.focus());
   }
 
@@ -55,6 +59,7 @@ export class Stage {
 
   handBack() {
     this.screen.handBack();
+    this.element.classList.remove("enlarged");
     this.choose(null);
   }
 
@@ -110,12 +115,13 @@ export class Stage {
     return [
       control === "yours" && button("Paste text", () => this.askForText()),
       control !== "none" && button("Hand back", () => this.handBack(), { look: "primary" }),
+      iconButton("Enlarge or shrink", "enlarge", () => this.element.classList.toggle("enlarged")),
     ];
   }
 
   drawLastAction(round, control) {
     const steps = control === "none" && round?.contract.executor === "gui" ? this.playback.steps.all : [];
-    const pointed = round?.execution === null ? steps.findLast((step) => step.points.length) : null;
+    const pointed = round?.execution === null ? steps.findLast((step) => !ONLY_LOOKING.has(step.tool)) : null;
     const last = steps.at(-1);
     redraw(this.overlay, pointed?.seq ?? null, () => marks(pointed));
     redraw(this.footer, [control, last], () => {

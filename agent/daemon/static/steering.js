@@ -2,7 +2,7 @@
 
 import { download, post, showingErrors } from "./api.js";
 import { Attachments } from "./attachments.js";
-import { button, dialog, h, icon, iconButton, redraw, toast } from "./dom.js";
+import { button, dialog, h, icon, iconButton, redraw } from "./dom.js";
 import { contractTerms } from "./timeline.js";
 import { sentenceCase, statusOf } from "./words.js";
 
@@ -11,12 +11,14 @@ const RESUMABLE = ["stopped", "interrupted", "failed"];
 export class Steering {
   buttons = h("div.row.actions");
   banner = h("div.banner-slot", { "aria-live": "polite" });
+  unread = h("ul.unread", { "aria-live": "polite" });
   attachments = new Attachments();
   input = h("textarea", { rows: 1, "aria-label": "Message", onkeydown: (event) => this.onKey(event) });
   attach = h("span", this.attachments.picker("Add files", { look: "bare" }));
   composer = h(
     "form.composer",
     { onsubmit: showingErrors((event) => this.send(event)) },
+    this.unread,
     this.attachments.element,
     h("div.row", this.input, this.attach, iconButton("Send", "send", () => this.composer.requestSubmit())),
   );
@@ -46,6 +48,7 @@ export class Steering {
     const { control } = this.stage.screen;
     redraw(this.buttons, [status, live, paused, hasScreen, control], () => this.drawButtons(run, control));
     redraw(this.banner, [status, question, reply, reason, approval && run.seq], () => (question ? this.drawQuestion(question) : this.drawEnding(run)));
+    redraw(this.unread, run.unread, (texts) => texts.map((text) => h("li", h("span", text), h("small", "The manager reads this before the next round"))));
     this.attach.hidden = live;
     if (question) this.input.placeholder = question.approval ? "Or say what to do instead…" : "Type your answer…";
     else this.input.placeholder = live || status === "queued" ? "Send the manager a message…" : "Ask for a follow-up…";
@@ -121,7 +124,6 @@ export class Steering {
   async send(event) {
     event.preventDefault();
     if (!this.input.value.trim() || this.input.readOnly) return;
-    const midRun = this.run.status === "running";
     this.input.readOnly = true;
     try {
       await this.act("messages", { text: this.input.value, inputs: await this.attachments.encoded() });
@@ -130,6 +132,5 @@ export class Steering {
     }
     this.input.value = "";
     this.attachments.clear();
-    if (midRun) toast("Sent. The manager reads it before it plans the next round.");
   }
 }

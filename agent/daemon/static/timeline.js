@@ -3,7 +3,7 @@
 import { h, icon, redraw } from "./dom.js";
 import { showEvidence, sourceSymbol } from "./evidence.js";
 import { Playback } from "./player.js";
-import { OUTCOMES, ROLES, bytes, counted, duration, moment, pill, sentenceCase } from "./words.js";
+import { OUTCOMES, ROLES, bytes, counted, duration, fromHome, moment, pill, sentenceCase } from "./words.js";
 
 const TOPICS = { user: "person", question: "question", plan: "plan", pause: "pause", go: "play", hands: "pointer", problem: "alert", ending: "flag" };
 const FINDINGS = { met: ["good", "check"], unmet: ["warn", "cross"], blocked: ["bad", "minus"], unknown: ["neutral", "question"], unproved: ["warn", "alert"] };
@@ -67,6 +67,7 @@ class RoundCard {
     this.round = round;
     const unfinished = round.outcome === "unaudited" && !round.audit?.failure;
     const outcome = OUTCOMES[round.outcome];
+    this.element.classList.toggle("working", round.outcome === "open" && round.contract !== null && !round.execution);
     this.node.className = `node ${outcome[1]}`;
     redraw(this.node, outcome, () => icon(outcome[2]));
     redraw(this.story, [round, unfinished], () => this.draw(round, outcome, unfinished, run.home));
@@ -142,7 +143,7 @@ function claim({ execution }) {
 }
 
 function changedFiles(changes, home) {
-  const short = (path) => (home && path.startsWith(`${home}/`) ? `~${path.slice(home.length)}` : path);
+  const short = (path) => fromHome(path, home);
   const row = ({ change, path, old_path: oldPath, size }) =>
     h("li", h(`span.change.${change}`, change), h("code", oldPath && `${short(oldPath)} → `, short(path)), change !== "deleted" && h("small", bytes(size)));
   const rest = changes.slice(LISTED_FILES);

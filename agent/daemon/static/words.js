@@ -64,4 +64,6 @@ export function moment(seconds) {
   return today ? TIME.format(date) : `${DAY.format(date)}, ${TIME.format(date)}`;
 }
 
+export const fromHome = (path, home) => (path.startsWith(`${home}/`) ? `~${path.slice(home.length)}` : path);
+
 export const sentenceCase = (name) => name.replaceAll("_", " ").replace(/^./, (c) => c.toUpperCase());

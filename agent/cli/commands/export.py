@@ -1,0 +1,47 @@
+"""`longdesk export`."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+app = typer.Typer()
+
+
+class Format(StrEnum):
+    html = "html"
+    atif = "atif"
+
+
+@app.command()
+def export(
+    run: Annotated[str, typer.Argument(help="A run's id, a unique end of it, or `last`.")],
+    format: Annotated[
+        Format, typer.Option(help="html is a report to read; atif is a trajectory for tools.")
+    ] = Format.html,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", help="By default, longdesk-RUN.html or .json.")
+    ] = None,
+) -> None:
+    """Write a run as one self-contained report, or as a trajectory."""
+    from longdesk.agent.cli.text import printable
+    from longdesk.agent.store import RunStore
+    from longdesk.core.errors import UsageError
+
+    opened = RunStore().open(run)
+    name = f"longdesk-{opened.id}.{'html' if format is Format.html else 'json'}"
+    output = (output or Path()).expanduser()
+    if output.is_dir():
+        output /= name
+    if not output.parent.is_dir():
+        raise UsageError(f"The folder {output.parent} does not exist. Choose another --output.")
+    if format is Format.html:
+        from longdesk.agent.daemon.report import render_report
+
+        output.write_text(render_report(opened), encoding="utf-8")
+    else:
+        from longdesk.agent.atif import export_atif
+
+        export_atif(opened, output)
+    typer.echo(printable(str(output)))
