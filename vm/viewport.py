@@ -58,14 +58,18 @@ class Viewport:
         axes = list(zip(point, self.units, self.screen, strict=True))
         if not all(0 <= at < units + self._thousandths for at, units, _ in axes):
             raise ToolError(f"{list(point)} is off the screen: {self.bounds}.")
-        middle = 0 if self._thousandths else 0.5
-        x, y = (min(size - 1, int((at + middle) * size / units)) for at, units, size in axes)
+        x, y = (min(size - 1, self._convert(at, units, size)) for at, units, size in axes)
         return x, y
 
     def from_screen(self, point: Sequence[int]) -> tuple[int, int]:
         axes = zip(point, self.units, self.screen, strict=True)
-        x, y = (math.floor((at + 0.5) * units / size) for at, units, size in axes)
+        x, y = (self._convert(at, size, units) for at, units, size in axes)
         return x, y
+
+    def _convert(self, at: int, span: int, new_span: int) -> int:
+        if self._thousandths:
+            return round(at * new_span / span)
+        return math.floor((at + 0.5) * new_span / span)
 
     def box_from_screen(self, box: Sequence[int]) -> list[int]:
         left, top, width, height = box

@@ -79,9 +79,10 @@ class Activity:
         """A video or a long job never rests. Wait for it again only once it has."""
         self._restless |= pids
 
-    def wait_for_rest(self, pace: Pace, limit: float = 3.0) -> None:
+    def wait_for_rest(self, pace: Pace, limit: float = 3.0, insist_on: int | None = None) -> None:
         """Return once programs have dealt with what was sent to them."""
         working: list[set[int]] = []
+        self._restless -= {insist_on}
 
         def rested() -> bool:
             working.append(self.working())

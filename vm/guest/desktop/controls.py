@@ -78,7 +78,7 @@ def _describe(bus: Bus, items: list[Item]) -> list[Control]:
         item.box = list(box or (NOWHERE, NOWHERE, 0, 0))
         states = [word for bit, word in STATES.items() if has(item.state, bit)]
         states += [] if has(item.state, a11y.ENABLED) else ["disabled"]
-        controls.append(Control(role or "", (name or "")[:MOST_TEXT], item.box, states))
+        controls.append(Control(role or "", (name or "").strip()[:MOST_TEXT], item.box, states))
     readable = [
         (item, control)
         for item, control in zip(items, controls)
@@ -123,11 +123,24 @@ def _below(bus: Bus, items: list[Item]) -> list[Item]:
     return [Item(node, (*item.order, at)) for item, nodes in found for at, node in enumerate(nodes)]
 
 
+def _allow_for_menu_bar(found: dict[tuple[int, ...], Control]) -> None:
+    """LibreOffice places its own widgets as if it had no menu bar, and its GTK ones rightly.
+
+    Where one kind holds the other, the child fills its parent, and so shows the error.
+    """
+    errors: dict[tuple[int, ...], int] = {(): 0}
+    for order in sorted(found)[1:]:
+        box, parent = found[order].box, found[order[:-1]].box
+        fills = box[0] == parent[0] and all(abs(box[at] - parent[at]) <= 2 for at in (2, 3))
+        errors[order] = parent[1] - box[1] if fills and order[1:] else errors[order[:-1]]
+        box[1] += errors[order]
+
+
 def _to_pixels(controls: list[Control], window: Window) -> None:
     """Toolkits count in their own units on scaled screens, and some from the window's corner."""
-    left, top, width, _ = controls[0].box
+    left, top, width, height = controls[0].box
     scale = max(1, round(window.box[2] / width)) if width > 0 else 1
-    relative = (left, top) == (0, 0) and width * scale == window.box[2]
+    relative = (left, top) == (0, 0) and (width * scale, height * scale) == window.box[2:]
     shift = (*window.box[:2], 0, 0) if relative else (0, 0, 0, 0)
     for control in controls:
         control.box = [value * scale + by for value, by in zip(control.box, shift)]
@@ -147,6 +160,8 @@ def read(call: Call, number: int, slowness: float) -> dict[str, Any]:
         while level and len(found) < MOST_NODES and time.monotonic() < deadline:
             found.update(zip((item.order for item in level), _describe(bus, level)))
             level = _showing(bus, _below(bus, level)[:MOST_NODES])
+    if window.app.startswith("libreoffice-"):
+        _allow_for_menu_bar(found)
     controls = [found[order] for order in sorted(found)]
     _to_pixels(controls, window)
     return {"controls": [asdict(control) for control in controls[1:]], "complete": not level}

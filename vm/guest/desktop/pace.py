@@ -24,11 +24,13 @@ class Pace:
         self.sleep(seconds * self.slowness)
 
     def until(self, condition: Callable[[], object], limit: float, every: float = 0.005) -> bool:
-        deadline = time.monotonic() + limit * self.slowness
+        """Asks less often as the wait drags on, to leave the processor to what is awaited."""
+        started = time.monotonic()
         while not condition():
-            if time.monotonic() > deadline:
+            waited = (time.monotonic() - started) / self.slowness
+            if waited > limit:
                 return False
-            self.pause(every)
+            self.pause(max(every, min(waited / 6, 0.05)))
         return True
 
     def regardless(self) -> Pace:

@@ -13,6 +13,7 @@ from ...operations import Refusal
 from .. import accessibility
 from ..activity import ACTIVITY
 from ..pace import Pace
+from .habits import Habits
 from .selections import Content, Selections
 from .windows import XWindows
 
@@ -20,14 +21,10 @@ if TYPE_CHECKING:
     from .keyboard import XKeyboard
 
 LONG_RUN = 100
+BUSY_APP_S = 30.0
 DIALOG_TIMER_S = 0.2
 KEYS_BETWEEN_CHECKS = 200
 SEPARATORS = {"\t": "Tab", "\n": "Return"}
-TERMINAL = re.compile(r"term|rxvt|konsole|console|kitty|alacritty|tilix|ptyxis|^st\b", re.I)
-SPREADSHEET = "libreoffice-calc"
-CORRECTS_TYPING = (SPREADSHEET, "libreoffice-writer", "libreoffice-impress", "libreoffice-draw")
-LEFT_ALONE = re.compile(r".|[\d.,]+")
-LEFT_ALONE_IN_A_CELL = re.compile(r"[^\W_]+|-?[\d.,]+%?|=.*")
 PLACEHOLDER = "&"
 """On a plain or shifted key in Latin layouts, and never the cue for a correction."""
 
@@ -44,7 +41,7 @@ class Typist:
         self._keyboard, self._selections, self._pace = keyboard, selections, pace
         self._private = private
         self._window = windows.active()
-        self._app = self._window.app if self._window else ""
+        self._app = Habits(self._window.app if self._window else "")
         self._in_dialog = bool(self._window and windows.is_dialog(self._window.id))
         self._saved: dict[str, Content] = {}
         self._pastes = True
@@ -54,11 +51,11 @@ class Typist:
         pieces = [body] if self._takes_whole(body) else re.split(r"([\t\n])", body)
         pieces = [piece for piece in (*pieces, text[len(body) :]) if piece]
         try:
-            for index, piece in enumerate(pieces):
+            for before, piece, after in zip([None, *pieces], pieces, [*pieces[1:], None]):
                 if piece in SEPARATORS:
-                    self._press(piece)
-                elif self._app == SPREADSHEET:
-                    self._fill_cell(piece, leaving=index + 1 < len(pieces))
+                    self._move_on(piece, after_text=before not in (None, *SEPARATORS))
+                elif self._app.is_sheet:
+                    self._fill_cell(piece, leaving=after is not None)
                 else:
                     self._enter(piece)
                     self._let_dialog_catch_up()
@@ -70,18 +67,34 @@ class Typist:
         """In a text area, tabs and newlines are text. Elsewhere they move on to the next field."""
         if len(body) < 2 or not SEPARATORS.keys() & set(body) or not self._window:
             return False
-        if self._private or self._app == SPREADSHEET or TERMINAL.search(self._app):
+        if self._private or self._app.is_sheet or self._app.is_terminal:
             return False
         ACTIVITY.wait_for_rest(self._pace)
         return accessibility.focus_is_text_area(self._window, self._pace)
 
+    def _move_on(self, separator: str, after_text: bool) -> None:
+        """The focus may move only after a while, and keys that come sooner would go astray."""
+        self._press(separator)
+        if not (self._app.is_terminal or (self._app.is_sheet and after_text)):
+            self._let_app_catch_up()
+
+    def _let_app_catch_up(self) -> None:
+        self._keyboard.flush()
+        self._wait_for_rest(self._pace)
+
+    def _wait_for_rest(self, pace: Pace) -> None:
+        """LibreOffice takes keys out of order while it is busy, and always rests in the end."""
+        if self._window and self._app.is_office:
+            ACTIVITY.wait_for_rest(pace, BUSY_APP_S, insist_on=self._window.pid)
+        else:
+            ACTIVITY.wait_for_rest(pace)
+
     def _let_dialog_catch_up(self) -> None:
         """GTK's file chooser ignores Enter and Save until a timer has checked the new name."""
         if self._in_dialog:
-            self._keyboard.flush()
-            ACTIVITY.wait_for_rest(self._pace)
+            self._let_app_catch_up()
             self._pace.pause(DIALOG_TIMER_S)
-            ACTIVITY.wait_for_rest(self._pace)
+            self._let_app_catch_up()
 
     def _fill_cell(self, text: str, leaving: bool) -> None:
         if self._should_paste(text):
@@ -89,7 +102,7 @@ class Typist:
             self._enter(text)
         else:
             self._press(text)
-            if leaving or not text.startswith("="):
+            if self._app.corrects and (leaving or not text.startswith("=")):
                 self._type_and_erase()  # drop the completion: Ann, not Annabel
 
     def _type_and_erase(self) -> None:
@@ -112,8 +125,7 @@ class Typist:
             return True
         if self._keyboard.keymap.lacks(text):
             return True
-        safe = LEFT_ALONE_IN_A_CELL if self._app == SPREADSHEET else LEFT_ALONE
-        return self._app in CORRECTS_TYPING and not safe.fullmatch(text)
+        return self._app.would_change(text)
 
     def _press(self, text: str) -> None:
         names = _keys(text)
@@ -121,26 +133,29 @@ class Typist:
         for count, name in enumerate(names, 1):
             self._keyboard.tap(name)
             if count % KEYS_BETWEEN_CHECKS == 0:
-                self._keyboard.flush()
-                ACTIVITY.wait_for_rest(self._pace)
+                self._let_app_catch_up()
         self._pace.sleep(0)
 
     def _paste(self, text: str) -> bool:
         """False if the app did not ask for it."""
         selections, pace = self._selections, self._pace
         self._keyboard.flush()
-        for name in self._selections_to_use():
-            if name not in self._saved:
-                self._saved[name] = selections.save(name, pace)
+        first = not self._saved
+        if first:
+            self._let_app_catch_up()
+            self._saved = {name: selections.save(name, pace) for name in self._selections_to_use()}
         reads = selections.reads
         for name in self._saved:
             selections.hold(name, selections.text(text), pace)
+        if first:  # until it has heard of the change, an app pastes what it copied itself
+            self._let_app_catch_up()
         self._keyboard.tap("Shift_L", "Insert")
         self._keyboard.flush()
         # Not to be cancelled: a paste that came late would insert the user's own clipboard.
         pace = pace.regardless()
         if not pace.until(lambda: selections.reads > reads, 1.0, every=0.001):
-            ACTIVITY.wait_for_rest(pace, limit=20)
+            pid = self._window.pid if self._window else None
+            ACTIVITY.wait_for_rest(pace, BUSY_APP_S, insist_on=pid)
         self._wait_until_read(pace)
         self._pastes = selections.reads > reads
         self._pace.sleep(0)
@@ -150,7 +165,7 @@ class Typist:
         """Some apps ask several times for one paste."""
         for _ in range(20):
             reads = self._selections.reads
-            ACTIVITY.wait_for_rest(pace)
+            self._wait_for_rest(pace)
             self._selections.serve()
             if self._selections.reads == reads:
                 return
@@ -158,7 +173,7 @@ class Typist:
     def _selections_to_use(self) -> list[str]:
         """Terminals paste PRIMARY. Editors that lose it unselect the text to be replaced."""
         selected = self._window and self._selections.owned_by("PRIMARY", self._window.id)
-        if selected and not TERMINAL.search(self._app):
+        if selected and not self._app.is_terminal:
             return ["CLIPBOARD"]
         return ["CLIPBOARD", "PRIMARY"]
 
