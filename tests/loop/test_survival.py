@@ -53,6 +53,7 @@ def test_a_timeout_ends_that_episodes_programs_alone_and_is_audited(stage):
     listed = [event.text for event in stage.events("tool_returned") if "7001" in event.text][-1]
     assert "7002" not in listed and "7003" not in listed
     assert stage.statuses == {"r1": "completed"}
+    assert [(audit.round, audit.proved) for audit in stage.ledger.audits][1] == (2, ["r1"])
     assert "ran out of its 6 s" in stage.briefs("manager")[2]
 
 
