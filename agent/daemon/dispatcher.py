@@ -186,4 +186,4 @@ def _reaped(charge: Charge) -> str:
 
 def _fail(run: Run, why: str) -> None:
     with suppress(RunBusy), run.owned():
-        run.journal.append(events.RunEnded(status="failed", reply=why))
+        run.end(events.RunEnded(status="failed", reply=why))

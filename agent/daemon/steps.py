@@ -19,7 +19,7 @@ KINDS = ("model_replied", "tool_called", "tool_output", "tool_returned")
 SHOWN_CHARACTERS = 6000
 POINT = TypeAdapter(tuple[float, float], config={"allow_inf_nan": False})
 POINT_NAMES = ("start_coordinate", "coordinate")
-MAIN_ARGUMENTS = ("command", "summary", "text")
+MAIN_ARGUMENTS = ("command", "summary", "text", "target", "query", "window")
 
 
 class Step(BaseModel):
