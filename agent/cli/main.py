@@ -1,5 +1,7 @@
 """The `longdesk` program."""
 
+import atexit
+import gc
 import importlib
 import pkgutil
 import sys
@@ -26,6 +28,8 @@ def build_app() -> typer.Typer:
 
 
 def main() -> None:
+    # Collecting the SDKs' thousands of classes on the way out would hold up a stop.
+    atexit.register(gc.freeze)
     try:
         build_app()(prog_name="longdesk")
     except (LongdeskError, OSError) as error:

@@ -56,6 +56,8 @@ class Terminal:
         return summary.exit_code
 
     def _companions(self, dashboard: bool) -> list[Companion]:
+        if os.name != "posix":  # The live screen goes through a Unix socket.
+            return []
         from longdesk.agent.daemon import companion, live_view
 
         @contextmanager
