@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import threading
+import time
 from dataclasses import dataclass
 
 import mss
@@ -54,6 +55,11 @@ class Camera:
             self._density = max(1, round(shot.width / width))
             # macOS pads each row to a multiple of 16 pixels.
             return Frame(min(shot.width, int(width * self._density)), shot.height, shot.raw)
+
+    def drawings(self, wait: float) -> int:
+        """A number that changes if the screen may have. Waits up to `wait` seconds for that."""
+        time.sleep(wait)
+        return time.monotonic_ns()
 
     def area(self) -> Area:
         with self._lock:

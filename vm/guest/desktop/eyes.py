@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from typing import Any
 
 from ..operations import Call, operation
@@ -43,11 +44,13 @@ def wait(call: Call, seconds: float, slowness: float) -> None:
 @operation(repeatable=True)
 def watch(call: Call, known: list[int], seconds: float, slowness: float) -> dict[str, Any]:
     """As `capture`, once the screen is not the one that the host knows, or `seconds` are up."""
+    deadline = time.monotonic() + seconds
     with desktop() as session:
-        frame = session.camera.grab()
-        header, call.reply_payload = pack(frame, known)
-        if not header["fresh"]:
-            pace = Pace(call.cancelled, slowness)
-            pace.until(lambda: session.camera.grab().data != frame.data, seconds / slowness, 0.07)
-            header, call.reply_payload = pack(session.camera.grab(), known)
-    return header
+        drawn = None
+        while True:
+            earlier, drawn = drawn, session.camera.drawings(0 if drawn is None else 0.1)
+            if drawn != earlier:
+                header, call.reply_payload = pack(session.camera.grab(), known)
+            if header["fresh"] or time.monotonic() > deadline:
+                return header
+            Pace(call.cancelled).sleep(0.01)

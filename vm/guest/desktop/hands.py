@@ -7,7 +7,7 @@ import re
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 
 from ..operations import Call, DisplayLost, Refusal, on_detach, operation
 from . import keys
@@ -19,6 +19,7 @@ from .settling import SETTLER
 DOUBLE_CLICK_S = 0.5
 DOUBLE_CLICK_PIXELS = 8
 DRAG_STEPS = 20
+BUTTON_KEYS = {"Return", "KP_Enter", " ", "Alt_L"}
 UNTYPABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 
 _one_at_a_time = threading.RLock()
@@ -141,8 +142,9 @@ def press(call: Call, combination: str, repeat: int, slowness: float) -> None:
         for index, chord in enumerate(chords * repeat):
             if index:
                 ACTIVITY.wait_for_rest(pace)
-            session.keyboard.tap(*chord)
-            session.keyboard.flush()
+            with session.windows.answering(pace) if BUTTON_KEYS & {*chord} else nullcontext():
+                session.keyboard.tap(*chord)
+                session.keyboard.flush()
 
 
 @operation()

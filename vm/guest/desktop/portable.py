@@ -195,6 +195,11 @@ class Windows:
     def close(self, number: int) -> None:
         self._find(number).close()
 
+    @contextmanager
+    def answering(self, pace: Pace) -> Iterator[None]:
+        """Around keys that may press one of a dialog's buttons."""
+        yield
+
     def picture(self, number: int, pace: Pace) -> Frame | None:
         """The window's own pixels, where the platform can give them while it is covered."""
         return None

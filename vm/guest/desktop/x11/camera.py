@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import cached_property
 from typing import Any
 
 from Xlib import X
@@ -10,6 +11,7 @@ from ...operations import Refusal
 from ..camera import Area, Camera
 from ..frames import Frame
 from .connection import Connection, as_bytes
+from .damage import Damage
 
 LAYOUTS = {16: "BGR;16", 24: "BGRX", 32: "BGRX"}
 
@@ -31,6 +33,14 @@ class XCamera(Camera):
         with self._lock:
             size = self._x.root.get_geometry()
         return 0, 0, size.width, size.height
+
+    def drawings(self, wait: float) -> int:
+        return self._damage.count(wait) if self._damage else super().drawings(wait)
+
+    @cached_property
+    def _damage(self) -> Damage | None:
+        with self._lock:
+            return Damage() if "DAMAGE" in self._x.display.list_extensions() else None
 
     def area(self) -> Area:
         return Area(*self.bounds())

@@ -6,30 +6,23 @@ from typing import Any, NamedTuple
 
 from Xlib.protocol import rq
 
+from .requests import reply, request
+
 CORE_KEYBOARD = 0x100
 
 
-def _request(number: int, *fields: Any) -> Any:
-    return rq.Struct(rq.Card8("opcode"), rq.Opcode(number), rq.RequestLength(), *fields)
-
-
-def _reply(*fields: Any) -> Any:
-    head = rq.ReplyCode(), rq.Pad(1), rq.Card16("sequence_number"), rq.ReplyLength()
-    return rq.Struct(*head, *fields)
-
-
 class _UseExtension(rq.ReplyRequest):  # type: ignore[misc]
-    _request = _request(0, rq.Card16("major"), rq.Card16("minor"))
-    _reply = _reply(rq.Pad(24))
+    _request = request(0, rq.Card16("major"), rq.Card16("minor"))
+    _reply = reply(rq.Pad(24))
 
 
 class _GetState(rq.ReplyRequest):  # type: ignore[misc]
-    _request = _request(4, rq.Card16("device"), rq.Pad(2))
-    _reply = _reply(rq.Pad(3), rq.Card8("modifiers"), rq.Pad(1), rq.Card8("group"), rq.Pad(18))
+    _request = request(4, rq.Card16("device"), rq.Pad(2))
+    _reply = reply(rq.Pad(3), rq.Card8("modifiers"), rq.Pad(1), rq.Card8("group"), rq.Pad(18))
 
 
 class _LatchLockState(rq.Request):  # type: ignore[misc]
-    _request = _request(
+    _request = request(
         5,
         rq.Card16("device"),
         *map(rq.Card8, ("affected", "modifiers", "set_group", "group")),

@@ -39,7 +39,7 @@ class Typist:
         private: bool,
     ) -> None:
         self._keyboard, self._selections, self._pace = keyboard, selections, pace
-        self._private = private
+        self._windows, self._private = windows, private
         self._window = windows.active()
         self._app = Habits(self._window.app if self._window else "")
         self._in_dialog = bool(self._window and windows.is_dialog(self._window.id))
@@ -74,7 +74,12 @@ class Typist:
 
     def _move_on(self, separator: str, after_text: bool) -> None:
         """The focus may move only after a while, and keys that come sooner would go astray."""
-        self._press(separator)
+        if self._in_dialog and separator == "\n":
+            with self._windows.answering(self._pace):
+                self._press(separator)
+                self._keyboard.flush()
+        else:
+            self._press(separator)
         if not (self._app.is_terminal or (self._app.is_sheet and after_text)):
             self._let_app_catch_up()
 

@@ -7,7 +7,8 @@ and exits if xrandr is missing.
 from __future__ import annotations
 
 import threading
-from contextlib import closing, suppress
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
 
 from Xlib import X
 from Xlib.error import XError
@@ -25,6 +26,7 @@ TITLES = ("_NET_WM_NAME", "_NET_WM_VISIBLE_NAME", "WM_NAME")
 FURNITURE = tuple(f"_NET_WM_WINDOW_TYPE_{kind}" for kind in ("DESKTOP", "DOCK", "SPLASH"))
 BY_THE_USER = 2
 ADD_STATE = 1
+BUTTON_FLASH_S = 0.3
 REDIRECT_AUTOMATIC = 0
 
 
@@ -57,6 +59,16 @@ class XWindows(Windows):
             owners = x.numbers(window, "WM_TRANSIENT_FOR")
             return bool(owners) or x.atom("_NET_WM_WINDOW_TYPE_DIALOG") in kinds
         return False
+
+    @contextmanager
+    def answering(self, pace: Pace) -> Iterator[None]:
+        """GTK shows a button pressed by a key for a quarter of a second before it acts."""
+        window = self.active()
+        in_dialog = window and self.is_dialog(window.id)
+        yield
+        if in_dialog:
+            ACTIVITY.wait_for_rest(pace)
+            pace.until(lambda: self.active() != window, BUTTON_FLASH_S, every=0.01)
 
     def focus(self, number: int) -> None:
         with self._lock, suppress(XError):

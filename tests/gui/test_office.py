@@ -1,0 +1,135 @@
+"""Calc and Writer, with the completion and correction that LibreOffice comes with."""
+
+import io
+import re
+
+import docx
+import openpyxl
+import pytest
+
+from longdesk.auditors.screen import look
+from longdesk.core.vision import Vision
+from tests.gui.desk import ASCII, SCRIPTS, TEXTS, Desk, call, eventually
+
+pytestmark = pytest.mark.slow
+SETTINGS = ".config/libreoffice/4/user/registrymodifications.xcu"
+
+
+@pytest.fixture(scope="module")
+def shared_desk(shared_computer, tmp_path_factory):
+    desk = Desk(shared_computer, tmp_path_factory.mktemp("episodes"))
+    ours = desk.read(SETTINGS)
+    desk.write(SETTINGS, re.sub(r".*(AutoCorrect|AutoFunction|AutoInput).*\n", "", ours))
+    return desk
+
+
+class Document:
+    """A new file, open in LibreOffice."""
+
+    def __init__(self, desk, name, empty):
+        self.desk, self.name = desk, name
+        data = io.BytesIO()
+        empty.save(data)
+        self.written = data.getvalue()
+        desk.computer.files.write(name, self.written)
+        desk.do("open", target=name)
+        eventually(lambda: desk.active().startswith(name))
+
+    def saved(self):
+        desk = self.desk
+        desk.press("ctrl+s")
+        eventually(lambda: len(desk.titles()) > 1 and not desk.active().startswith(self.name))
+        desk.press("Return")  # keep the format
+        eventually(lambda: desk.computer.files.read(self.name) != self.written)
+        eventually(lambda: desk.computer.files.read(self.name)[-22:-20], b"PK")
+        return io.BytesIO(desk.computer.files.read(self.name))
+
+
+def sheet(desk, name):
+    return Document(desk, f"{name}.xlsx", openpyxl.Workbook())
+
+
+def as_typed(table):
+    lines = ("\t".join("" if cell is None else str(cell) for cell in row) for row in table)
+    return "".join(line + "\n" for line in lines)
+
+
+def rows(document):
+    return [list(row) for row in openpyxl.load_workbook(document.saved()).active.values]
+
+
+def test_rows_land_in_their_cells_as_typed(desk):
+    table = [
+        ["Annabel", 1, "North East", 'say "hi" -- it\'s (c) 1/2 ok'],
+        ["Ann", -2.5, "North", SCRIPTS],
+        ["日本語", None, "=SUM(B1:B2)*2", "a,b;c " * 40 + "end"],
+        ["An", 1000, "N", f"x{ASCII}"],
+    ]
+    book = sheet(desk, "rows")
+    desk.type(as_typed(table).replace("\n", "\r\n"))
+    assert rows(book) == table
+
+
+def test_a_cell_typed_apart_from_its_enter_is_not_completed(desk):
+    book = sheet(desk, "apart")
+    desk.type("Annabel\n")
+    desk.turn(call("type", text="Ann"), call("key", text="Return"))
+    assert rows(book) == [["Annabel"], ["Ann"]]
+
+
+def test_the_name_box_and_another_layout_with_caps_lock(desk, layout):
+    book = sheet(desk, "layout")
+    layout("fr")
+    desk.press("Caps_Lock", "ctrl+shift+F5")
+    desk.type("B2\nHello\t123\n@x é\t=C2+1\n")
+    desk.press("Caps_Lock")
+    assert rows(book) == [[None] * 3, [None, "Hello", 123], [None, "@x é", "=C2+1"]]
+
+
+def test_five_thousand_characters_of_rows_with_the_sandboxs_own_settings(computer, tmp_path):
+    desk = Desk(computer, tmp_path)
+    note = 'i said "TWo" -- (c) 1/2, *not* _this_, and so on, and so on, until teh'
+    table = [[f"Ann{'abel' * (n % 2 == 0)}", n, note] for n in range(65)]
+    text = as_typed(table)
+    assert len(text) >= 5000
+    book = sheet(desk, "many")
+    desk.type(text)
+    assert rows(book) == table
+
+
+def test_copied_cells_can_be_pasted_after_typing(desk):
+    book = sheet(desk, "copied")
+    desk.type("3\t=A1*2\n")
+    desk.press("Up", "shift+Right", "ctrl+c", "ctrl+Home", "Down")
+    desk.type("日本 語\n")
+    desk.press("ctrl+v")
+    assert rows(book) == [[3, "=A1*2"], ["日本 語", None], [3, "=A3*2"]]
+
+
+def test_cells_are_found_by_name_and_read_by_the_auditor(desk):
+    sheet(desk, "found")
+    desk.do("left_click", coordinate=desk.place("cell C7"))
+    desk.type("=6*7\n")
+    text = look(desk.computer, Vision(), window="found.xlsx").text
+    assert 'table cell "C7" = "42"' in text
+    assert '"D7"' not in text
+
+
+def test_text_arrives_exactly_in_writer(desk):
+    document = Document(desk, "text.docx", docx.Document())
+    text = "\n".join(['teh "quoted" -- it\'s (c) 1/2 *bold*', "1. no list", *TEXTS.values()])
+    desk.type(text[:10])
+    desk.type(text[10:])
+    assert "\n".join(p.text for p in docx.Document(document.saved()).paragraphs) == text
+
+
+def test_tabs_move_between_the_cells_of_a_writer_table(desk):
+    empty = docx.Document()
+    empty.add_table(rows=2, cols=2)
+    document = Document(desk, "table.docx", empty)
+    desk.type("Name\tAge\tZoë\t41")
+    [table] = docx.Document(document.saved()).tables
+    assert [[cell.text for cell in row.cells] for row in table.rows] == [
+        ["Name", "Age"],
+        ["Zoë", "41"],
+    ]
