@@ -3,7 +3,9 @@
     python -m benchmarks.desktop [--openings 100] [--samples 15] [--baseline-samples 5]
 
 Ours is timed from the tool call until the picture is base64 text, through SSH into a sandbox. The
-baseline runs on the same desktop and is timed inside it, so it pays for no SSH.
+baseline runs on the same desktop and is timed inside it, so it pays for no SSH. Like the demo, it
+passes each picture through ImageMagick, types with a delay of 12 ms and waits 2 s after a click.
+A frame is stale if, apart from a caret, it differs from the screen a second or more later.
 """
 
 import argparse
@@ -36,7 +38,7 @@ OPENINGS = {
     "mousepad": [
         *[(menu,) for menu in ("File", "Edit", "View")],
         ("Search", "Go to"),
-        ("File", "Open..."),
+        ("File", "Save As"),
     ],
     "calc": [
         *[(menu,) for menu in ("Insert", "Format", "Data")],
@@ -46,11 +48,13 @@ OPENINGS = {
 }
 LATER_S = 1.0
 TEXT = ("The quick brown fox jumps over the lazy dog; 42 times! " * 10)[:500]
+SCROT = ["scrot", "--overwrite", "--pointer", "/tmp/baseline.png"]
+RESIZE = ["convert", "/tmp/baseline.png", "-resize", "1280x800!", "/tmp/baseline.png"]
 BASELINE = """
 import base64, json, subprocess, sys, time
 commands = json.load(sys.stdin)
 started = time.perf_counter()
-for command in [*commands, ["scrot", "--overwrite", "--pointer", "/tmp/baseline.png"]]:
+for command in commands:
     subprocess.run(command, check=True)
 base64.b64encode(open("/tmp/baseline.png", "rb").read())
 print((time.perf_counter() - started) * 1000)
@@ -92,7 +96,9 @@ class Bench:
         given = json.dumps(commands).encode()
         done = shell.run(self.computer, "python3 /tmp/baseline.py", stdin=given, timeout=120)
         if done.exit_code:
-            raise RuntimeError(f"The baseline needs xdotool and scrot: {done.stderr[-300:]}")
+            raise RuntimeError(
+                f"The baseline needs xdotool, scrot and imagemagick: {done.stderr[-300:]}"
+            )
         return float(done.stdout)
 
     def place_of(self, app: str, name: str) -> Point:
@@ -145,18 +151,20 @@ class Bench:
             x, y = self.approach(route)
             self.desktop.move(x + 1, y)  # xdotool stalls if the pointer is already there
             click = ["xdotool", "mousemove", "--sync", str(x), str(y), "click", "1"]
-            row.baseline.append(self.baseline(click, ["sleep", "2"]))
+            row.baseline.append(self.baseline(click, ["sleep", "2"], SCROT, RESIZE))
             self.dismiss()
 
-    def screenshots(self, samples: int) -> Row:
+    def screenshots(self, samples: int) -> tuple[Row, Row]:
         """Each follows a switch between two maximised apps, so no part of it is already known."""
         row = Row()
+        beside_scrot = Row(row.ours)
         for app in itertools.islice(itertools.cycle(OPENINGS), samples):
             self.desktop.focus(app)
             self.desktop.shot(settled=True)
             row.ours.append(self.ours("screenshot"))
-            row.baseline.append(self.baseline())
-        return row
+            row.baseline.append(self.baseline(SCROT, RESIZE))
+            beside_scrot.baseline.append(self.baseline(SCROT))
+        return row, beside_scrot
 
     def typing(self, samples: int, baseline_samples: int) -> Row:
         row = Row()
@@ -166,7 +174,7 @@ class Bench:
         for _ in self.cleared(samples):
             row.ours.append(self.ours("type", text=TEXT))
         for _ in self.cleared(baseline_samples):
-            row.baseline.append(self.baseline(*commands))
+            row.baseline.append(self.baseline(*commands, SCROT, RESIZE))
         return row
 
     def cleared(self, times: int) -> Iterator[None]:
@@ -186,9 +194,11 @@ def measure(computer: Computer, openings: int, samples: int, baseline: int) -> d
     bench, clicks = Bench(computer), Row()
     for app in OPENINGS:
         bench.clicks(app, openings // len(OPENINGS), baseline, clicks)
+    screenshots, beside_scrot = bench.screenshots(samples)
     rows = {
         "Click, to a settled screenshot": clicks,
-        "Screenshot, ready to send": bench.screenshots(samples),
+        "Screenshot, ready to send": screenshots,
+        "  the same, beside scrot with no resize": beside_scrot,
         "Typing 500 characters, to a screenshot": bench.typing(samples, baseline),
     }
     summaries = {name: row.summary() for name, row in rows.items()}

@@ -15,6 +15,8 @@ QUIET_S = 0.08
 PATIENCE_S = 0.4
 """How long an action gets to show anything at all: submenus open on a timer."""
 LIMIT_S = 4.0
+WORKING_LIMIT_S = 12.0
+"""The limit while a program works behind a still screen."""
 RESTLESS_LIMIT_S = 0.7
 """The limit while an animation that outlasted the last wait is still playing."""
 
@@ -35,7 +37,7 @@ class Settler:
     def wait(self, camera: Camera, pace: Pace, patient: bool) -> tuple[Frame, bool]:
         """The last frame, and whether it was at rest."""
         before, self._before = self._before, None
-        started = stirred = time.monotonic()
+        started = stirred = changed = time.monotonic()
         limit = (RESTLESS_LIMIT_S if self._restless else LIMIT_S) * pace.slowness
         frame = camera.grab()
         answered = not patient or before is None or differs(before, frame)
@@ -45,12 +47,14 @@ class Settler:
             earlier, frame = frame, camera.grab()
             now = time.monotonic()
             if differs(earlier, frame):
-                answered, stirred = True, now
+                answered, stirred, changed = True, now, now
                 continue
             # One that was busy at a single glance was only blinking its caret.
             was_working, working = working, ACTIVITY.working()
             if working and was_working:
                 stirred = now
+                if not self._restless and now - changed > pace.slowness:
+                    limit = max(limit, min(now - started + 2, WORKING_LIMIT_S * pace.slowness))
             waited = answered or now - self._acted_at >= PATIENCE_S * pace.slowness
             if waited and not working and now - stirred >= QUIET_S * pace.slowness:
                 self._restless = False
