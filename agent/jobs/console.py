@@ -95,8 +95,12 @@ def show_summary(summary: Summary, *, as_json: bool) -> None:
         print(summary.model_dump_json())
         return
     print(printable(summary.title))
-    for table in (tables.scores_table, tables.usage_table, tables.errors_table):
-        _show(table(summary))
+    _show(tables.scores_table(summary))
+    _show(tables.usage_table(summary))
+    if (errors := tables.errors_table(summary)).rows:
+        print(f"\n{errors.title}")
+        for task, stage, cause in errors.rows:
+            print(printable(f"{task} ({stage}): {cause}"))
     print("\nFalse done: runs that said done but scored 0, of all that said done.")
     if summary.evaluators:
         print(printable(f"Scored by {' and '.join(summary.evaluators)}."))

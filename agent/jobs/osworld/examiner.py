@@ -69,6 +69,8 @@ class UpstreamExaminer(Examiner):
             try:
                 seconds = LIMIT_S * computer.slowness
                 value = self._process.call(name, seconds=seconds, check=check, **arguments)
+            except ExaminerError as error:
+                raise ExaminerError(f"{server.refusal} {error}".strip()) from error
             finally:
                 check()
             server.guest.settle()

@@ -30,6 +30,8 @@ class GuestServer:
         self.guest = GuestActions(computer)
         self.faults: list[str] = []
         """Our own failures. Upstream would swallow them, and score 0."""
+        self.refusal = ""
+        """Why the latest request was refused, if it was. Upstream reports only the status."""
         self._ports = {listener: port for port, listener in listeners.items()}
         self._closed = threading.Event()
         self._acceptor = threading.Thread(target=self._accept, daemon=True)
@@ -43,6 +45,7 @@ class GuestServer:
         self._acceptor.join()
 
     def answer(self, path: str, read_arguments: Callable[[], dict[str, Any]]) -> tuple[int, Any]:
+        self.refusal = ""
         try:
             if path not in ENDPOINTS:
                 raise NotImplementedError("longdesk does not serve it")
@@ -50,6 +53,7 @@ class GuestServer:
         except NotFound as error:
             return 404, {"error": str(error)}
         except (ToolError, Interruption) as error:
+            self.refusal = str(error)
             return 500, {"status": "error", "message": str(error), "error": str(error)}
         except Exception as error:  # noqa: BLE001  (raised again by the examiner)
             self.faults.append(f"{path} failed: {type(error).__name__}: {error}")
