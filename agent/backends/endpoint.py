@@ -12,8 +12,12 @@ from longdesk.agent.backends.faults import HttpFailure, Transient
 from longdesk.core.errors import UsageError
 
 CONNECT_S, CHECK_S = 10.0, 15.0
-# A step often outlasts the default of 5 s, and a new TLS handshake would slow the next one.
-KEEP_ALIVE = httpx2.Limits(max_connections=100, keepalive_expiry=60)
+HTTP_OPTIONS: dict[str, Any] = {
+    # A step often outlasts the default of 5 s, and a new TLS handshake would slow the next one.
+    "limits": httpx2.Limits(max_connections=100, keepalive_expiry=60),
+    # What is meant for this machine must not leave it through the user's proxy.
+    "mounts": dict.fromkeys(("all://localhost", "all://127.0.0.1", "all://[::1]")),
+}
 PLACEHOLDER_KEY = "no-key-needed"
 
 

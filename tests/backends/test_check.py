@@ -77,3 +77,17 @@ def test_a_server_that_lists_no_models_passes_and_its_errors_come_later(connect,
         connect(spec, **options).check()
         with pytest.raises(ProviderError, match=r"Not found \(HTTP 404\).*base URL"):
             run(spec, Shell(), in_order(), **options)
+
+
+@pytest.mark.parametrize("spec", [CLAUDE, GPT])
+def test_a_server_on_this_machine_is_not_asked_through_a_proxy(run, monkeypatch, spec):
+    for name in ("no_proxy", "NO_PROXY"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setenv("http_proxy", "http://127.0.0.1:9")
+    assert run(spec, Shell(), in_order(REPORT), outage_seconds=0.1).finished
+
+
+def test_a_blank_base_url_means_the_usual_one(connect, monkeypatch):
+    monkeypatch.setenv("ANTHROPIC_BASE_URL", "")
+    monkeypatch.setenv("OPENAI_BASE_URL", "")
+    assert (connect(CLAUDE).server, connect(GPT).server) == ("api.anthropic.com", "api.openai.com")

@@ -33,7 +33,7 @@ def connect(choice: ModelChoice) -> Host:
     options: dict[str, Any] = {
         "max_retries": 0,  # ours are shown, and can be interrupted
         "timeout": endpoint.timeouts(choice.silence_seconds or SILENCE_S),
-        "http_client": anthropic.DefaultHttpxClient(limits=endpoint.KEEP_ALIVE),
+        "http_client": anthropic.DefaultHttpxClient(**endpoint.HTTP_OPTIONS),
     }
     cloud, _, model = choice.model.partition("/")
     try:
@@ -49,6 +49,8 @@ def connect(choice: ModelChoice) -> Host:
 def _direct(choice: ModelChoice, options: dict[str, Any]) -> Host:
     url = endpoint.read_base_url(choice, "ANTHROPIC_BASE_URL")
     key = endpoint.read_key(choice, "ANTHROPIC_API_KEY")
+    if url is None and "ANTHROPIC_BASE_URL" in os.environ:  # blank, which the SDK would use
+        url = "https://api.anthropic.com"
     client = anthropic.Anthropic(api_key=key, base_url=url, **options)
     if not ((client.api_key or "").strip() or client.auth_token or client.credentials):
         if url is None or "claude" in choice.model:

@@ -67,7 +67,7 @@ class OpenAi(AgentAdapter):
             base_url=url or "https://api.openai.com/v1",
             max_retries=0,
             timeout=endpoint.timeouts(choice.silence_seconds or SILENCE_S),
-            http_client=openai.DefaultHttpxClient(limits=endpoint.KEEP_ALIVE),
+            http_client=openai.DefaultHttpxClient(**endpoint.HTTP_OPTIONS),
         )
 
     @property

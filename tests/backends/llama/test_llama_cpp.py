@@ -13,9 +13,14 @@ import platformdirs
 import pytest
 
 from longdesk.agent.api import run_task
+from longdesk.agent.backends.faults import Flight
+from longdesk.agent.backends.gpt.chat import Chat
+from longdesk.agent.backends.gpt.dialect import Answer
 from longdesk.agent.episode import EpisodeEnded
+from longdesk.agent.scripted import Reply, ToolCall, in_order
 from longdesk.agent.store import RunStore
-from tests.backends.stage import Shell, make_episode, picture
+from longdesk.core.tool import ToolResult
+from tests.backends.stage import Shell, bash, make_episode, picture
 
 pytestmark = [pytest.mark.optional, pytest.mark.slow, pytest.mark.timeout(3600)]
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
@@ -58,7 +63,7 @@ def url(no_real_models):
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     command += ["--host", "127.0.0.1", "--port", str(port), "--parallel", "1", "--threads", "1"]
-    command += ["--ctx-size", "8192", "--n-predict", "100", "--seed", "1"]
+    command += ["--ctx-size", "8192", "--n-predict", "40", "--seed", "1"]
     with subprocess.Popen(command) as process:
         try:
             while not answers(f"http://127.0.0.1:{port}"):
@@ -72,7 +77,7 @@ def url(no_real_models):
 @pytest.mark.parametrize(("backend", "path"), [("openai", "/v1"), ("anthropic", "")])
 def test_requests_are_accepted_and_the_run_is_not_done(url, backend, path):
     options = {"model": f"{backend}:smollm2", "base_url": url + path, "manager_timeout": 1200}
-    summary = run_task("Save the word hello in hello.txt.", max_rounds=2, **options)
+    summary = run_task("Save hello in hello.txt.", max_rounds=2, silence_seconds=1200, **options)
     assert summary.status in ("blocked", "exhausted", "failed", "waiting")
     assert summary.reply
     assert summary.usage["manager"].output_tokens > 0
@@ -80,6 +85,21 @@ def test_requests_are_accepted_and_the_run_is_not_done(url, backend, path):
     journal = RunStore().open(summary.id).journal
     endings = {entry.event.ending for entry in journal.entries(kinds=["episode_finished"])}
     assert endings <= {"finished", "invalid", "truncated"}
+
+
+def test_a_history_of_calls_and_results_is_accepted(url, connect, server, tmp_path):
+    """This model never calls a tool, so the first turn is the scripted server's."""
+    real = connect("openai:smollm2", base_url=f"{url}/v1", silence_seconds=1200)
+    scripted = connect("openai:qwen3-vl")
+    chat = Chat(scripted.choice, make_episode(tmp_path, Shell()))
+    chat.tell((), ["List the files."])
+    server.script = in_order(Reply([bash("ls"), ToolCall("bash", '{"comm')]))
+    chat.stream(scripted.client, Answer(), Flight())
+    chat.tell([ToolResult("a.txt"), ToolResult("Bad arguments", is_error=True)], ())
+    chat.choice = real.choice
+    chat.stream(real.client, answer := Answer(), Flight())
+    assert answer.ending in ("finished", "truncated")
+    assert answer.usage.output_tokens > 0
 
 
 def test_its_limits_are_learnt(url, connect, tmp_path):
