@@ -23,7 +23,6 @@ import httpx2
 import psutil
 from playwright.sync_api import Browser, Page
 from websockets.exceptions import ConnectionClosed
-from websockets.sync.client import connect
 
 from benchmarks.stage import scripted_home
 from longdesk.agent.daemon import companion, live_view
@@ -170,7 +169,7 @@ def watch(link: str, id: str, ready: Event) -> None:
     def screen(stalled: bool) -> None:
         with (
             suppress(ConnectionClosed),
-            connect(api.socket_address(id), proxy=None, max_size=None) as it,
+            api.socket(id) as it,
         ):
             it.send('{"type": "next"}')
             it.recv()
@@ -185,7 +184,7 @@ def watch(link: str, id: str, ready: Event) -> None:
         after = 0
         with (
             suppress(ConnectionClosed, httpx2.HTTPError),
-            connect(api.socket_address(id, "changes"), proxy=None) as it,
+            api.socket(id, "changes") as it,
         ):
             for news in map(json.loads, it):
                 if "closing" in news["kinds"]:

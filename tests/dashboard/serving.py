@@ -11,6 +11,7 @@ from urllib.parse import parse_qs, urlsplit
 
 import httpx2
 from playwright.sync_api import sync_playwright
+from websockets.sync.client import connect
 
 from longdesk.agent.daemon import client
 from longdesk.agent.daemon.server import WebServer
@@ -67,6 +68,10 @@ class Api(httpx2.Client):
             return run["status"] == status and run
 
         return until(view)
+
+    def socket(self, id, name="screen"):
+        address = self.socket_address(id, name)
+        return connect(address, proxy=None, open_timeout=PATIENCE_S, max_size=None)
 
     def socket_address(self, id, name="screen"):
         return f"ws{self.origin.removeprefix('http')}/api/runs/{id}/{name}?token={self.token}"

@@ -45,8 +45,8 @@ def test_a_websocket_needs_the_token_and_our_origin(api, name):
     address = api.socket_address(finished_run().id, name)
     for wrong, origin in ((address.partition("?")[0], None), (address, "http://example.test")):
         with pytest.raises(InvalidStatus, match="403"):
-            connect(wrong, origin=origin, proxy=None)
-    with connect(address, origin=api.origin, proxy=None) as accepted:
+            connect(wrong, origin=origin, proxy=None, open_timeout=120)
+    with connect(address, origin=api.origin, proxy=None, open_timeout=120) as accepted:
         assert accepted.response.status_code == 101
 
 

@@ -6,7 +6,6 @@ from contextlib import ExitStack
 
 import pytest
 from PIL import Image, ImageChops, ImageStat
-from websockets.sync.client import connect
 
 from longdesk.agent import events
 from longdesk.agent.daemon import companion
@@ -55,8 +54,7 @@ def story(shared_computer):
 @pytest.fixture
 def viewer(api, story):
     with ExitStack() as stack:
-        address = api.socket_address(story.run.id)
-        yield lambda: Viewer(stack.enter_context(connect(address, proxy=None)))
+        yield lambda: Viewer(stack.enter_context(api.socket(story.run.id)))
 
 
 def signals(story):
