@@ -1,0 +1,31 @@
+"""Harbor's model name and agent arguments as a run's settings."""
+
+from typing import Any
+
+from longdesk.agent.options import RunOptions, load_options
+from longdesk.core.errors import UsageError
+
+NOT_HERE = {
+    "machine": "Harbor chooses the environment",
+    "network": "Harbor's task decides on the network",
+    "protect": "a container has no checkpoints",
+    "secrets": "give the container its variables with Harbor's --agent-env",
+}
+
+
+def run_options(model: str | None, settings: dict[str, Any]) -> RunOptions:
+    for name, reason in NOT_HERE.items():
+        if settings.get(name):
+            raise UsageError(f"The setting {name} does not apply under Harbor: {reason}.")
+    given = {"model": model} | settings
+    for name, value in given.items():
+        if name.endswith("model") and isinstance(value, str):
+            given[name] = _spec(value)
+    fixed = {"machine": "harbor", "network": False, "protect": (), "secrets": ()}
+    return load_options(**given | fixed)
+
+
+def _spec(model: str) -> str:
+    """Harbor writes `provider/model`, and longdesk `provider:model`."""
+    provider, slash, name = model.partition("/")
+    return f"{provider}:{name}" if slash and ":" not in provider else model

@@ -1,0 +1,70 @@
+import importlib.metadata
+import os
+
+import pytest
+
+from longdesk.agent.harbor.settings import run_options
+from tests.cluster.isolation import ROOT, findings_of
+from tests.harbor.environment import harbor_python
+
+
+@pytest.fixture(scope="module")
+def found(no_real_models, tmp_path_factory):
+    folder, library = tmp_path_factory.mktemp("harbor"), tmp_path_factory.mktemp("library")
+    (library / "longdesk").mkdir()
+    for name in ("agent", "auditors", "core", "executors", "vm"):
+        (library / "longdesk" / name).symlink_to(ROOT / name)
+    (library / "longdesk.dist-info").mkdir()
+    metadata = f"Name: longdesk\nVersion: {importlib.metadata.version('longdesk')}\n"
+    (library / "longdesk.dist-info/METADATA").write_text(metadata)
+    settings = {
+        "PYTHONPATH": f"{library}:{ROOT}",
+        "TMPDIR": str(tmp_path_factory.mktemp("t")),
+        "HARBOR_TELEMETRY": "0",
+        "LITELLM_LOCAL_MODEL_COST_MAP": "True",
+    }
+    command = [harbor_python(), "-m", "tests.harbor.trials"]
+    return findings_of(command, folder, os.environ | settings)
+
+
+@pytest.mark.slow
+def test_trials_under_the_real_harbor(found):
+    """One test, so that the trials are not run once more by each worker of pytest."""
+    whole = found["whole"]
+    result, used = whole["result"], whole["result"]["agent_result"]
+    assert result["exception_info"] is None
+    assert result["verifier_result"]["rewards"] == {"reward": 1}, whole["verifier"]
+    assert (result["agent_info"]["name"], used["metadata"]["status"]) == ("longdesk", "done")
+    assert sum(each["requests"] for each in used["metadata"]["usage"].values()) == whole["requests"]
+    assert used["n_input_tokens"] == whole["totals"]["total_prompt_tokens"] > used["n_cache_tokens"]
+    assert used["n_output_tokens"] == whole["totals"]["total_completion_tokens"] > 0
+    assert used["cost_usd"] == pytest.approx(whole["totals"]["total_cost_usd"])
+    assert used["cost_usd"] > 0
+
+    cut = found["cut short"]
+    assert (cut["cancelled"], cut["context"]["metadata"]["status"]) == (True, "stopped")
+    assert cut["context"]["n_output_tokens"] > 0 and cut["steps"] > 1
+    assert (cut["left running"], cut["followed the link"]) == ("", False)
+
+    assert "no Python 3.9 or newer" in found["without python"]
+    misspelt, misplaced, right = found["refusals"]
+    assert "no setting 'max_round'" in misspelt and "Harbor chooses" in misplaced and not right
+
+
+@pytest.mark.parametrize(
+    ("harbors", "ours"),
+    [
+        ("anthropic/claude-opus-5-6", "anthropic:claude-opus-5-6"),
+        ("openai/Qwen/Qwen3-32B", "openai:Qwen/Qwen3-32B"),
+        ("openai:Qwen/Qwen3-32B", "openai:Qwen/Qwen3-32B"),
+        ("claude-code", "claude-code"),
+    ],
+)
+def test_a_model_may_be_named_either_way(harbors, ours):
+    options = run_options(harbors, {"auditor_model": harbors})
+    assert (options.model, options.auditor_model) == (ours, ours)
+
+
+def test_a_machine_in_the_users_own_settings_is_not_used(monkeypatch):
+    monkeypatch.setenv("LONGDESK_MACHINE", "local")
+    assert run_options(None, {}).machine == "harbor"
