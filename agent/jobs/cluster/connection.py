@@ -1,6 +1,7 @@
 """Joins a cluster, and works out how many jobs it has room for."""
 
 import importlib.util
+import logging
 import signal
 import socket
 import threading
@@ -52,7 +53,7 @@ def connect(address: str) -> None:
 
     on_termination = signal.getsignal(signal.SIGTERM)
     try:
-        ray.init(address, log_to_driver=False, logging_level="error")
+        ray.init(address, log_to_driver=False, logging_level=logging.ERROR)
     except (OSError, ValueError, RuntimeError, ImportError) as error:
         cause = one_line(str(error), 300)
         raise UsageError(f"The Ray cluster at {address} cannot be joined: {cause}") from error

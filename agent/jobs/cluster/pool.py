@@ -58,7 +58,7 @@ class RayPool:
     def _run(self, job: Job, folder: Path, monitor: Monitor) -> JobResult:
         from ray.exceptions import RayActorError, RayError
 
-        losses = []
+        losses: list[str] = []
         while len(losses) < ATTEMPTS:
             visit = Visit(self._needs.with_evaluators(job), monitor, lambda: self._closed_at)
             try:
