@@ -5,6 +5,7 @@ import hashlib
 import importlib.util
 import os
 import shlex
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -24,6 +25,10 @@ def run(*command: object) -> None:
 def install_venv_module() -> None:
     """Debian and Ubuntu ship Python without the part that puts pip in an environment."""
     root = os.geteuid() == 0
+    if not shutil.which("apt-get"):
+        sys.exit("longdesk: this Python lacks the ensurepip module. Install it, then try again.")
+    if not (root or shutil.which("sudo")):
+        sys.exit("longdesk: run `apt-get install python3-venv` as root, then try again.")
     script = "apt-get update && DEBIAN_FRONTEND=noninteractive apt-get install -y python3-venv"
     command = [*([] if root else ["sudo"]), "sh", "-c", script]
     print(f"longdesk needs python3-venv:\n  {shlex.join(command)}", file=sys.stderr)

@@ -26,6 +26,10 @@ APPS = {
     "xdg-open": "xdg-utils",
     "gio": "libglib2.0-bin",
     "ps": "procps",
+    "curl": "curl",
+    "pdftotext": "poppler-utils",
+    "unzip": "unzip",
+    "zip": "zip",
     "slirp4netns": "slirp4netns",
 }
 WITHOUT_A_PROGRAM = (
@@ -38,6 +42,7 @@ WITHOUT_A_PROGRAM = (
     "fonts-noto-color-emoji",
     "libreoffice-gtk3",
     "librsvg2-common",
+    "python3-uno",
 )
 BROWSERS = ("chromium", "google-chrome", "firefox-esr", "firefox", "falkon")
 
