@@ -55,7 +55,8 @@ def test_an_unfinished_episode_is_ended_and_nothing_else(shared_computer, new_ex
 
 
 def test_programs_are_asked_to_end_before_they_are_killed(cli):
-    cli.output("(trap 'touch /tmp/tidied; exit' TERM; sleep 900 & wait) &")
+    cli.output("(trap ': > /tmp/tidied; exit' TERM; sleep 901 & while :; do wait; done) &")
+    wait_until(lambda: running(cli.computer, "sleep 901"))
     cli.toolbox.close(finished=False)
     assert cli.computer.files.stat("/tmp/tidied").kind == "file"
 

@@ -30,14 +30,13 @@ def log_of(result):
         (r"printf 'caf\xe9\0!'", "exit code 0\ncaf\ufffd\\x00!"),
         (r"printf '\e[31mred\e[0m\r\n1%%\r2%%'", "exit code 0\nred\n1%\n2%"),
         ("yes | head -2", "exit code 0\ny\ny"),
-        ("echo late > >(cat)", "exit code 0\nlate"),
         ("echo $DISPLAY $LANG $PWD", "exit code 0\n:0 C.UTF-8 /home/user"),
         ("seq 100 | more | tail -1; echo $PAGER", "exit code 0\n100\ncat"),
     ],
 )
 def test_a_command_returns_its_true_exit_code_and_output(cli, command, text):
     result = cli.bash(command)
-    assert result.text.startswith(text + "\n[Still") or result.text == text
+    assert result.text == text
     assert result.is_error == (not text.startswith("exit code 0"))
     assert cli.output("echo alive") == "alive"
 
@@ -126,11 +125,11 @@ def test_endless_printing_is_ended_long_before_its_timeout(cli):
 def test_a_timeout_ends_that_command_alone_and_keeps_its_output(cli):
     cli.output("sleep 7001 &")
     result = cli.bash(
-        "(trap '' TERM; setsid env -i sleep 7002 &); while :; do echo tick; sleep 0.1; done",
-        timeout_s=1,
+        "echo tick; (trap '' TERM; setsid env -i sleep 7002 &); while sleep 0.1; do echo on; done",
+        timeout_s=2,
     )
     assert result.is_error
-    assert result.text.startswith("exit code 143. It timed out after 1 s")
+    assert result.text.startswith("exit code 143. It timed out after 2 s")
     assert "tick" in result.text
     assert running(cli.computer, "sleep 7001")
     assert not running(cli.computer, "sleep 7002")

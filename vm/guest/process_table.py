@@ -14,7 +14,7 @@ from typing import NamedTuple
 HAS_PROC = sys.platform == "linux"
 KERNEL_THREAD = 0x200000
 GRACE_S = 0.4
-GIVE_UP_S = 3.0
+KILL_ROUNDS = 25
 
 
 class Process(NamedTuple):
@@ -100,18 +100,21 @@ def descendants(processes: Iterable[Process], ancestors: Iterable[int]) -> list[
 
 def end_all(find: Callable[[], Iterable[Process]]) -> list[Process]:
     """Ask politely, then kill until none is left, for they may be breeding. Returns survivors."""
-    began = time.monotonic()
     asked: set[int] = set()
-    while living := list(find()):
-        waited, pids = time.monotonic() - began, {process.pid for process in living}
-        if waited > GIVE_UP_S:
-            break
-        if waited > GRACE_S and os.name == "posix":
-            _send(signal.SIGKILL, pids)
-        else:
-            _send(signal.SIGTERM, pids - asked)
-            asked |= pids
+    living, deadline = list(find()), time.monotonic() + GRACE_S
+    while living and not (asked and time.monotonic() > deadline):
+        unasked = {process.pid for process in living} - asked
+        _send(signal.SIGTERM, unasked)
+        asked |= unasked
         time.sleep(0.01)
+        living = list(find())
+    # Counted in rounds, because on a slow machine one look at the table can take seconds.
+    for number in range(KILL_ROUNDS):
+        if not living:
+            break
+        _send(getattr(signal, "SIGKILL", signal.SIGTERM), (process.pid for process in living))
+        time.sleep(0.01 * (number + 1))
+        living = list(find())
     return living
 
 
