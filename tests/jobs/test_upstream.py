@@ -1,10 +1,12 @@
 """Upstream's real evaluators, confined, against a real sandbox. The first run installs them."""
 
+import io
 import json
 import shutil
 import socket
 import textwrap
 import uuid
+import zipfile
 from contextlib import closing
 
 import openpyxl
@@ -38,7 +40,11 @@ def write_book(path, value):
     book = openpyxl.Workbook()
     book.active.append([value])
     book.active.append([5])
-    book.save(path)
+    book.save(saved := io.BytesIO())
+    # Some writers order the parts so that the first bytes do not say what the file is.
+    with zipfile.ZipFile(saved) as source, zipfile.ZipFile(path, "w") as target:
+        for name in sorted(source.namelist(), key=lambda name: "theme" not in name):
+            target.writestr(name.replace("xl/theme", "theme"), source.read(name))
 
 
 def test_scoring_saves_the_open_workbook_and_compares_it(computer, tmp_path):

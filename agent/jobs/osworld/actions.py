@@ -22,6 +22,8 @@ OPEN_S = 180
 REST_S = 30
 MAX_FILE = 2**31
 SENDS_INPUT = re.compile(r"pyautogui\.(?!FAILSAFE)|xdotool|wmctrl")
+# Outside GNOME, xdg-open goes by a file's first bytes, and hands some Office files to the browser.
+OPEN = ("sh", "-c", 'gio open "$0" || xdg-open "$0"')
 OFFICE_SETTINGS = "~/.config/libreoffice/4/user/registrymodifications.xcu"
 END_OF_SETTINGS = b"</oor:items>"
 NO_SETTINGS = b'<oor:items xmlns:oor="http://openoffice.org/2001/registry">' + END_OF_SETTINGS
@@ -102,7 +104,7 @@ class GuestActions:
         exists = self.computer.files.stat(path).kind != "missing"
         name = posixpath.splitext(posixpath.basename(path))[0]
         try:
-            self.launch(["xdg-open", path] if exists else [given])
+            self.launch([*OPEN, path] if exists else [given])
         except ToolError as error:
             raise ToolError(f"There is no file or program {given} to open.") from error
         if not self.wait_until(lambda: self.find_window(name), OPEN_S):
