@@ -25,6 +25,9 @@ def test_two_nodes_share_a_batch_obey_a_stop_and_outlive_the_loss_of_one():
         "RAY_AUTH_TOKEN": secrets.token_hex(),
         "RAY_USAGE_STATS_ENABLED": "0",
         "RAY_enable_worker_prestart": "0",
+        "RAY_prestart_worker_first_driver": "0",
+        "RAY_agent_register_timeout_ms": "300000",
+        "RAY_worker_register_timeout_seconds": "300",
     }
     try:
         command = [sys.executable, "-m", "tests.cluster.two_nodes"]

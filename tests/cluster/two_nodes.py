@@ -12,6 +12,7 @@ import subprocess
 import sys
 import threading
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import psutil
@@ -92,11 +93,14 @@ def start_node(folder, name, *options):
     resources = ["--num-cpus=3", f"--memory={3 * GIB}", f"--object-store-memory={GIB // 10}"]
     environment = os.environ | {"LONGDESK_HOME": str(folder / name)}
     command = [BIN / "ray", "start", "--disable-usage-stats", "--node-ip-address=127.0.0.1"]
-    with (folder / f"{name}.log").open("w") as log:
-        started = subprocess.run(
-            [*hidden, *command, *resources, *options], env=environment, stdout=log, stderr=log
-        )
-    assert started.returncode == 0, (folder / f"{name}.log").read_text()
+    command += ["--include-log-monitor=false", *resources, *options]
+    for _ in range(3):  # Ray gives a node a fixed 30 s to start, which a busy machine can miss.
+        with (folder / f"{name}.log").open("w") as log:
+            started = subprocess.run([*hidden, *command], env=environment, stdout=log, stderr=log)
+        if started.returncode == 0:
+            return
+        kill_node(folder, name)
+    sys.exit((folder / f"{name}.log").read_text())
 
 
 def batch(folder, name):
@@ -106,10 +110,10 @@ def batch(folder, name):
 
 
 def kill_node(folder, name):
-    for process in psutil.process_iter(["name", "environ"]):
-        there = (process.info["environ"] or {}).get("LONGDESK_HOME") == str(folder / name)
-        if there and process.info["name"].startswith(("raylet", "ray::")):
-            process.kill()
+    for process in psutil.process_iter(["environ"]):
+        if (process.info["environ"] or {}).get("LONGDESK_HOME") == str(folder / name):
+            with suppress(psutil.NoSuchProcess):
+                process.kill()
 
 
 def main(folder):
@@ -125,6 +129,7 @@ def main(folder):
             "--head",
             "--port=6379",
             "--include-dashboard=false",
+            "--no-monitor",
             f"--temp-dir={folder}/ray",
         )
         start_node(

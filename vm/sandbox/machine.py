@@ -31,7 +31,12 @@ NAMED_APPS = {
     "localc": "LibreOffice Calc",
     "lowriter": "LibreOffice Writer",
     "loimpress": "LibreOffice Impress",
+    "pdftotext": "pdftotext",
+    "zip": "zip",
+    "unzip": "unzip",
+    "curl": "curl",
 }
+UNO = Path("/usr/lib/python3/dist-packages/uno.py")
 
 
 class Sandbox(Machine):
@@ -47,8 +52,9 @@ class Sandbox(Machine):
         apps = [title for program, title in NAMED_APPS.items() if find_program(program)]
         if browser := find_browser():
             apps.append(f"{Path(browser).name} (web browser)")
+        python = "python3 (with `uno`, to script LibreOffice)" if UNO.exists() else "python3"
         self.description = (
-            f"A private Linux desktop (Openbox) with {', '.join(apps)}, bash and python3. "
+            f"A private Linux desktop (Openbox) with {', '.join(apps)}, bash and {python}. "
             f"It has {'outbound network access' if settings.network else 'no network'} and no "
             "root access, so system packages cannot be installed. Only the home folder, /tmp, "
             "/var/tmp, /opt, /srv and /mnt keep files."
