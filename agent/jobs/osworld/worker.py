@@ -42,6 +42,18 @@ def import_upstream() -> Any:
     return upstream
 
 
+def wait_for_the_guest(session: Any) -> None:
+    """Upstream scores 0 when a slow guest outlasts its time-outs. The host has its own limits."""
+    request = session.request
+
+    def patient(self: Any, method: str, url: str, **options: Any) -> Any:
+        if str(url).startswith(f"http://127.0.0.1:{PORTS[0]}/"):
+            options["timeout"] = None
+        return request(self, method, url, **options)
+
+    session.request = patient
+
+
 def load_task_class(path: str) -> Any:
     sys.path.append(str(Path(path).parent))
     module = importlib.import_module(Path(path).stem)
@@ -93,6 +105,8 @@ class Session:
         )
         env.controller.retry_interval = 0  # Our server's 404 is final.
         env.setup_controller._sleep_setup = lambda seconds: time.sleep(float(seconds) * slowness)
+        env._get_obs = dict  # Observations are for upstream's agents, and cost a screenshot each.
+        wait_for_the_guest(importlib.import_module("requests").Session)
         if class_file is None:
             env.reset(task_config=task)
             return str(task["instruction"])
