@@ -47,6 +47,8 @@ def run_job(job: Job, folder: Path, monitor: Monitor | None = None) -> JobResult
             (folder / "error.log").write_text(traceback.format_exc(), "utf-8", "replace")
             cause = str(error) if isinstance(error, LongdeskError | OSError) else repr(error)
             result.state, result.stage, result.error = "error", attempt.stage, one_line(cause, 600)
+            if attempt.monitor.should_stop():  # Being cut off is no fault of the job's.
+                result.state, result.stage, result.error = "unfinished", None, ""
         attempt.keep_trajectory()
     return result
 
