@@ -90,7 +90,7 @@ class Console:
             if not images.is_built(recipe):
                 raise UsageError(f"First run `longdesk vm build --profile {profile}`.")
             with self._spinner:
-                making.from_image(vm.folder, recipe, hardware, self._progress)
+                making.from_image(vm.folder, recipe, hardware, self._progress, lasting=True)
 
     def create_from(
         self, name: str, disk: Path, sizes: Sizes, user: str, ask: bool, firmware: Path | None

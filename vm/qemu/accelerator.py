@@ -8,11 +8,12 @@ import os
 import platform
 import subprocess
 import sys
+from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
-from longdesk.core.errors import UsageError
+from longdesk.core.errors import MachineError, UsageError
 from longdesk.vm.qemu.keeper import die_with_parent
 from longdesk.vm.qemu.recipe import cache_folder
 from longdesk.vm.qemu.spec import EMULATION, board, direct_boot, program
@@ -23,6 +24,10 @@ EMULATION_NOTICE = (
     "Hardware virtualisation does not work here, so the VM runs under software emulation. "
     f"It is slow, and time limits inside it are {EMULATED_SLOWNESS:.0f} times as long."
 )
+
+
+class NoAnswer(MachineError):
+    """Nothing shows that the guest boots at all."""
 
 
 def slowness(accelerator: str) -> float:
@@ -56,6 +61,18 @@ def known() -> str | None:
 
 def choose(kernel: Path) -> str:
     return known() or remember(candidate() if boots(candidate(), kernel) else EMULATION)
+
+
+def by_trial(boot: Callable[[str], None]) -> None:
+    """For a user's own disk. We have no kernel to probe with, so its boot is the probe."""
+    if answer := known():
+        boot(answer)
+        return
+    try:
+        boot(answer := candidate())
+    except NoAnswer:
+        boot(answer := EMULATION)
+    remember(answer)
 
 
 def remember(answer: str) -> str:

@@ -12,6 +12,8 @@ from typing import Any
 from longdesk.core.errors import MachineError, UsageError
 
 GIB = 1 << 30
+BOOT_SIGNATURE = b"\x55\xaa"
+ONLY_LEAKS = 3
 
 
 @dataclass(frozen=True)
@@ -29,13 +31,14 @@ def qemu_img(*arguments: str | Path) -> str:
     return done.stdout
 
 
-def information(disk: Path) -> dict[str, Any]:
-    found: dict[str, Any] = json.loads(qemu_img("info", "--force-share", "--output=json", disk))
+def information(disk: Path, *options: str) -> dict[str, Any]:
+    text = qemu_img("info", "--force-share", "--output=json", *options, disk)
+    found: dict[str, Any] = json.loads(text)
     return found
 
 
 def snapshots(disk: Path) -> list[Snapshot]:
-    return snapshots_in(information(disk))
+    return snapshots_in(information(disk, "-f", "qcow2"))
 
 
 def snapshots_in(image: dict[str, Any]) -> list[Snapshot]:
@@ -61,35 +64,40 @@ def examine_foreign(disk: Path) -> tuple[str, int]:
         raise UsageError(f"There is no disk image at {disk}.")
     try:
         found = information(disk)
-        if found["format"] == "qcow2":
-            qemu_img("check", "-q", disk)
     except MachineError as error:
-        if "no reason" not in str(error) and "Leaked" not in str(error):
-            raise UsageError(f"{disk} is damaged or in use: {error}") from error
-    details = found.get("format-specific", {}).get("data", {})
-    if (
-        found["format"] not in ("qcow2", "raw")
-        or "backing-filename" in found
-        or ("data-file" in details)
-    ):
+        raise UsageError(f"{disk} is damaged: {error}") from error
+    kind, details = found["format"], found.get("format-specific", {}).get("data", {})
+    if kind not in ("qcow2", "raw") or "backing-filename" in found or "data-file" in details:
         # Such an image can name any file of the host, which the guest could then read.
         raise UsageError(
             f"{disk} is not a self-contained qcow2 or raw image. If you trust it, make one with "
             "`qemu-img convert -O qcow2`."
         )
-    with disk.open("rb") as file:
-        if found["format"] == "raw" and file.read(512)[510:] != b"\x55\xaa":
-            raise UsageError(f"{disk} is not a disk image: it is not qcow2 and has no boot sector.")
-    return found["format"], found["virtual-size"]
+    if kind == "raw":
+        with disk.open("rb") as file:
+            if file.read(512)[510:] != BOOT_SIGNATURE:
+                raise UsageError(f"{disk} is not a disk image: not qcow2, and with no boot sector.")
+    else:
+        checked = subprocess.run(["qemu-img", "check", "-f", kind, disk], capture_output=True)
+        if checked.returncode not in (0, ONLY_LEAKS):
+            raise UsageError(f"{disk} is damaged, or a running VM writes to it.")
+    return kind, found["virtual-size"]
 
 
-def share(source: Path, target: Path) -> None:
-    """A second name for a file that never changes, so that clearing the cache harms no VM."""
+def share(source: Path, target: Path, *, lasting: bool) -> None:
+    """A second name for a file that never changes, so that clearing the cache harms no VM.
+
+    Across file systems that takes a copy, which only a lasting VM is worth.
+    """
+    source = source.resolve()
     try:
         os.link(source, target)
     except OSError:
-        require_space(target.parent, source.stat().st_size, "copy the image")
-        shutil.copyfile(source, target)
+        if lasting:
+            require_space(target.parent, source.stat().st_size, "copy the image")
+            shutil.copyfile(source, target)
+        else:
+            target.symlink_to(source)
 
 
 def require_space(folder: Path, needed: int, purpose: str) -> None:

@@ -11,10 +11,11 @@ from pathlib import Path
 import paramiko
 from PIL import Image
 
-from longdesk.core.errors import MachineError, MachineLost, UsageError
+from longdesk.core.errors import MachineLost, UsageError
 from longdesk.vm import ssh
 from longdesk.vm.computer import Computer
 from longdesk.vm.qemu import keys
+from longdesk.vm.qemu.accelerator import NoAnswer
 from longdesk.vm.qemu.guests import ANSWER_S, BOOT_S, Guest
 from longdesk.vm.qemu.spec import SEED
 from longdesk.vm.remote.survey import survey
@@ -24,10 +25,6 @@ SCREEN_MARK = "has_screen"
 REFUSALS = 3
 KNOCK_S = 10
 DESKTOP_S = 20
-
-
-class NoAnswer(MachineError):
-    """Nothing shows that the guest boots at all."""
 
 
 def write_seed(folder: Path, user: str) -> None:

@@ -162,6 +162,9 @@ def prune(folder: Path, pattern: str) -> None:
     """Keeps those used last. VMs have their own links to what they need."""
     for old in sorted(folder.glob(pattern), key=lambda path: path.stat().st_mtime)[:-KEPT]:
         shutil.rmtree(old, ignore_errors=True)
+    for draft in folder.glob(".*.draft"):  # Left by a process that was killed, unless it is locked.
+        with suppress(Timeout), FileLock(draft.with_suffix(".lock"), timeout=0):
+            shutil.rmtree(draft, ignore_errors=True)
 
 
 def build(recipe: Recipe, progress: Progress, *, force: bool = False, mirror: str = "") -> None:

@@ -66,15 +66,23 @@ class Instance:
         forwards: Mapping[int, int] | None = None,
     ) -> None:
         """The first start of a clone takes up the image's saved memory, and needs no boot."""
-        try:
-            self.launch(network=network, owned=owned, forwards=forwards)
-            self.guest.wake()
-        except BaseException as error:
-            died = isinstance(error, MachineLost) and self.process.wait(1)
-            self.process.end()
-            if died:
-                raise MachineError(f"The VM ended as it started. {self.last_words}") from error
-            raise
+
+        def boot(using: str) -> None:
+            try:
+                self.launch(network=network, owned=owned, forwards=forwards, using=using)
+                self.guest.wake()
+            except BaseException as error:
+                died = isinstance(error, MachineLost) and self.process.wait(1)
+                self.process.end()
+                if died:
+                    raise MachineError(f"The VM ended as it started. {self.last_words}") from error
+                raise
+
+        require_programs(network=network)
+        if self.spec.profile:
+            boot(self._accelerator())
+        else:
+            accelerator.by_trial(boot)
 
     @property
     def last_words(self) -> str:
@@ -88,7 +96,6 @@ class Instance:
         forwards: Mapping[int, int] | None = None,
         using: str = "",
     ) -> None:
-        require_programs(network=network)
         disks.require_space(self.folder, ROOM_TO_RUN, "run a VM")
         self._check_disk()
         using = using or self._accelerator()

@@ -10,12 +10,12 @@ from longdesk.core.errors import MachineError, UsageError
 from longdesk.vm import bundle, shell
 from longdesk.vm.desktop import Desktop
 from longdesk.vm.qemu import accelerator, disks, images, keys
-from longdesk.vm.qemu.foreign import ForeignGuest, NoAnswer, write_seed
+from longdesk.vm.qemu.foreign import ForeignGuest, write_seed
 from longdesk.vm.qemu.guests import BuiltGuest, configuration
 from longdesk.vm.qemu.images import BASE, Progress
 from longdesk.vm.qemu.instance import ROOM_TO_RUN, SPEC, Instance, stamp
 from longdesk.vm.qemu.recipe import Recipe
-from longdesk.vm.qemu.spec import DISK, EMULATION, KERNEL, MEMORY, SEED, Hardware, Spec, command
+from longdesk.vm.qemu.spec import DISK, KERNEL, MEMORY, SEED, Hardware, Spec, command
 
 PREPARED = "prepared.qcow2"
 UNCHANGING = (*images.FILES, PREPARED)
@@ -51,7 +51,7 @@ def warm_state(
 
 def _boot_and_save(recipe: Recipe, spec: Spec, vm: Instance) -> None:
     for name in images.FILES:
-        disks.share(recipe.folder / name, vm.folder / name)
+        disks.share(recipe.folder / name, vm.folder / name, lasting=True)
     disks.make_overlay(vm.disk, Path(BASE))
     vm.furnish(spec)
     try:
@@ -93,12 +93,14 @@ def _warm_up(guest: BuiltGuest) -> None:
         computer.link.close()
 
 
-def from_image(folder: Path, recipe: Recipe, hardware: Hardware, progress: Progress) -> None:
+def from_image(
+    folder: Path, recipe: Recipe, hardware: Hardware, progress: Progress, *, lasting: bool = False
+) -> None:
     warm = warm_state(recipe, hardware, progress)
     disks.require_space(folder, ROOM_TO_RUN, "make a VM")
     with images.assembling(folder) as draft:
         for name in (*UNCHANGING, MEMORY):
-            disks.share(warm / name, draft / name)
+            disks.share(warm / name, draft / name, lasting=lasting)
         try:
             disks.make_overlay(draft / DISK, Path(PREPARED))
         except MachineError as error:
@@ -112,7 +114,7 @@ def from_vm(folder: Path, source: Instance) -> None:
     with images.assembling(folder) as draft:
         for name in (*UNCHANGING, MEMORY):
             if (source.folder / name).exists():
-                disks.share(source.folder / name, draft / name)
+                disks.share(source.folder / name, draft / name, lasting=False)
         shutil.copyfile(source.disk, draft / DISK)
         Instance(draft, source.progress).furnish(source.spec)
         if not source.spec.profile:
@@ -136,16 +138,7 @@ def from_disk(folder: Path, spec: Spec, password: str | None, progress: Progress
         vm.furnish(spec.model_copy(update={"origin_stamp": stamp(origin)}))
         write_seed(draft, spec.user)
         progress.notify(f"Booting {origin.name} to leave a key in it.")
-        if known := accelerator.known():
-            _introduce(vm, known, password)
-            return
-        # We have no kernel to probe with, so this boot is the probe.
-        try:
-            _introduce(vm, using := accelerator.candidate(), password)
-        except NoAnswer:
-            progress.notify("It did not boot with hardware virtualisation. Trying emulation.")
-            _introduce(vm, using := EMULATION, password)
-        accelerator.remember(using)
+        accelerator.by_trial(lambda using: _introduce(vm, using, password))
 
 
 def _introduce(vm: Instance, using: str, password: str | None) -> None:
