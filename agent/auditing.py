@@ -59,7 +59,7 @@ def _take(cast: Cast, workspace: Workspace) -> tuple[Notebook, Outcome[Verdict]]
     asked = _asked_about(ledger)
     expired = [record.id for record in evidence.expired_records(ledger) if record.id not in asked]
     brief = briefs.write("auditor", ledger, round=ledger.unaudited, asked=asked, expired=expired)
-    tools = AuditorTools(notebook, evidence.gather(notebook, ledger, journal))
+    tools = AuditorTools(notebook, evidence.gather(notebook, ledger, journal, workspace))
     return notebook, cast.play(ROLE, brief, tools, computer.link, lambda v: vet_verdict(v, ledger))
 
 

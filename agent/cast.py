@@ -1,8 +1,8 @@
 """Who plays each role, and the playing of one episode within the run's budget."""
 
 import time
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Generic
 
@@ -14,7 +14,7 @@ from longdesk.agent.episode import Budget, Episode, EpisodeEnded
 from longdesk.agent.journal import Journal
 from longdesk.agent.ledger import Ledger
 from longdesk.agent.options import RunOptions
-from longdesk.core.errors import BudgetExhausted, Interruption, LongdeskError, MachineLost
+from longdesk.core.errors import BudgetExhausted, Interruption, LongdeskError, MachineError
 from longdesk.core.role import R, Role, RoleName
 from longdesk.core.tool import Image, Toolbox
 from longdesk.vm.link import GuestFault, Link
@@ -79,7 +79,7 @@ class Cast:
             episode = self._open(role, brief, toolbox, adapter, vet)
             outcome = _drive(adapter, episode, link)
         finally:
-            with suppress(MachineLost):
+            with self.cleaning_up():
                 toolbox.close(finished=outcome.result is not None)
             if self.ledger.episodes == number:
                 self.journal.append(
@@ -92,6 +92,14 @@ class Cast:
                     )
                 )
         return outcome
+
+    @contextmanager
+    def cleaning_up(self) -> Iterator[None]:
+        """A clean-up that fails is told of, but hides neither a stop nor the work to be audited."""
+        try:
+            yield
+        except MachineError as error:
+            self.journal.append(events.Notice(text=f"Could not clean up: {error}"))
 
     def _before_request(self) -> None:
         self.control.rest()

@@ -2,12 +2,15 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import islice
 
 import PIL.Image
 
 from longdesk.agent import briefs, events
 from longdesk.agent.journal import Journal
 from longdesk.agent.ledger import Ledger, Record, Round
+from longdesk.agent.workspace.workspace import Workspace
+from longdesk.auditors.differences import difference
 from longdesk.auditors.documents import ReadRequest
 from longdesk.auditors.notebook import Notebook
 from longdesk.auditors.paths import quoted
@@ -19,7 +22,9 @@ MAX_CHANGED = 6
 MAX_EXPIRED = 6
 ROOM = 24_000
 """Characters that the files share."""
-MAX_EXCERPT = 6000
+MAX_EXCERPT = 10_000
+MAX_COMPARED = 3
+MAX_DIFFERENCE = 5000
 MAX_STEP = 3000
 EARLIER_FILES_FIRST = ("deleted", "modified", "renamed", "created")
 
@@ -30,7 +35,7 @@ def expired_records(ledger: Ledger) -> list[Record]:
     return required + [r for r in untrusted if r.kind != "requirement"][-MAX_EXPIRED:]
 
 
-def gather(notebook: Notebook, ledger: Ledger, journal: Journal) -> Content:
+def gather(notebook: Notebook, ledger: Ledger, journal: Journal, workspace: Workspace) -> Content:
     round, results = ledger.unaudited, []
     changes = ledger.changes.get(round.number, []) if round else []
     if round:
@@ -40,8 +45,11 @@ def gather(notebook: Notebook, ledger: Ledger, journal: Journal) -> Content:
     if ledger.closing and len(ledger.rounds) > bool(round):
         results.append(notebook.note("changes", "Files that the whole run changed", _net(ledger)))
     paths = _paths(notebook, ledger, changes)
-    for path in paths:
-        results.append(notebook.read(path, ReadRequest(), min(MAX_EXCERPT, ROOM // len(paths))))
+    results += _readings(notebook, paths)
+    edited = {change.path for change in changes if change.change == "modified"}
+    if ledger.closing:
+        edited |= {path for path in paths if ledger.net_changes.get(path) == "modified"}
+    results += islice(_differences(notebook, workspace, edited), MAX_COMPARED)
     if round:
         results += _steps(notebook, journal, round, changes)
     for check in ledger.checks.values():
@@ -52,6 +60,42 @@ def gather(notebook: Notebook, ledger: Ledger, journal: Journal) -> Content:
     for result in results:
         content += [result.text, *result.images]
     return content
+
+
+def _readings(notebook: Notebook, paths: list[str]) -> Iterator[ToolResult]:
+    """Small files come first, and leave the room that they do not need to the large."""
+
+    def size(path: str) -> int:
+        with suppress(ToolError):
+            return notebook.reader.computer.files.stat(path).size
+        return 0
+
+    room = ROOM
+    for done, path in enumerate(sorted(paths, key=size) if len(paths) > 2 else paths):
+        result = notebook.read(path, ReadRequest(), min(MAX_EXCERPT, room // (len(paths) - done)))
+        room -= len(result.text)
+        yield result
+
+
+def _differences(
+    notebook: Notebook, workspace: Workspace, edited: set[str]
+) -> Iterator[ToolResult]:
+    for request, sight in list(notebook.sights.values()):
+        now = sight.fingerprints[0]
+        if (
+            sight.is_error
+            or not sight.reading.lines
+            or notebook.secrets.hide(now.path) not in edited
+        ):
+            continue
+        if now.kind == "file" and (earlier := workspace.earlier_version(now.path)):
+            after, before = earlier
+            since = f"round {after}" if after else "the run began"
+            with suppress(ToolError):
+                name, copy = now.path.rpartition("/")[2], workspace.copies.path(now.digest)
+                text = difference(notebook.reader, name, before, copy, MAX_DIFFERENCE)
+                subject = f"Lines removed (-) and added (+) since {since}, in {now.path}"
+                yield notebook.note_sight("changes", subject, text, request, sight)
 
 
 def _paths(notebook: Notebook, ledger: Ledger, changes: list[events.FileChange]) -> list[str]:

@@ -43,7 +43,8 @@ def execute(cast: Cast, computer: Computer, contract: Contract) -> None:
 def end_cut_execution(cast: Cast, computer: Computer) -> None:
     """An execution that a stop, a fault or a kill cut short is ended here, never taken up again."""
     if (round := cast.ledger.unaudited) and round.ending is None:
-        shell.end_processes(computer, _tag(cast))
+        with cast.cleaning_up():
+            shell.end_processes(computer, _tag(cast))
         cast.journal.append(
             events.ExecutionEnded(ending="interrupted", detail="it was interrupted")
         )

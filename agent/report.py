@@ -13,7 +13,8 @@ def cost_text(cost: float | None) -> str:
 
 
 def usage_text(usage: Usage) -> str:
-    return f"{usage.requests} calls, {usage.tokens:,} tokens, {cost_text(usage.cost_usd)}"
+    calls = f"{usage.requests} call{'s' * (usage.requests != 1)}"
+    return f"{calls}, {usage.tokens:,} tokens, {cost_text(usage.cost_usd)}"
 
 
 def headline(summary: RunSummary) -> str:

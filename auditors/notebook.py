@@ -58,9 +58,15 @@ class Notebook:
             sight = self.reader.read(path, request, limit)
         except ToolError as error:
             return self.note("path", path, str(error), is_error=True)
+        return self.note_sight("path", path, sight.reading.text, request, sight)
+
+    def note_sight(
+        self, source: Source, subject: str, text: str, request: ReadRequest, sight: Sight
+    ) -> ToolResult:
+        """An observation that holds for only as long as what was read does."""
         self.sights[f"o{self._number}"] = request, sight
-        text, images = sight.reading.text, sight.reading.images
-        return self.note("path", path, text, images, sight.fingerprints, sight.is_error)
+        images = sight.reading.images if source == "path" else ()
+        return self.note(source, subject, text, images, sight.fingerprints, sight.is_error)
 
     def look(self, region: Region | None = None, window: str | None = None) -> ToolResult:
         subject = f"The window {window!r}" if window else "The screen"

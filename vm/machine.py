@@ -64,6 +64,10 @@ class Machine(ABC):
         """Go back to a checkpoint, with no app left open that could save over it."""
         raise MachineError("This machine has no checkpoints.")
 
+    def read_checkpoint(self, name: str, path: str, limit: int) -> bytes | None:
+        """A file as a checkpoint has it, if this machine can tell without going back."""
+        return None
+
     def discard(self) -> None:
         """Stop, and delete what is kept for this run. A named machine's disk stays."""
         self.stop()

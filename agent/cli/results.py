@@ -67,4 +67,4 @@ def _next_step(summary: RunSummary) -> str:
         return f"To answer: {resume} --message '{choices}'"
     if summary.status in ("stopped", "interrupted", "exhausted", "failed"):
         return f"To go on: {resume}"
-    return "To replay it with its evidence: longdesk serve"
+    return "To see it with its evidence: longdesk serve"

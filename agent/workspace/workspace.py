@@ -5,6 +5,7 @@ import secrets
 import tarfile
 from collections.abc import Iterable
 from contextlib import suppress
+from pathlib import Path
 
 from longdesk.agent import events
 from longdesk.agent.ledger import Ledger
@@ -22,6 +23,7 @@ from longdesk.vm.desktop import Desktop
 from longdesk.vm.machine import Machine
 
 LISTED_INPUTS = 30
+MAX_COMPARED_BYTES = 8 * 2**20
 GONE = ("deleted", "renamed")
 
 
@@ -91,6 +93,16 @@ class Workspace:
         self.outputs.remove(path for path in touched if then.get(path, "deleted") == "deleted")
         self.outputs.copy(self._under_home(path for path in touched if path in then))
         self._tracker.commit(events.RolledBack(to_round=to_round))
+
+    def earlier_version(self, path: str) -> tuple[int, Path] | None:
+        """A file as it was after some round: before this one, or for a closing audit, at first."""
+        ledger, path = self._ledger, self._journal.secrets.reveal(path)
+        before_this_round = [ledger.unaudited.follows] if ledger.unaudited else []
+        for after in [0] * ledger.closing + before_this_round:
+            data = self.machine.read_checkpoint(f"after-{after}", path, MAX_COMPARED_BYTES)
+            if data is not None:
+                return after, self.copies.path(self.copies.put([data]))
+        return None
 
     def let_the_screen_settle(self) -> None:
         """An app may still be saving when the executor's last key has been pressed."""

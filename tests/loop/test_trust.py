@@ -240,3 +240,17 @@ def test_the_auditor_can_use_no_executors_tool(stage, turn):
     )
     assert "There is no tool" in stage.refusals("auditor")[0]
     assert (stage.home / "a.txt").exists()
+
+
+def test_the_auditor_is_shown_what_an_edit_changed_far_down_a_long_file(stage, tmp_path):
+    (tmp_path / "a.txt").write_text("".join(f"part {number}\n" for number in range(2500)))
+    stage.play(
+        inputs=[tmp_path / "a.txt"],
+        manager=[executes("A", new=A), executes("B", last=True)],
+        cli=[runs(f"sed -i 's/{number}/none/' Desktop/a.txt") for number in (1234, 1777)],
+        auditor=[cites("Lines removed", "r1"), finds_nothing()],
+    )
+    first, closing = stage.briefs("auditor")
+    assert "a.txt\n| -part 1234\n| +part none" in first
+    assert "| -part 1234\n| +part none\n| -part 1777\n| +part none" in closing
+    assert "Desktop/a.txt has changed" in closing

@@ -22,6 +22,7 @@ SCHEMA = """
 PRAGMA journal_mode = WAL;
 PRAGMA synchronous = NORMAL;
 CREATE TABLE IF NOT EXISTS versions (taken INTEGER, path BLOB, entry TEXT);
+CREATE INDEX IF NOT EXISTS by_path ON versions (path, taken);
 CREATE TABLE IF NOT EXISTS names (taken INTEGER PRIMARY KEY, name TEXT);
 """
 
@@ -112,6 +113,22 @@ def _copy(source: str, target: str) -> None:
 @operation(repeatable=True)
 def take(call: Call, name: str) -> None:
     _store().take(call, name)
+
+
+@operation(repeatable=True)
+def read(call: Call, name: str, path: str, limit: int) -> bool:
+    """Whether the checkpoint holds this file, within the limit. Its bytes are the payload."""
+    query = (
+        "SELECT entry FROM versions WHERE path = ? AND taken <= "
+        "(SELECT max(taken) FROM names WHERE name = ?) ORDER BY taken DESC LIMIT 1"
+    )
+    row = _store().db.execute(query, (os.fsencode(DISK + path), name)).fetchone()
+    copy = json.loads(row[0]).get("copy") if row and row[0] else None
+    if not copy or os.path.getsize(copy) > limit:
+        return False
+    with open(copy, "rb") as file:
+        call.reply_payload = file.read()
+    return True
 
 
 @operation(repeatable=True)

@@ -32,6 +32,10 @@ class Checkpoints:
     def restore(self, name: str) -> None:
         self._call("restore", name)
 
+    def read(self, name: str, path: str, limit: int) -> bytes | None:
+        reply = self.link.call("snapshots.read", name=name, path=path, limit=limit)
+        return reply.payload if reply.value else None
+
     def end(self) -> None:
         self.link.close()
         self._jail.end()

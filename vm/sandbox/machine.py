@@ -93,6 +93,9 @@ class Sandbox(Machine):
         self._store().restore(name)
         return self.start()
 
+    def read_checkpoint(self, name: str, path: str, limit: int) -> bytes | None:
+        return self._store().read(name, path, limit)
+
     def discard(self) -> None:
         self.stop()
         if self.settings.folder.exists():
