@@ -67,6 +67,8 @@ def test_windows_that_come_and_go_never_break_the_listing(desk):
     while not desk.sh("ls /tmp/over 2>/dev/null || true"):
         assert all(len(desk.desktop.windows()) <= 2 for _ in range(20))
     eventually(desk.titles, [])
+    # One that the window manager still believed in would keep a later window from showing.
+    eventually(lambda: "0x" in desk.sh("xprop -root _NET_CLIENT_LIST"), False)
 
 
 @pytest.mark.parametrize(

@@ -11,8 +11,8 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 
 from Xlib import X
-from Xlib.error import XError
-from Xlib.protocol.event import ClientMessage
+from Xlib.error import BadDrawable, BadWindow, XError
+from Xlib.protocol.event import ClientMessage, DestroyNotify
 
 from ...operations import Refusal
 from ..activity import ACTIVITY
@@ -128,8 +128,18 @@ class XWindows(Windows):
                 active=active,
                 minimized=x.atom("_NET_WM_STATE_HIDDEN") in x.numbers(window, "_NET_WM_STATE"),
             )
-        except XError:  # it closed meanwhile
+        except (BadWindow, BadDrawable):
+            self._report_closed(number)
             return None
+
+    def _report_closed(self, number: int) -> None:
+        """Openbox misses the end of a window that closes as it opens.
+
+        It then never shows the next window to be given the same id.
+        """
+        event = DestroyNotify(event=self._x.root, window=number)
+        self._x.root.send_event(event, event_mask=X.SubstructureRedirectMask)
+        self._x.display.sync()
 
     def _ask(self, number: int, request: str, *values: int) -> None:
         with self._lock:
