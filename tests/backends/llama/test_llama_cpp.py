@@ -63,7 +63,7 @@ def url(no_real_models):
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     command += ["--host", "127.0.0.1", "--port", str(port), "--parallel", "1", "--threads", "1"]
-    command += ["--ctx-size", "8192", "--n-predict", "40", "--seed", "1"]
+    command += ["--ctx-size", "8192", "--n-predict", "6", "--seed", "1"]
     with subprocess.Popen(command) as process:
         try:
             while not answers(f"http://127.0.0.1:{port}"):
