@@ -24,6 +24,7 @@ OFFICE_MEMBERS = {
     "word/document2.xml": "docx",
     "ppt/presentation.xml": "pptx",
 }
+STRICT_OOXML = b"//purl.oclc.org/ooxml/officeDocument/relationships/officeDocument"
 ODF_TYPES = {b"spreadsheet": "ods", b"text": "odt", b"presentation": "odp", b"graphics": "odp"}
 DECOMPRESSORS: dict[bytes, Callable[[Path], Any]] = {
     b"\x1f": gzip.open,
@@ -76,6 +77,8 @@ class Zip(Archive):
         super().__init__(source, members)
         names = set(self._zip.namelist())
         self.kind = next((kind for name, kind in OFFICE_MEMBERS.items() if name in names), "zip")
+        if "_rels/.rels" in names and STRICT_OOXML in self.open("_rels/.rels").read(MB):
+            self.kind = "strict"
         if {"mimetype", "content.xml"} <= names:
             media_type = self.open("mimetype").read(200).strip().removesuffix(b"-template")
             self.kind = ODF_TYPES.get(media_type.rpartition(b".")[2], "zip")

@@ -31,7 +31,11 @@ SUFFIXES = {
     "zip": ".zip",
     "legacy": ".doc .xls .ppt",
 }
-OFFICE = ("xlsx", "docx", "pptx", "ods", "odt", "odp")
+UNREADABLE = {
+    "legacy": "it is an old binary Office file (doc, xls, ppt) or one locked with a password, "
+    "whose content cannot be read here",
+    "strict": 'it is saved as Strict Open XML, which can be read only raw: start with member="*"',
+}
 ARCHIVES = ("zip", "tar")
 ONLY_FOR = {
     "cells": (("xlsx", "ods"), "spreadsheets"),
@@ -66,11 +70,8 @@ def read(source: Source, depth: int = 0) -> Document:
             return _checked(source, kind, archive.listing())
     elif source.request.member is not None:
         raise ToolError("`member` is for zip and tar archives and office documents; it is neither")
-    if kind == "legacy":
-        raise ToolError(
-            "it is an old binary Office file (doc, xls, ppt) or one locked with a password, "
-            "whose content cannot be read here"
-        )
+    if kind in UNREADABLE:
+        raise ToolError(UNREADABLE[kind])
     # Each library takes a tenth of a second to load, so only the one that is needed is.
     return _checked(source, kind, import_module(f"{__package__}.{kind}").read(source))
 

@@ -7,8 +7,8 @@ import psutil
 from longdesk.agent.backends.agents.endpoint import Endpoint
 from longdesk.agent.backends.agents.program import Exited, Program
 from longdesk.core.tool import ToolResult
-from tests.agents.waiting import alive, until
 from tests.backends.stage import Shell
+from tests.loop.conftest import all_gone, eventually
 
 CALL = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": "bash"}}
 DAEMONISES = """
@@ -48,16 +48,16 @@ def test_a_token_opens_one_episode_and_dies_with_it():
         assert status(ours, ours.token) == 200
     assert status(ours, ours.token) in (401, None)
     assert calls == ["bash"]
-    until(lambda: status(ours, ours.token) is None)
+    eventually(lambda: status(ours, ours.token) is None)
 
 
 def test_closing_ends_what_ignores_signals_and_what_left_its_parent(tmp_path):
     heard = []
     program = Program([sys.executable, "-c", DAEMONISES], os.environ, tmp_path, heard.append)
     try:
-        until(lambda: len(heard) == 2)
+        eventually(lambda: len(heard) == 2)
         family = [psutil.Process(message["pid"]) for message in heard]
     finally:
         program.close()
-    assert not alive(family)
-    until(lambda: isinstance(heard[-1], Exited))
+    assert all_gone(family)
+    eventually(lambda: isinstance(heard[-1], Exited))

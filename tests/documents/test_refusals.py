@@ -109,3 +109,16 @@ def test_stopping_ends_the_parser(endless):
     with pytest.raises(Stopped):
         render(*endless, check=stop)
     assert workers and not any(worker.is_running() for worker in workers)
+
+
+def test_formats_that_cannot_be_read_are_named(read, tmp_path):
+    (old := tmp_path / "old.xls").write_bytes(bytes.fromhex("d0cf11e0a1b11ae1") + bytes(504))
+    with pytest.raises(ToolError, match="old binary Office file"):
+        read(old)
+    kind = "http://purl.oclc.org/ooxml/officeDocument/relationships/officeDocument"
+    with zipfile.ZipFile(strict := tmp_path / "strict.xlsx", "w") as archive:
+        archive.writestr("_rels/.rels", f'<Relationship Type="{kind}"/>')
+        archive.writestr("xl/workbook.xml", "<workbook/>")
+    with pytest.raises(ToolError, match="Strict Open XML"):
+        read(strict)
+    assert read(strict, member="xl/workbook.xml").lines == ("<workbook/>",)

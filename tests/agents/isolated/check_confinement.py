@@ -14,8 +14,8 @@ from longdesk.agent.episode import Budget
 from longdesk.agent.scripted import Reply, ScriptedServer, ToolCall, in_order
 from longdesk.agent.scripted.wire import KEY, Api
 from longdesk.core.errors import ProviderError, Stopped
-from tests.agents.waiting import alive, until
 from tests.backends.stage import REPORT, Shell, bash, recorded
+from tests.loop.conftest import all_gone, eventually
 
 INERT = {
     "DeferredToolPlaceholder",
@@ -169,7 +169,7 @@ def test_a_stop_leaves_no_process_and_no_file(run):
 
     with pytest.raises(Stopped):
         run(Shell(), script, Budget(300, check_stop))
-    assert len(family) >= 2 and not alive(family)
+    assert len(family) >= 2 and all_gone(family)
     assert list(run.episode.journal.folder.glob("agent-*")) == []
 
 
@@ -177,9 +177,9 @@ def test_the_program_dies_when_longdesk_is_killed(spec, server, tmp_path):
     server.script = lambda request: Reply([REPORT], delay=3600)
     with subprocess.Popen([sys.executable, "-c", ONE_EPISODE, spec, tmp_path]) as longdesk:
         try:
-            until(lambda: server.requests)
+            eventually(lambda: server.requests)
             family = psutil.Process(longdesk.pid).children(recursive=True)
         finally:
             longdesk.kill()
     assert len(family) >= 2
-    until(lambda: not alive(family))
+    eventually(lambda: all_gone(family))
