@@ -51,6 +51,8 @@ while not os.path.exists("still"):
     time.sleep(1 / 30)
 time.sleep(999)
 """
+WHEN_SHOWN = """last => document.querySelector(".stage .position")?.textContent === last
+  && document.querySelector(".stage img").naturalWidth > 0 && performance.now()"""
 READ_THE_BANDS = """
 window.delays = [];
 const draw = CanvasRenderingContext2D.prototype.drawImage;
@@ -256,10 +258,9 @@ def measure_opening(browser: Browser) -> None:
         for rounds, steps in ((1, 1), (25, 200), (1, 5000)):
             id = long_run(rounds, steps)
             with browser.new_page() as page:
+                page.goto(f"{api.origin}/static/logo.svg")  # Starts the tab's own processes.
                 page.goto(f"{api.link}#/runs/{id}", wait_until="commit")
-                page.locator(".stage img[src]").wait_for()
-                page.get_by_text(f"{steps} / {steps}").wait_for()
-                took = page.evaluate("performance.now()")
+                took = page.wait_for_function(WHEN_SHOWN, arg=f"{steps} / {steps}").json_value()
             print(f"opening {rounds} rounds of {steps} steps: {took:.0f} ms")
 
 
