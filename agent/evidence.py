@@ -54,8 +54,12 @@ def gather(notebook: Notebook, ledger: Ledger, journal: Journal, workspace: Work
         results += _steps(notebook, journal, round, changes)
     for check in ledger.checks.values():
         results.append(notebook.note("check", f"The user's check `{check.command}`", check.output))
-    if _needs_screen(ledger):
-        results.append(notebook.look())
+    if ledger.rounds:
+        contract = ledger.rounds[-1].contract
+        if "processes" in contract.evidence_views:
+            results.append(notebook.list_processes())
+        if "screen" in contract.evidence_views or contract.executor == "gui":
+            results.append(notebook.look())
     content: list[str | Image] = []
     for result in results:
         content += [result.text, *result.images]
@@ -116,11 +120,6 @@ def _paths(notebook: Notebook, ledger: Ledger, changes: list[events.FileChange])
         with suppress(ToolError):
             paths.append(notebook.reader.computer.files.absolute(path))
     return [path for path in dict.fromkeys(paths) if not path.endswith("-wal")][:MAX_PATHS]
-
-
-def _needs_screen(ledger: Ledger) -> bool:
-    latest = ledger.unaudited or (ledger.rounds[-1] if ledger.rounds else None)
-    return bool(latest and latest.contract.executor == "gui")
 
 
 def _net(ledger: Ledger) -> str:

@@ -24,6 +24,8 @@ class Contract(Params):
     """What must not be done or touched."""
     evidence_paths: list[str] = Field(default_factory=list)
     """Files or folders that the auditor is shown unasked."""
+    evidence_views: list[Literal["screen", "processes"]] = Field(default_factory=list)
+    """Also shown to the auditor unasked. It gets the screen after gui work anyway."""
     audits: list[int] = Field(default_factory=list)
     """Rounds whose audits the executor should read."""
     last: bool = False

@@ -145,3 +145,13 @@ def test_a_task_that_is_already_done_takes_no_round(stage, tmp_path):
         auditor=[checks(r1=("Desktop/a.txt", "one"))],
     )
     assert (summary.status, summary.rounds) == ("done", 0)
+
+
+def test_a_server_to_start(stage):
+    summary = stage.play(
+        manager=[executes(new=R1, last=True, evidence_views=["processes"])],
+        cli=[runs("sleep 7001 &")],
+        auditor=[cites("Processes", "r1")],
+    )
+    assert (summary.status, summary.usage["auditor"].requests) == ("done", 1)
+    assert "sleep 7001" in stage.briefs("auditor")[0].partition("] Processes")[2]

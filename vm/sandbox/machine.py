@@ -52,7 +52,8 @@ class Sandbox(Machine):
         apps = [title for program, title in NAMED_APPS.items() if find_program(program)]
         if browser := find_browser():
             apps.append(f"{Path(browser).name} (web browser)")
-        python = "python3 (with `uno`, to script LibreOffice)" if UNO.exists() else "python3"
+        uno = ", and `uno` to script LibreOffice" * UNO.exists()
+        python = f"python3 (count on only the standard library{uno})"
         self.description = (
             f"A private Linux desktop (Openbox) with {', '.join(apps)}, bash and {python}. "
             f"It has {'outbound network access' if settings.network else 'no network'} and no "
