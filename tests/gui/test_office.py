@@ -86,6 +86,21 @@ def test_the_name_box_and_another_layout_with_caps_lock(desk, layout):
     assert rows(book) == [[None] * 3, [None, "Hello", 123], [None, "@x é", "=C2+1"]]
 
 
+def test_shortcuts_take_effect_before_the_text_that_follows_even_when_calc_is_busy(desk):
+    book = sheet(desk, "busy")
+    desk.desktop.type("=SUMPRODUCT(MOD(ROW(Z1:Z1000000)*COLUMN(X1:Z1);7)>=0)\n")
+    # With no settling in between, as when a wait has given up on the app.
+    desk.desktop.press("ctrl+Home Right")
+    desk.desktop.type("beside\n")
+    desk.desktop.press("ctrl+shift+F5")
+    desk.desktop.type("A3\nbelow\n")
+    desk.turn(
+        call("key", text="ctrl+shift+F5"), call("type", text="B3:B4\n"), call("type", text="x\n")
+    )
+    first, *others = rows(book)
+    assert [first[1], *others] == ["beside", [None, None], ["below", "x"]]
+
+
 def test_five_thousand_characters_of_rows_with_the_sandboxs_own_settings(computer, tmp_path):
     desk = Desk(computer, tmp_path)
     note = 'i said "TWo" -- (c) 1/2, *not* _this_, and so on, and so on, until teh'

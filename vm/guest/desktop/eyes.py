@@ -23,6 +23,7 @@ def capture(call: Call, known: list[int], settled: bool, slowness: float) -> dic
     with desktop() as session:
         if settled:
             pace = Pace(call.cancelled, slowness)
+            session.windows.wait_until_ready(pace)
             frame, at_rest = SETTLER.wait(session.camera, pace, patient=True)
         else:
             frame, at_rest = session.camera.grab(), True
@@ -33,7 +34,9 @@ def capture(call: Call, known: list[int], settled: bool, slowness: float) -> dic
 @operation(repeatable=True)
 def settle(call: Call, slowness: float) -> None:
     with desktop() as session:
-        SETTLER.wait(session.camera, Pace(call.cancelled, slowness), patient=False)
+        pace = Pace(call.cancelled, slowness)
+        session.windows.wait_until_ready(pace)
+        SETTLER.wait(session.camera, pace, patient=False)
 
 
 @operation(repeatable=True)

@@ -27,11 +27,15 @@ _last_click = (-math.inf, (0, 0))
 
 
 @contextmanager
-def acting(call: Call, slowness: float) -> Iterator[tuple[Session, Pace]]:
+def acting(call: Call, slowness: float, *, raw: bool = False) -> Iterator[tuple[Session, Pace]]:
+    """`raw` is for single events, which a person at a live view must never see held back."""
+    pace = Pace(call.cancelled, slowness)
     with _one_at_a_time, desktop() as session:
+        if not raw:
+            session.windows.wait_until_ready(pace)
         SETTLER.before_action(session.camera)
         try:
-            yield session, Pace(call.cancelled, slowness)
+            yield session, pace
         finally:
             SETTLER.after_action()
 
@@ -68,7 +72,7 @@ def position(call: Call, slowness: float) -> tuple[int, int]:
 
 @operation(repeatable=True)
 def move(call: Call, point: list[int], slowness: float) -> None:
-    with acting(call, slowness) as (session, _):
+    with acting(call, slowness, raw=True) as (session, _):
         session.pointer.move(*point)
 
 
@@ -124,13 +128,13 @@ def scroll(
 
 @operation()
 def button(call: Call, name: str, down: bool, slowness: float) -> None:
-    with acting(call, slowness) as (session, _):
+    with acting(call, slowness, raw=True) as (session, _):
         session.pointer.button(name, down)
 
 
 @operation()
 def key(call: Call, name: str, down: bool, slowness: float) -> None:
-    with acting(call, slowness) as (session, pace):
+    with acting(call, slowness, raw=True) as (session, pace):
         session.keyboard.lone_key(keys.canonical(name), down, pace)
 
 
@@ -141,6 +145,7 @@ def press(call: Call, combination: str, repeat: int, slowness: float) -> None:
     with acting(call, slowness) as (session, pace), session.keyboard.ready(names, pace):
         for index, chord in enumerate(chords * repeat):
             if index:
+                session.windows.wait_until_ready(pace)
                 ACTIVITY.wait_for_rest(pace)
             with session.windows.answering(pace) if BUTTON_KEYS & {*chord} else nullcontext():
                 session.keyboard.tap(*chord)

@@ -195,6 +195,9 @@ class Windows:
     def close(self, number: int) -> None:
         self._find(number).close()
 
+    def wait_until_ready(self, pace: Pace) -> None:
+        """Return once the active app would take input in the order in which it is sent."""
+
     @contextmanager
     def answering(self, pace: Pace) -> Iterator[None]:
         """Around keys that may press one of a dialog's buttons."""

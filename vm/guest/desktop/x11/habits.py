@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+BUSY_APP_S = 30.0
 TERMINAL = re.compile(r"term|rxvt|konsole|console|kitty|alacritty|tilix|ptyxis|^st\b", re.I)
 OFFICE_SETTINGS = "libreoffice/4/user/registrymodifications.xcu"
 CORRECTIONS = {
@@ -34,7 +35,7 @@ class Habits:
 
     @property
     def is_office(self) -> bool:
-        return self.app.startswith("libreoffice-")
+        return self.app.lower().startswith(("libreoffice", "soffice"))
 
     @property
     def is_sheet(self) -> bool:
@@ -43,7 +44,7 @@ class Habits:
     @cached_property
     def corrects(self) -> bool:
         """LibreOffice corrects and completes, unless its settings have all of that off."""
-        if not self.is_office:
+        if not self.app.startswith("libreoffice-"):  # its dialogs leave text alone
             return False
         folder = os.environ.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config")
         try:

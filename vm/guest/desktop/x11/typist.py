@@ -13,7 +13,7 @@ from ...operations import Refusal
 from .. import accessibility
 from ..activity import ACTIVITY
 from ..pace import Pace
-from .habits import Habits
+from .habits import BUSY_APP_S, Habits
 from .selections import Content, Selections
 from .windows import XWindows
 
@@ -21,7 +21,6 @@ if TYPE_CHECKING:
     from .keyboard import XKeyboard
 
 LONG_RUN = 100
-BUSY_APP_S = 30.0
 DIALOG_TIMER_S = 0.2
 KEYS_BETWEEN_CHECKS = 200
 SEPARATORS = {"\t": "Tab", "\n": "Return"}
@@ -44,7 +43,7 @@ class Typist:
         self._app = Habits(self._window.app if self._window else "")
         self._in_dialog = bool(self._window and windows.is_dialog(self._window.id))
         self._saved: dict[str, Content] = {}
-        self._pastes = True
+        self._pastes, self._in_grid = True, False
 
     def type(self, text: str) -> None:
         body = text.removesuffix("\n")  # a last newline is a real Enter: it may send or search
@@ -73,22 +72,25 @@ class Typist:
         return accessibility.focus_is_text_area(self._window, self._pace)
 
     def _move_on(self, separator: str, after_text: bool) -> None:
-        """The focus may move only after a while, and keys that come sooner would go astray."""
+        """The focus may move only after a while, and keys that come sooner would go astray.
+
+        Ending a cell's text moves on at once. The first text may have gone to the Name Box.
+        """
         if self._in_dialog and separator == "\n":
             with self._windows.answering(self._pace):
                 self._press(separator)
                 self._keyboard.flush()
         else:
             self._press(separator)
-        if not (self._app.is_terminal or (self._app.is_sheet and after_text)):
+        if not (self._app.is_terminal or (self._in_grid and after_text)):
             self._let_app_catch_up()
+        self._in_grid = self._app.is_sheet
 
     def _let_app_catch_up(self) -> None:
         self._keyboard.flush()
         self._wait_for_rest(self._pace)
 
     def _wait_for_rest(self, pace: Pace) -> None:
-        """LibreOffice takes keys out of order while it is busy, and always rests in the end."""
         if self._window and self._app.is_office:
             ACTIVITY.wait_for_rest(pace, BUSY_APP_S, insist_on=self._window.pid)
         else:

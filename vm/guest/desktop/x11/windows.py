@@ -21,6 +21,7 @@ from ..pace import Pace
 from ..portable import Window, Windows
 from .camera import read_pixels
 from .connection import Connection
+from .habits import BUSY_APP_S, Habits
 
 TITLES = ("_NET_WM_NAME", "_NET_WM_VISIBLE_NAME", "WM_NAME")
 FURNITURE = tuple(f"_NET_WM_WINDOW_TYPE_{kind}" for kind in ("DESKTOP", "DOCK", "SPLASH"))
@@ -59,6 +60,15 @@ class XWindows(Windows):
             owners = x.numbers(window, "WM_TRANSIENT_FOR")
             return bool(owners) or x.atom("_NET_WM_WINDOW_TYPE_DIALOG") in kinds
         return False
+
+    def wait_until_ready(self, pace: Pace) -> None:
+        """LibreOffice runs a shortcut only after the keys that have queued up behind it.
+
+        So it is waited for even when an earlier wait has given up on it.
+        """
+        window = self.active()
+        if window and Habits(window.app).is_office:
+            ACTIVITY.wait_for_rest(pace, BUSY_APP_S, insist_on=window.pid)
 
     @contextmanager
     def answering(self, pace: Pace) -> Iterator[None]:
