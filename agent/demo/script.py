@@ -18,7 +18,7 @@ REQUIREMENTS = {
     "r2": "report.xlsx is saved from LibreOffice Calc with the total sales of each region",
     "r3": "summary.txt is saved from the text editor and sums up the sales in two lines",
 }
-PATIENCE = 200
+LOOKS = 60
 
 
 def playbook() -> Playbook:
@@ -66,10 +66,10 @@ def _key(name: str) -> ToolCall:
 def _in_front(title: str) -> Turns:
     """Waits as a model would, by looking."""
     request = yield call("list_windows")
-    for _ in range(PATIENCE):
+    for look in range(LOOKS):
         if title in "".join(request.results[-1].text.splitlines()[1:2]):
             return
-        request = yield [call("wait", duration=0.5), call("list_windows")]
+        request = yield [call("wait", duration=0.5 + look / 4), call("list_windows")]
     yield call("report", summary=f"The window {title!r} never came to the front.")
 
 
@@ -98,8 +98,8 @@ def _totals_in_calc(request: ScriptedRequest) -> Turns:
         f"{region}\t=SUMIF(A:A;E{row};C:C)\n"
         for row, region in enumerate(sorted(sales.totals()), 2)
     ]
-    yield [_key("ctrl+Home"), call("key", text="Right", repeat=4)]
-    yield call("type", text="".join(["Region\tTotal\n", *rows]))
+    # Tabs lead to column E: a Calc that is still busy would take arrow keys after the text.
+    yield call("type", text="".join("\t" * 4 + row for row in ["Region\tTotal\n", *rows]))
     yield from _saves_as(REPORT, "ctrl+shift+s")
     yield from _in_front("Confirm File Format")
     yield from _clicks("Use Excel")
