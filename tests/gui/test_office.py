@@ -90,7 +90,8 @@ def test_shortcuts_take_effect_before_the_text_that_follows_even_when_calc_is_bu
     book = sheet(desk, "busy")
     desk.desktop.type("=SUMPRODUCT(MOD(ROW(Z1:Z1000000)*COLUMN(X1:Z1);7)>=0)\n")
     # With no settling in between, as when a wait has given up on the app.
-    desk.desktop.press("ctrl+Home Right")
+    for shortcut in "ctrl+shift+F9", "ctrl+Home", "Right":  # the first calculates it all again
+        desk.desktop.press(shortcut)
     desk.desktop.type("beside\n")
     desk.desktop.press("ctrl+shift+F5")
     desk.desktop.type("A3\nbelow\n")
