@@ -124,6 +124,7 @@ class Cast:
                 episode=number,
                 role=role.name,
                 model=adapter.choice.spec,
+                coordinates=adapter.vision.coordinates,
                 brief="\n\n".join(part for part in content if isinstance(part, str)),
                 images=journal.store_images(part for part in content if isinstance(part, Image)),
             )

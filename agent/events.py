@@ -215,6 +215,8 @@ class EpisodeStarted(Frozen):
     model: str
     brief: str
     images: tuple[str, ...] = ()
+    coordinates: Literal["pixels", "thousandths"] = "pixels"
+    """How its model points at the screen."""
 
 
 class ModelReplied(Frozen):

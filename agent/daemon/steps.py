@@ -40,8 +40,8 @@ class Step(BaseModel):
     image: str | None = None
 
 
-def read_steps(journal: Journal, chapter: Round, after: int, thousandths: bool) -> list[Step]:
-    size = (1000, 1000) if thousandths else _screen_size(journal, chapter)
+def read_steps(journal: Journal, chapter: Round, after: int) -> list[Step]:
+    size = (1000, 1000) if chapter.thousandths else _screen_size(journal, chapter)
     end = chapter.execution_end or float("inf")
     entries = journal.entries(max(after, chapter.seq), KINDS)
     steps: list[Step] = []

@@ -60,6 +60,8 @@ class Round(BaseModel):
     outcome: Outcome = "open"
     opening_screen: str | None = None
     """The first screenshot that the executor was shown."""
+    thousandths: bool = False
+    """The executor pointed in thousandths of the screen rather than in pixels."""
     audited_screen: str | None = None
     """The first screenshot that the auditor was shown."""
     execution_end: int | None = None
@@ -161,6 +163,7 @@ def _add_to_round(current: Round, entry: Entry, ledger: Ledger) -> bool:
     match event := entry.event:
         case events.EpisodeStarted(role="gui"):
             current.opening_screen = next(iter(event.images), None)
+            current.thousandths = event.coordinates == "thousandths"
         case events.ExecutionEnded():
             current.execution, current.execution_end = event, entry.seq
         case events.FilesChanged():

@@ -121,12 +121,12 @@ class Follower:
 
     def steps(self, number: int, after: int = 0) -> list[Step]:
         with self._lock:
-            thousandths = self._caught_up().options.get("coordinates") == "thousandths"
+            self._caught_up()
             if number not in self._timeline.rounds:
                 raise NotFound(f"There is no round {number}.")
             chapter = self._timeline.rounds[number].model_copy()
             chapter.execution_end = chapter.execution_end or self._seq + 1
-        return read_steps(self.run.journal, chapter, after, thousandths)
+        return read_steps(self.run.journal, chapter, after)
 
     def observation(self, id: str) -> Observation:
         with self._lock:

@@ -29,7 +29,9 @@ class Story:
         Image.new("RGB", (1280, 800), colour).save(data := io.BytesIO(), "PNG")
         return self.run.journal.blobs.put([data.getvalue()])
 
-    def begin(self, executor="cli", goal="Write report.txt", requirement="report.txt exists"):
+    def begin(
+        self, executor="cli", goal="Write report.txt", requirement="report.txt exists", **more
+    ):
         self.rounds, self.episodes, self.steps = self.rounds + 1, self.episodes + 1, 0
         self.role = executor
         contract = Contract(executor=executor, goal=goal, requirements=["r1"], acceptance=[goal])
@@ -43,7 +45,7 @@ class Story:
         images = (self.picture(),) if executor == "gui" else ()
         self.add(
             events.EpisodeStarted(
-                episode=self.episodes, role=executor, model="m", brief=goal, images=images
+                episode=self.episodes, role=executor, model="m", brief=goal, images=images, **more
             )
         )
 

@@ -112,11 +112,11 @@ def test_an_approval_with_made_up_evidence_is_not_shown_as_verified(api):
 
 
 @pytest.mark.parametrize(
-    ("coordinates", "point"), [(None, [0.25, 0.5]), ("thousandths", [0.32, 0.4])]
+    ("coordinates", "point"), [("pixels", [0.25, 0.5]), ("thousandths", [0.32, 0.4])]
 )
 def test_a_click_is_placed_on_the_screen(api, coordinates, point):
-    story = Story(coordinates=coordinates)
-    story.begin("gui")
+    story = Story()
+    story.begin("gui", coordinates=coordinates)
     for arguments in ('{"coordinate": [320, 400]}', {"coordinate": "here"}, "{broken"):
         story.call("left_click", arguments)
         story.result()
