@@ -254,3 +254,15 @@ def test_the_auditor_is_shown_what_an_edit_changed_far_down_a_long_file(stage, t
     assert "a.txt\n| -part 1234\n| +part none" in first
     assert "| -part 1234\n| +part none\n| -part 1777\n| +part none" in closing
     assert "Desktop/a.txt has changed" in closing
+
+
+def test_a_changed_paragraph_is_shown_only_around_its_change(stage, tmp_path):
+    (tmp_path / "a.txt").write_text("x" * 200 + " 44105 " + "y" * 200)
+    stage.play(
+        inputs=[tmp_path / "a.txt"],
+        manager=[executes(new=A)],
+        cli=[runs("sed -i s/4410/4725/ Desktop/a.txt")],
+        auditor=[finds_nothing()],
+    )
+    shown = [f"…{'x' * 28} {number} {'y' * 28}…" for number in (44105, 47255)]
+    assert f"| -{shown[0]}\n| +{shown[1]}" in stage.briefs("auditor")[0]
