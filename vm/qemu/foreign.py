@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
+from typing import TypeVar
 
 import paramiko
 from PIL import Image
@@ -20,9 +21,11 @@ from longdesk.vm.qemu.guests import ANSWER_S, BOOT_S, Guest
 from longdesk.vm.qemu.spec import SEED
 from longdesk.vm.remote.survey import survey
 
+T = TypeVar("T")
 FAR_FOLDER = "~/.local/share/longdesk"
 SCREEN_MARK = "has_screen"
-REFUSALS = 3
+# A cloud image may start sshd well before it has made the user.
+REFUSALS, CLOUD_REFUSALS = 3, 20
 KNOCK_S = 10
 DESKTOP_S = 20
 
@@ -43,24 +46,25 @@ class ForeignGuest(Guest):
 
     def introduce(self, password: str | None) -> None:
         """The first boot: learn its host key, and leave ours."""
-        with self._wait_for(lambda: self._first_login(password)) as transport:
-            keys.trust(self.folder, transport.get_remote_server_key())
+
+        def leave_key() -> None:
             key = shlex.quote(keys.public_line(keys.user_key(self.folder)))
-            self._run(
-                transport,
-                f"umask 077; mkdir -p .ssh; printf '\\n%s\\n' {key} >> .ssh/authorized_keys",
-            )
-        try:
-            self.connect().close()
-        except paramiko.AuthenticationException as error:
-            raise UsageError("The guest's sshd takes no keys, and longdesk needs one.") from error
-        self._find_desktop(patient=True)
+            append = f"printf '\\n%s\\n' {key} >> .ssh/authorized_keys"
+            with self._first_login(password) as transport:
+                self._run(transport, f"umask 077; mkdir -p .ssh; {append}")
+                keys.trust(self.folder, transport.get_remote_server_key())
+
+        self._persist(leave_key, CLOUD_REFUSALS if password is None else REFUSALS)
+        self._persist(lambda: self._find_desktop(patient=True))
 
     def wake(self) -> None:
-        with self._wait_for(self.connect) as transport:
-            # Without root this fails, but QEMU's hardware clock is right, and so is any cold boot.
-            self._run(transport, f"sudo -n date --set @{time.time():.0f} || true")
-            clock = self._run(transport, "date +%s").split()[-1:]
+        def set_clock() -> list[str]:
+            with self.connect() as transport:
+                # Without root this fails, but a boot reads QEMU's hardware clock, which is right.
+                command = f"sudo -n date --set @{time.time():.0f}; date +%s"
+                return self._run(transport, command).split()[-1:]
+
+        clock = self._persist(set_clock)
         if not (clock and clock[0].isdigit() and abs(int(clock[0]) - time.time()) < 60):
             self.progress.notify("The guest's clock is wrong, and setting it needs a password.")
 
@@ -79,7 +83,8 @@ class ForeignGuest(Guest):
             self.monitor.execute("system_powerdown")
 
     def computer(self) -> Computer:
-        folder, environment = self._find_desktop(patient=(self.folder / SCREEN_MARK).exists())
+        expected = (self.folder / SCREEN_MARK).exists()
+        folder, environment = self._persist(lambda: self._find_desktop(patient=expected))
         link = ssh.attach(
             self.connect,
             socket_path=f"{folder}.sock",
@@ -101,7 +106,7 @@ class ForeignGuest(Guest):
     def _find_desktop(self, *, patient: bool) -> tuple[str, dict[str, str]]:
         """A desktop comes up well after sshd, if the image has one."""
         deadline = time.monotonic() + patient * DESKTOP_S * self.slowness
-        with self._wait_for(self.connect) as transport:
+        with self.connect() as transport:
             folder = ssh.install_bundle(transport, BOOT_S * self.slowness, FAR_FOLDER)
             has_x = "/" in self._run(transport, "command -v Xorg Xvfb Xvnc || true")
             while (found := survey(transport, folder, "", "the VM")).why_no_screen:
@@ -126,24 +131,25 @@ class ForeignGuest(Guest):
             raise
         return transport
 
-    def _wait_for(self, log_in: Callable[[], paramiko.Transport]) -> paramiko.Transport:
+    def _persist(self, attempt: Callable[[], T], patience: int = REFUSALS) -> T:
+        """A booting system may take a login and then drop it, so whole steps are tried again."""
         limit = BOOT_S * self.slowness
         deadline, refusals, cause = time.monotonic() + limit, 0, ""
         while time.monotonic() < deadline:
             self.require_alive()
             self.while_booting()
             try:
-                return log_in()
+                return attempt()
             except paramiko.AuthenticationException as error:
                 # While it starts up, a system may turn away the right password too.
-                if (refusals := refusals + 1) == REFUSALS:
+                if (refusals := refusals + 1) == patience:
                     raise UsageError(
                         f"The guest refused the user {self.spec.user!r}: wrong password or key. "
                         "Unless it is a cloud image, `vm create` needs its --user and --password."
                     ) from error
                 time.sleep(self.slowness / 2)
             except (OSError, EOFError, paramiko.SSHException) as error:
-                cause = str(error)
+                cause = str(error) or "it hung up"
                 time.sleep(0.5)
         raise NoAnswer(
             f"The guest's SSH did not answer within {limit:.0f} s ({cause}). The image must boot "
@@ -155,4 +161,7 @@ class ForeignGuest(Guest):
             channel.settimeout(BOOT_S * self.slowness)
             channel.set_combine_stderr(True)
             channel.exec_command(command)
-            return channel.makefile("rb").read(1 << 16).decode(errors="replace")
+            output = channel.makefile("rb").read(1 << 16).decode(errors="replace")
+            if not channel.status_event.wait(ANSWER_S) or channel.exit_status:
+                raise paramiko.SSHException(f"a command failed: {' '.join(output.split()):.200}")
+            return output

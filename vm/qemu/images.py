@@ -5,7 +5,6 @@ import json
 import os
 import re
 import shutil
-import signal
 import subprocess
 import sys
 import time
@@ -252,7 +251,7 @@ def _run(command: Sequence[str], draft: Path, progress: Progress) -> None:
         lines += log.read().splitlines()
     if process.returncode:
         errors = [line for line in lines if re.match(r"E: |.*No space left", line)]
-        cause = (errors[:1] or lines[-1:] or [signal.strsignal(abs(process.returncode))])[0]
+        cause = (errors[:1] or lines[-1:] or [f"exit code {process.returncode}"])[0]
         raise MachineError(f"The image could not be built: {cause}")
 
 
