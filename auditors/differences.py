@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
-from os.path import commonprefix
 from pathlib import Path
 
 from longdesk.auditors.documents import ReadRequest, render
@@ -42,7 +41,12 @@ def _changes(old: Sequence[str], new: Sequence[str]) -> Iterator[str]:
 
 def _around_the_change(line: str, other: str) -> str:
     """An app that renames a style on saving touches every paragraph, each in one place."""
-    start = max(0, len(commonprefix([line, other])) - CONTEXT)
-    same_end = len(commonprefix([line[::-1], other[::-1]]))
+    start = max(0, _agreement(line, other) - CONTEXT)
+    same_end = _agreement(line[::-1], other[::-1])
     end = min(len(line), max(len(line) - same_end, start + CONTEXT) + CONTEXT)
     return "…" * (start > 0) + line[start:end] + "…" * (end < len(line))
+
+
+def _agreement(one: str, other: str) -> int:
+    pairs = enumerate(zip(one, other, strict=False))
+    return next((at for at, (a, b) in pairs if a != b), min(len(one), len(other)))
