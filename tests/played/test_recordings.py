@@ -9,7 +9,9 @@ from tests.loop.conftest import longdesk
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("task", "status"), [("live_price_list", "done")])
+@pytest.mark.parametrize(
+    ("task", "status"), [("live_price_list", "done"), ("lost_minutes", "blocked")]
+)
 def test_a_model_played_run_still_gets_full_marks(task, status, tmp_path):
     model = f"replay:{Path(__file__).with_name(task)}.jsonl"
     done = longdesk("jobs", "run", "suite", "--id", task, "--model", model, "--results", tmp_path)
