@@ -103,7 +103,7 @@ def far_side(folder, desktops=1, sshd_config="", mounts=()):
     far = FarSide(folder / "far", free_port())
     _lay_out(far, sshd_config)
     command = ["bwrap", "--unshare-all", "--share-net", "--unshare-user", "--clearenv"]
-    command += ["--uid", "1000", "--gid", "1000", *system_mounts()]
+    command += ["--die-with-parent", "--uid", "1000", "--gid", "1000", *system_mounts()]
     command += ["--proc", "/proc", "--dev", "/dev", "--tmpfs", "/tmp", "--dir", "/tmp/.X11-unix"]
     command += ["--bind", far.folder / "etc", "/etc", "--bind", far.home, "/home/user"]
     for path in [*(f"/etc/{name}" for name in BORROWED), "/var/cache/fontconfig"]:
