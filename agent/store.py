@@ -228,4 +228,6 @@ def _blocks(path: str) -> int:
         status = os.lstat(path)
     except OSError:
         return 0
+    if status.st_nlink > 1:  # A VM's image, which deleting the run would not free.
+        return 0
     return min(status.st_size, getattr(status, "st_blocks", status.st_size) * 512)

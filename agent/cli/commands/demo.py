@@ -30,7 +30,7 @@ def demo(
     from longdesk.agent.cli.terminal import Terminal
     from longdesk.agent.demo import sales, script
     from longdesk.agent.options import RunOptions
-    from longdesk.agent.scripted import ScriptedServer
+    from longdesk.agent.scripted import Reply, ScriptedRequest, ScriptedServer
     from longdesk.agent.store import RunStore
     from longdesk.vm.packages import APPS, lacking
 
@@ -44,7 +44,14 @@ def demo(
         err=True,
     )
     playbook = script.playbook()
-    server = ScriptedServer(lambda asked: replace(playbook(asked), delay=pace), keep_requests=False)
+
+    def reply(request: ScriptedRequest) -> Reply:
+        try:
+            return replace(playbook(request), delay=pace)
+        except (LookupError, StopIteration):
+            return Reply(status=400, text="The desktop did not do what the demo's script expects.")
+
+    server = ScriptedServer(reply, keep_requests=False)
     with server, TemporaryDirectory() as folder:
         os.environ[KEY_VARIABLE] = server.key
         options = RunOptions(machine=machine, base_url=server.url, key_variable=KEY_VARIABLE)
