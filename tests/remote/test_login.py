@@ -9,6 +9,7 @@ import pytest
 from longdesk.core.errors import MachineError, Stopped, UsageError
 from longdesk.vm import shell
 from longdesk.vm.remote.config import Address
+from longdesk.vm.remote.key_files import read_key
 from tests.remote.hosts import PASSWORD, far_side, free_port, make_key, opened
 from tests.shell.watching import wait_until
 
@@ -270,3 +271,10 @@ def test_a_silent_server_holds_up_neither_a_stop_nor_the_timeout(home):
         (home / ".ssh/config").write_text("ConnectTimeout 1\n")
         with pytest.raises(MachineError, match="cannot be reached"):
             log_in(address, home)
+
+
+def test_a_key_that_needs_no_padding_is_read(tmp_path):
+    """About every other ECDSA key without a comment is one."""
+    for number in range(20):
+        public = make_key(path := tmp_path / str(number), "ecdsa")
+        assert read_key(path).get_base64() == public.split()[1]

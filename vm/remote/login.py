@@ -13,6 +13,7 @@ from paramiko.pkey import UnknownKeyType
 from longdesk.core.errors import UsageError
 from longdesk.vm.machine import MachineSettings
 from longdesk.vm.remote.config import HostConfig
+from longdesk.vm.remote.key_files import read_key
 
 TRIES = 3
 UNUSABLE_KEY = (OSError, ValueError, paramiko.SSHException, UnknownKeyType)
@@ -128,7 +129,7 @@ class Login:
                 yield key
                 continue
             try:
-                key = paramiko.PKey.from_path(file)
+                key = read_key(file)
             except TypeError:  # How the cryptography package says that it is encrypted.
                 locked.append(file)
             except UNUSABLE_KEY:
@@ -145,9 +146,7 @@ class Login:
             if not (passphrase := self._settings.ask_password(f"Passphrase for {file}")):
                 return
             with suppress(*UNUSABLE_KEY):
-                # Annotated as text, but handed to a function that takes only bytes.
-                key = paramiko.PKey.from_path(file, passphrase.encode())  # type: ignore[arg-type]
-                self._unlocked[file] = key
+                self._unlocked[file] = read_key(file, passphrase.encode())
                 break
         else:
             self._settings.notify(f"That passphrase does not open {file}.")
