@@ -161,6 +161,6 @@ def test_a_path_typed_into_the_save_dialog_with_its_enter_saves(desk, editor):
         call("key", text="ctrl+s"),
         call("type", text="/home/user/Desktop/new file.txt\n"),
     )
-    assert "Save As" not in desk.titles()
     eventually(lambda: desk.sh("cat Desktop/new* 2>/dev/null || true"), "saved")
+    eventually(lambda: "Save As" not in desk.titles())
     desk.press("ctrl+w")
