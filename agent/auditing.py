@@ -50,7 +50,7 @@ def _take(cast: Cast, workspace: Workspace) -> tuple[Notebook, Outcome[Verdict]]
     journal, ledger, computer = cast.journal, cast.ledger, workspace.computer
     vision = cast.adapter("auditor").vision
     notebook = Notebook(
-        PathReader(computer, workspace.copies, vision, cast.control.check_stop),
+        PathReader(computer, workspace.copies, vision, cast.control.check_stop, journal.secrets),
         journal.blobs,
         journal.secrets,
         ledger.observations + 1,

@@ -17,9 +17,10 @@ def difference(reader: PathReader, name: str, before: Path, after: Path, room: i
     """Raises `ToolError` if either version cannot be read."""
     old, new = (
         render(version, name, ReadRequest(view="content"), limit=WHOLE, check=reader.check)
-        for version in (before, after)
+        for version in map(reader.without_secrets, (before, after))
     )
-    lines = [f"| {line}" for line in _changes(old.lines[:MAX_LINES], new.lines[:MAX_LINES])]
+    hidden = [list(map(reader.secrets.hide, each.lines[:MAX_LINES])) for each in (old, new)]
+    lines = [f"| {line}" for line in _changes(*hidden)]
     text = "\n".join(lines) or "No line of its content differs. Its formatting may."
     if len(text) > room:
         text = f"{text[:room]}\n[Cut: {len(lines)} lines differ in all.]"

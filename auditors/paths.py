@@ -4,11 +4,13 @@ import posixpath
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from longdesk.auditors.documents import MAX_BYTES, Reading, ReadRequest, render
 from longdesk.core.audit import Fingerprint
 from longdesk.core.blobs import BlobStore
 from longdesk.core.errors import ToolError
+from longdesk.core.secrets import Secrets
 from longdesk.core.vision import Vision
 from longdesk.vm.computer import Computer
 from longdesk.vm.files import Stat
@@ -32,6 +34,7 @@ class PathReader:
     """Keeps the very bytes that were read."""
     vision: Vision = field(default_factory=Vision)
     check: Callable[[], None] = lambda: None
+    secrets: Secrets = field(default_factory=Secrets)
 
     def read(self, path: str, request: ReadRequest, limit: int = FULL_READING) -> Sight:
         files = self.computer.files
@@ -64,12 +67,26 @@ class PathReader:
         name = posixpath.basename(status.path)
         try:
             reading = render(
-                source, name, request, log, limit=limit, vision=self.vision, check=self.check
+                self.without_secrets(source),
+                name,
+                request,
+                log,
+                limit=limit,
+                vision=self.vision,
+                check=self.check,
             )
         except ToolError as error:
             return Sight(Reading(str(error)), tuple(fingerprints), is_error=True)
         text = f"(mode {status.mode:o}{_link_note(status)}) {reading.text}"
         return Sight(Reading(text, reading.images, reading.lines), tuple(fingerprints))
+
+    def without_secrets(self, source: Path) -> Path:
+        """Hidden before text is searched or cut, or a part of a secret would get through."""
+        data = source.read_bytes() if self.secrets.values else b""
+        text = data.decode(errors="surrogateescape")
+        if b"\0" in data or data.startswith(b"%PDF") or (hidden := self.secrets.hide(text)) == text:
+            return source
+        return self.copies.path(self.copies.put([hidden.encode(errors="surrogateescape")]))
 
     def _copy(self, path: str) -> Fingerprint:
         digest = self.copies.put(self.computer.files.chunks(path, MAX_BYTES))

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 from longdesk.agent.events import CheckRan
+from longdesk.core.secrets import Secrets
 from longdesk.vm import shell
 from longdesk.vm.computer import Computer
 
@@ -15,9 +16,9 @@ SCRIPT = re.compile(r".*\.(sh|bash|py|js|mjs|pl|rb)|[^.]*")
 CHECKER = re.compile(r"check|test|verif|valid|accept|grade", re.IGNORECASE)
 
 
-def run_check(computer: Computer, command: str, timeout: float) -> CheckRan:
+def run_check(computer: Computer, command: str, timeout: float, secrets: Secrets) -> CheckRan:
     done = shell.run(computer, command, timeout=timeout, clean=True)
-    output = (done.stdout + done.stderr).strip()
+    output = secrets.hide(done.stdout + done.stderr).strip()
     if len(output) > 2 * KEPT:
         output = f"{output[:KEPT]}\n[…]\n{output[-KEPT:]}"
     ending = f"timed out after {timeout:g} s" if done.timed_out else f"exit code {done.exit_code}"

@@ -135,8 +135,8 @@ class Workspace:
 
     def checks_pass(self) -> bool:
         for command in self._options.checks:
-            ran = checks.run_check(self.computer, command, self._options.check_timeout)
-            self._journal.append(ran)
+            timeout, hidden = self._options.check_timeout, self._journal.secrets
+            self._journal.append(checks.run_check(self.computer, command, timeout, hidden))
         return not self._ledger.unpassed_checks
 
     def hand_over(self) -> None:

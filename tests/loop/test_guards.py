@@ -245,3 +245,18 @@ def test_a_rewording_needs_its_reason_and_makes_the_record_pending(stage):
     )
     assert "recorded with its reason" in stage.refusals("manager")[0]
     assert stage.statuses == {"r1": "pending"}
+
+
+def test_no_part_of_a_secret_gets_through_where_text_is_cut(stage, tmp_path, monkeypatch):
+    monkeypatch.setenv("TOKEN", "QZ" * 100 + "X")
+    (tmp_path / "a.txt").write_text("old " + ("QZ" * 100 + "X ") * 3000)
+    stage.play(
+        inputs=[tmp_path / "a.txt"],
+        secrets=["TOKEN"],
+        checks=["cat Desktop/a.txt; false"],
+        manager=[executes(new=A, last=True)],
+        cli=[runs("sed -i s/old/new/ Desktop/a.txt")],
+        auditor=[finds_nothing()],
+    )
+    assert "new ${TOKEN}" in stage.briefs("auditor")[0]
+    assert not any("QZQZQZQZ" in request.brief for request in stage.server.requests)
