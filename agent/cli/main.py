@@ -3,6 +3,7 @@
 import atexit
 import gc
 import importlib
+import io
 import pkgutil
 import sys
 
@@ -30,6 +31,8 @@ def build_app() -> typer.Typer:
 def main() -> None:
     # Collecting the SDKs' thousands of classes on the way out would hold up a stop.
     atexit.register(gc.freeze)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # Not every locale has every character.
     try:
         build_app()(prog_name="longdesk")
     except (LongdeskError, OSError) as error:

@@ -59,3 +59,8 @@ def test_a_later_format_is_refused(stored):
         db.execute(f"PRAGMA user_version = {FORMAT_VERSION + 1}")
     with pytest.raises(JournalError, match="newer longdesk"):
         run.summary()
+
+
+def test_it_is_shown_on_a_terminal_that_has_only_ascii(stored):
+    shown = longdesk("show", "last", environment={"PYTHONIOENCODING": "ascii"})
+    assert shown.returncode == 0 and "Both files are written." in shown.stdout
