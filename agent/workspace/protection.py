@@ -5,7 +5,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from longdesk.agent.events import DamageUndone, Protected
-from longdesk.core.blobs import BlobStore
+from longdesk.core.blobs import BlobStore, chunks_of
 from longdesk.core.errors import UsageError
 from longdesk.vm.computer import Computer
 from longdesk.vm.link import GuestFault
@@ -55,8 +55,7 @@ def _put_back(
     kind, mode, content = entry or ("missing", 0, "")
     computer.link.call("tree.reset", path=path, kind=kind, mode=mode, link=content)
     if kind == "file":
-        with copies.path(content).open("rb") as file:
-            computer.files.write(path, iter(lambda: file.read(2**22), b""), mode)
+        computer.files.write(path, chunks_of(copies.path(content)), mode)
 
 
 def _differences(wanted: Manifest, found: Manifest) -> list[str]:

@@ -16,7 +16,7 @@ from longdesk.agent.workspace.changes import ChangeTracker
 from longdesk.agent.workspace.outputs import Outputs
 from longdesk.auditors import guard
 from longdesk.auditors.paths import PathReader, quoted
-from longdesk.core.blobs import BlobStore
+from longdesk.core.blobs import BlobStore, chunks_of
 from longdesk.core.errors import ToolError
 from longdesk.vm.computer import Computer
 from longdesk.vm.desktop import Desktop
@@ -177,8 +177,7 @@ class Workspace:
         computer, source = self.computer, self._journal.blobs.path(archive)
         upload = f"{computer.home}/.longdesk-{secrets.token_hex(6)}"
         earlier = self._ledger.inputs.get(archive)
-        with source.open("rb") as file:
-            computer.files.write(upload, iter(lambda: file.read(2**22), b""))
+        computer.files.write(upload, chunks_of(source))
         try:
             placed = computer.link.call(
                 "inputs.unpack",
