@@ -1,7 +1,7 @@
 """longdesk as a tool of another agent: hand over a task, follow it, answer it, get the result.
 
 The person who starts the server chooses the machine, the models, the budget and which folders may
-be read. The agent that calls it can change none of these.
+be read. The agent that calls it can change none of these, and cannot approve a step in their name.
 """
 
 import time
@@ -13,11 +13,13 @@ from typing import Annotated, Any
 
 import anyio
 from anyio.to_thread import run_sync
-from mcp.server.mcpserver import Context, Image, MCPServer
+from mcp.server.elicitation import ElicitationResult
+from mcp.server.mcpserver import Context, Elicit, Image, MCPServer, Resolve
 from mcp.server.mcpserver.exceptions import ToolError as McpError
 from mcp.types import ToolAnnotations
 from pydantic import BaseModel, Field
 
+from longdesk.agent.control import YES
 from longdesk.agent.daemon import detach
 from longdesk.agent.ledger import Ledger
 from longdesk.agent.options import RunOptions
@@ -39,8 +41,12 @@ INSTRUCTIONS = (
 )
 WORKING = "Call follow_task again."
 ASK_YOUR_USER = (
-    "This asks leave for a step that may not be undone. Put the question to your user, and give "
-    "their answer to send_message: yes, or what to do instead."
+    "Only your user can allow this step: call request_approval, which asks them. Any message "
+    "that you send instead declines it."
+)
+ANSWER_ELSEWHERE = (
+    "Show your user the question. They can answer on the dashboard (`longdesk serve`), or with "
+    "`longdesk resume {id} --message yes`. Never run that for them. Then call follow_task."
 )
 NEXT_STEPS: dict[RunStatus, str] = {
     "queued": WORKING,
@@ -85,9 +91,37 @@ class Listed(BaseModel):
     task: str
 
 
+class Request(BaseModel):
+    """A run's request for approval."""
+
+    number: int
+    """Among all its questions, since two steps can be asked for in the same words."""
+    question: str
+
+
+class Consent(BaseModel):
+    allow: bool = Field(title="Let this step run")
+
+
+def _waiting_request(run: str) -> Request:
+    with _opened(run) as found:
+        return _request_of(found)
+
+
+WaitingRequest = Annotated[Request, Resolve(_waiting_request)]
+
+
+def _ask_the_user(run: str, request: WaitingRequest, context: Context[Any, Any]) -> Elicit[Consent]:
+    """The client shows this to its user, and its model has no say in the answer."""
+    abilities = context.client_capabilities
+    if abilities is None or abilities.elicitation is None:
+        raise McpError(f"This client cannot ask its user. {ANSWER_ELSEWHERE.format(id=run)}")
+    return Elicit(f"longdesk, question {request.number}: {request.question}", Consent)
+
+
 class Desk:
     def __init__(self, options: RunOptions, input_folders: Sequence[Path]) -> None:
-        self._options, self._store = options, RunStore()
+        self._options = options
         self._input_folders = [folder.resolve() for folder in input_folders]
 
     async def start_task(
@@ -111,10 +145,10 @@ class Desk:
     ) -> Progress:
         """Wait for a task, and see its status, what is verified, and its question or result."""
         deadline, ledger, seen = time.monotonic() + wait_seconds, Ledger(), 0
-        with self._opened(run) as found:
+        with _opened(run) as found:
             while True:
                 # In this order: a message leaves the inbox and enters the journal in one step.
-                unread = found.journal.query("SELECT 1 FROM inbox WHERE kind = 'message'")
+                unread = _has_unread_answer(found)
                 before = seen
                 for entry in found.journal.entries(after=seen):
                     ledger.apply(entry.event)
@@ -132,14 +166,31 @@ class Desk:
         self, run: RunId, text: str, context: Context[Any, Any], wait_seconds: Wait = 0
     ) -> Progress:
         """Answer a task's question, correct it while it runs, or give an ended one more to do."""
-        with self._opened(run) as found:
-            await run_sync(self._send, found, text)
+        with _opened(run) as found:
+            self._check_powers(found)
+            await run_sync(_send_message, found, text)
+        return await self.follow_task(run, context, wait_seconds)
+
+    async def request_approval(
+        self,
+        run: RunId,
+        request: WaitingRequest,
+        answer: Annotated[ElicitationResult[Consent], Resolve(_ask_the_user)],
+        context: Context[Any, Any],
+        wait_seconds: Wait = 0,
+    ) -> Progress:
+        """Ask your user whether the step that a task waits on may run."""
+        with _opened(run) as found:
+            self._check_powers(found)
+            if answer.action != "accept":
+                raise UsageError(f"Nobody answered. {ANSWER_ELSEWHERE.format(id=found.id)}")
+            await run_sync(_send_consent, found, request, answer.data)
         return await self.follow_task(run, context, wait_seconds)
 
     async def stop_task(self, run: RunId, context: Context[Any, Any]) -> Progress:
         """Stop a task. What it has made is kept, and send_message makes it go on."""
         deadline = time.monotonic() + 45
-        with self._opened(run) as found:
+        with _opened(run) as found:
             found.stop()
             while found.live and time.monotonic() < deadline:
                 await anyio.sleep(POLL_S)
@@ -149,7 +200,7 @@ class Desk:
         """The latest tasks, newest first."""
         found = []
         with _explained():
-            for run in self._store.all()[:MOST_RUNS]:
+            for run in RunStore().all()[:MOST_RUNS]:
                 with closing(run):
                     summary = run.summary()
                 found.append(Listed(id=run.id, status=summary.status, task=summary.task[:300]))
@@ -162,7 +213,7 @@ class Desk:
         options: ReadRequest | None = None,
     ) -> list[str | Image]:
         """Read a file that a task made: text, image, PDF, spreadsheet, document or archive."""
-        with self._opened(run) as found:
+        with _opened(run) as found:
             file = (found.outputs / path).resolve()
             if not (file.is_relative_to(found.outputs.resolve()) and file.is_file()):
                 raise UsageError(f"{path!r} is not among this task's files.")
@@ -174,7 +225,7 @@ class Desk:
 
     def _start(self, task: str, inputs: Sequence[str]) -> str:
         paths = [self._allowed(name) for name in inputs]
-        with closing(self._store.create(task, self._options, paths)) as run:
+        with closing(RunStore().create(task, self._options, paths)) as run:
             try:
                 settings = machine_settings(run.options, run.folder / "machine")
                 preflight(run.options, open_machine(run.options.machine, settings))
@@ -194,7 +245,7 @@ class Desk:
             )
         return path
 
-    def _send(self, run: Run, text: str) -> None:
+    def _check_powers(self, run: Run) -> None:
         def powers(options: RunOptions) -> object:
             return options.machine, options.network, set(options.secrets)
 
@@ -203,14 +254,54 @@ class Desk:
                 f"Run {run.id} has another machine, network or secrets than this server, so only "
                 "your user can send it a message."
             )
-        run.send("message", text)
-        if not run.live and run.summary().status != "queued":
-            detach(run)
 
-    @contextmanager
-    def _opened(self, id: str) -> Iterator[Run]:
-        with _explained(), closing(self._store.open(id)) as run:
-            yield run
+
+def _send_message(run: Run, text: str) -> None:
+    with run.journal.transaction():
+        # A yes left in the inbox would approve whichever step is asked for before it is read.
+        question = Ledger.replay(run.journal).question
+        answers_the_manager = question and not question.approval and not _has_unread_answer(run)
+        if text.strip(" .!\n").casefold() in YES and not answers_the_manager:
+            raise UsageError(
+                f"Nothing was sent: {text!r} would approve a step, which only your user can do. "
+                "If a step waits, call request_approval."
+            )
+        run.send("message", text)
+    _wake(run)
+
+
+def _send_consent(run: Run, request: Request, consent: Consent) -> None:
+    with run.journal.transaction():
+        if _request_of(run) != request:
+            raise UsageError("Nothing was sent: another step waits by now. Call follow_task.")
+        if consent.allow:
+            run.send("approve")
+        else:
+            run.send("message", "no")
+    _wake(run)
+
+
+def _request_of(run: Run) -> Request:
+    question = Ledger.replay(run.journal).question
+    if not (question and question.approval) or _has_unread_answer(run):
+        raise UsageError(f"No step of run {run.id} waits for approval.")
+    asked = list(run.journal.entries(kinds=["asked"]))
+    return Request(number=len(asked), question=question.question)
+
+
+def _has_unread_answer(run: Run) -> bool:
+    return bool(run.journal.query("SELECT 1 FROM inbox WHERE kind IN ('message', 'approve')"))
+
+
+def _wake(run: Run) -> None:
+    if not run.live and run.summary().status != "queued":
+        detach(run)
+
+
+@contextmanager
+def _opened(id: str) -> Iterator[Run]:
+    with _explained(), closing(RunStore().open(id)) as run:
+        yield run
 
 
 @contextmanager
@@ -240,6 +331,7 @@ def build_server(options: RunOptions, input_folders: Sequence[Path]) -> MCPServe
     server.add_tool(desk.start_task)
     server.add_tool(desk.follow_task, annotations=looks)
     server.add_tool(desk.send_message)
+    server.add_tool(desk.request_approval)
     server.add_tool(desk.stop_task)
     server.add_tool(desk.list_tasks, annotations=looks)
     # Clients drop either the text or the picture of a result that is also structured.

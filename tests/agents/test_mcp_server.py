@@ -1,18 +1,23 @@
 import os
 from contextlib import asynccontextmanager
+from itertools import product
 from pathlib import Path
 
 import pytest
 from mcp import Client, StdioServerParameters
+from mcp.types import ElicitResult
 
+from longdesk.agent import events
+from longdesk.agent.control import YES
 from longdesk.agent.daemon.client import stop_daemon
 from longdesk.agent.demo.playbook import Playbook
 from longdesk.agent.options import load_options
 from longdesk.agent.store import RunStore
-from tests.loop.conftest import LONGDESK
-from tests.loop.parts import asks, checks, executes, requirements, runs
+from tests.loop.conftest import LONGDESK, longdesk
+from tests.loop.parts import asks, checks, executes, finds_nothing, requirements, runs
 
 pytestmark = pytest.mark.anyio
+MAY_IT_RUN = events.Asked(question="May this step run?", approval=True)
 
 
 @pytest.fixture
@@ -26,10 +31,10 @@ def connect(server, state_home, tmp_path):
     (project := tmp_path / "project").mkdir()
 
     @asynccontextmanager
-    async def connect(*flags, folder=project):
+    async def connect(*flags, folder=project, **client_options):
         command, *arguments = *LONGDESK, "mcp", *flags
         started = StdioServerParameters(command=command, args=arguments, env=os.environ, cwd=folder)
-        async with Client(started) as client:
+        async with Client(started, **client_options) as client:
             yield client
 
     yield connect
@@ -83,6 +88,84 @@ async def test_a_task_is_stopped_and_taken_up_again(connect, server):
         assert stopped["status"] == "stopped" and stopped["next_step"].startswith("Not done")
         again = await call(client, "send_message", run=id, text="Go on", wait_seconds=300)
         assert (again["status"], again["reply"]) == ("waiting", "Second?")
+
+
+def waiting_run(*happened):
+    run = RunStore().create("Pay the bill", load_options())
+    for event in happened:
+        run.journal.append(event)
+    return run
+
+
+def inbox(run):
+    return run.journal.query("SELECT kind, text FROM inbox")
+
+
+@pytest.mark.slow
+async def test_an_irreversible_step_runs_only_on_the_users_own_yes(connect, server):
+    pays = executes("Pay the bill", new=requirements(R1="It is paid"), irreversible=True)
+    server.script = Playbook(
+        manager=[asks("By card?"), pays, pays, pays, asks("More?")],
+        cli=[runs("true")] * 2,
+        auditor=[finds_nothing()] * 2,
+    )
+    shown, answers = [], [False, True]
+
+    async def user(context, form):
+        shown.append(form.message)
+        return ElicitResult(action="accept", content={"allow": answers.pop(0)})
+
+    async with connect("--network", elicitation_callback=user) as client:
+        id = (await call(client, "start_task", task="Pay", wait_seconds=300))["id"]
+        asked = await call(client, "send_message", run=id, text="yes", wait_seconds=300)
+        assert "request_approval" in asked["next_step"]
+        assert "only your user" in await refusal(client, "send_message", run=id, text="yes")
+        declined = await call(client, "request_approval", run=id, wait_seconds=300)
+        assert (declined["status"], declined["rounds"]) == ("waiting", 0)
+        allowed = await call(client, "request_approval", run=id, wait_seconds=300)
+        assert (allowed["status"], allowed["rounds"]) == ("waiting", 1)
+        assert longdesk("resume", id, "--message", "yes").returncode == 0
+        last = await call(client, "follow_task", run=id, wait_seconds=300)
+        assert (last["reply"], last["rounds"]) == ("More?", 2)
+    step = "This cannot be undone. May this step run? Pay the bill"
+    assert shown == [f"longdesk, question {number}: {step}" for number in (2, 3)]
+
+
+async def test_no_yes_of_the_calling_agent_can_reach_an_approval(connect):
+    answered = waiting_run(events.Asked(question="By card?"))
+    answered.send("message", "By card")
+    others = [
+        waiting_run(),  # the step may be asked for before the message is read
+        waiting_run(MAY_IT_RUN),
+        waiting_run(MAY_IT_RUN, events.RunEnded(status="stopped", reply="Stopped.")),
+    ]
+    async with connect() as client:
+        for run, text in product([answered, *others], [*YES, " Yes!\n"]):
+            assert "only your user" in await refusal(client, "send_message", run=run.id, text=text)
+        how = await refusal(client, "request_approval", run=others[1].id)
+        assert f"longdesk resume {others[1].id} --message yes" in how
+        assert "No step" in await refusal(client, "request_approval", run=others[0].id)
+    assert [inbox(run) for run in [answered, *others]] == [[("message", "By card")], [], [], []]
+
+
+@pytest.mark.parametrize("mode", ["auto", "legacy"])
+async def test_a_dismissed_or_outdated_form_approves_nothing(connect, mode):
+    run, actions = waiting_run(MAY_IT_RUN), ["decline", "cancel", "accept", "cancel"]
+
+    async def user(context, form):
+        if (action := actions.pop(0)) != "accept":
+            return ElicitResult(action=action)
+        run.journal.append(events.UserSaid(text="Pay double"))
+        run.journal.append(MAY_IT_RUN)
+        return ElicitResult(action=action, content={"allow": True})
+
+    async with connect(elicitation_callback=user, mode=mode) as client:
+        for _ in range(2):
+            assert "Nobody answered" in await refusal(client, "request_approval", run=run.id)
+        # The newer protocol asks again, about the step that now waits.
+        expected = "another step waits" if mode == "legacy" else "Nobody answered"
+        assert expected in await refusal(client, "request_approval", run=run.id)
+    assert inbox(run) == []
 
 
 async def test_the_calling_agent_gets_no_more_than_the_server_was_given(connect, tmp_path):
