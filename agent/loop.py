@@ -1,16 +1,13 @@
-"""The Manage-Execute-Audit loop.
-
-Each step is chosen from the ledger alone, so a resumed run goes on exactly where it stood.
-"""
+"""The Manage-Execute-Audit loop."""
 
 from collections.abc import Callable
 
 from longdesk.agent import briefs, events, manager
 from longdesk.agent.auditing import take_audit
 from longdesk.agent.cast import Cast
-from longdesk.agent.decision import Decision
 from longdesk.agent.execution import end_cut_execution, execute
 from longdesk.agent.manager.rules import CHANGE_COURSE_AFTER, GIVE_UP_AFTER, vet_decision
+from longdesk.agent.moves import Audit, AwaitAnswer, Execute, GoBack, Plan, next_move
 from longdesk.agent.workspace.workspace import Workspace
 from longdesk.core.contract import Contract
 from longdesk.core.errors import BudgetExhausted
@@ -34,25 +31,28 @@ class Loop:
                     return ending
 
     def step(self) -> events.RunEnded | None:
-        ledger = self.ledger
-        if ledger.rollback_to is not None:
-            self.workspace.roll_back(ledger.rollback_to)
-        elif ledger.unaudited:
-            self.audit(closing=ledger.unaudited.contract.last and not ledger.unplanned_message)
-        elif ledger.final_audit and (verdict := ledger.final_audit.verdict):
-            return events.RunEnded(status="done", reply=verdict.answer.strip() or verdict.summary)
-        elif ledger.question:
-            if not self.await_answer(ledger.question):
-                return events.RunEnded(status="waiting", reply=ledger.question.question)
-        else:
-            self.workspace.prepare()
-            return self.carry_out(ledger.plan) if ledger.plan else self.plan()
+        """A round is plan, execute, audit. Each records what it did, and so moves the ledger on."""
+        match next_move(self.ledger):
+            case Plan():
+                self.plan()
+            case Execute(contract):
+                self.execute(contract)
+            case Audit(closing):
+                self.audit(closing=closing)
+            case GoBack(to_round):
+                self.workspace.roll_back(to_round)
+            case events.Asked() as question:
+                self.record(question)
+            case AwaitAnswer(question):
+                if not self.await_answer(question):
+                    return events.RunEnded(status="waiting", reply=question.question)
+            case events.RunEnded() as ending:
+                return ending
         return None
 
-    def plan(self) -> events.RunEnded | None:
+    def plan(self) -> None:
         ledger = self.ledger
-        if len(ledger.fruitless) > GIVE_UP_AFTER:
-            return self._stalled()
+        self.workspace.prepare()
         self.workspace.expire_evidence()
         brief = briefs.write(
             "manager",
@@ -67,24 +67,9 @@ class Loop:
             self.record(events.Decided(decision=outcome.result))
         elif outcome.ending != "interrupted":
             self.record(events.Undecided(why=f"The manager did not decide: {outcome.detail}"))
-        return None
-
-    def carry_out(self, decision: Decision) -> events.RunEnded | None:
-        match decision:
-            case Decision(action="execute", contract=Contract() as contract):
-                self.execute(contract)
-            case Decision(action="done"):
-                self.audit(closing=True)
-            case Decision(action="ask"):
-                self.record(
-                    events.Asked(question=decision.message, choices=tuple(decision.choices))
-                )
-            case _:
-                reply, reason = decision.message, decision.reason
-                return events.RunEnded(status="blocked", reply=reply, reason=reason)
-        return None
 
     def execute(self, contract: Contract) -> None:
+        self.workspace.prepare()
         if len(self.ledger.rounds) >= (allowed := self.cast.options.max_rounds):
             raise BudgetExhausted(
                 f"The run has used its {allowed} rounds. Resume it with a higher --max-rounds."
@@ -101,6 +86,8 @@ class Loop:
     def audit(self, *, closing: bool) -> None:
         """First all that needs no model, so that the auditor judges the machine as it then is."""
         workspace = self.workspace
+        if not self.ledger.unaudited:  # New inputs wait until a round's own changes are measured.
+            workspace.prepare()
         end_cut_execution(self.cast, workspace.computer)
         workspace.let_the_screen_settle()
         workspace.undo_damage()
@@ -116,10 +103,3 @@ class Loop:
         options = self.cast.options
         reaches_the_world = options.network or not self.workspace.machine.abilities.confined
         return options.approve_each or (contract.irreversible and reaches_the_world)
-
-    def _stalled(self) -> events.RunEnded:
-        tries, failures = len(self.ledger.fruitless), self.ledger.failures
-        work = [failure for failure in failures if failure.tried != "deciding"] or failures
-        cause = f" The last failure: {briefs.clip(work[-1].cause, 600)}" if work else ""
-        reply = f"The task is not done: {tries} tries in a row made no progress.{cause}"
-        return events.RunEnded(status="blocked", reply=reply, reason="stalled")
