@@ -15,7 +15,7 @@ from longdesk.auditors.documents import ReadRequest
 from longdesk.auditors.notebook import Notebook
 from longdesk.auditors.paths import quoted
 from longdesk.core.errors import ToolError
-from longdesk.core.tool import Content, Image, ToolResult
+from longdesk.core.tool import Content, Image, ToolResult, content_of
 
 MAX_PATHS = 16
 MAX_CHANGED = 6
@@ -60,10 +60,7 @@ def gather(notebook: Notebook, ledger: Ledger, journal: Journal, workspace: Work
             results.append(notebook.list_processes())
         if "screen" in contract.evidence_views or contract.executor == "gui":
             results.append(notebook.look())
-    content: list[str | Image] = []
-    for result in results:
-        content += [result.text, *result.images]
-    return content
+    return content_of(results)
 
 
 def _readings(notebook: Notebook, paths: list[str]) -> Iterator[ToolResult]:

@@ -4,7 +4,8 @@ from collections.abc import Callable, Sequence
 
 from longdesk.auditors import processes, screen
 from longdesk.auditors.documents import ReadRequest
-from longdesk.auditors.paths import FULL_READING, PathReader, Sight, quoted
+from longdesk.auditors.documents.limits import DEFAULT_LIMIT
+from longdesk.auditors.paths import PathReader, Sight, quoted
 from longdesk.core.audit import Fingerprint, Observation, Source
 from longdesk.core.blobs import BlobStore
 from longdesk.core.errors import ToolError
@@ -52,7 +53,7 @@ class Notebook:
         )
         return ToolResult(text, tuple(images), is_error)
 
-    def read(self, path: str, request: ReadRequest, limit: int = FULL_READING) -> ToolResult:
+    def read(self, path: str, request: ReadRequest, limit: int = DEFAULT_LIMIT) -> ToolResult:
         try:
             path = self.reader.computer.files.absolute(self.secrets.reveal(path))
             sight = self.reader.read(path, request, limit)

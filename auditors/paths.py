@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from longdesk.auditors.documents import MAX_BYTES, Reading, ReadRequest, render
+from longdesk.auditors.documents.limits import DEFAULT_LIMIT
 from longdesk.core.audit import Fingerprint
 from longdesk.core.blobs import BlobStore
 from longdesk.core.errors import ToolError
@@ -15,7 +16,6 @@ from longdesk.core.vision import Vision
 from longdesk.vm.computer import Computer
 from longdesk.vm.files import Stat
 
-FULL_READING = 16_000
 SQLITE_HEADER = b"SQLite format 3\0"
 
 
@@ -36,7 +36,7 @@ class PathReader:
     check: Callable[[], None] = lambda: None
     secrets: Secrets = field(default_factory=Secrets)
 
-    def read(self, path: str, request: ReadRequest, limit: int = FULL_READING) -> Sight:
+    def read(self, path: str, request: ReadRequest, limit: int = DEFAULT_LIMIT) -> Sight:
         files = self.computer.files
         status = files.stat(path)
         if status.kind == "folder":

@@ -68,14 +68,14 @@ def _kill_once(run: Run, process: BaseProcess, chance: random.Random) -> str:
         assert run.summary().status == "blocked", run.summary().reply
         return ""
     deadline = time.monotonic() + ORPHAN_WAIT_S
-    while alive := [each for each in family if _alive(each)]:
+    while alive := [each for each in family if is_alive(each)]:
         assert time.monotonic() < deadline, f"left running: {alive}"
         time.sleep(0.01)
     assert run.journal.query("SELECT * FROM events")[: len(before)] == before
     return latest()[1]
 
 
-def _alive(process: psutil.Process) -> bool:
+def is_alive(process: psutil.Process) -> bool:
     try:
         return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
     except psutil.NoSuchProcess:

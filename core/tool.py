@@ -1,6 +1,6 @@
 """Tools, their results, and the set of them that a role holds for one episode."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Generic, Literal, TypeVar
 
@@ -43,6 +43,13 @@ class ToolResult:
     is_error: bool = False
     attempt: Attempt | None = None
     """None for looking and waiting, which are never stuck."""
+
+
+def content_of(results: Iterable[ToolResult]) -> list[str | Image]:
+    content: list[str | Image] = []
+    for result in results:
+        content += [result.text, *result.images]
+    return content
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,7 @@ from tempfile import NamedTemporaryFile
 
 from longdesk.agent.ledger.rounds import NetChanges
 from longdesk.auditors.paths import quoted
+from longdesk.core.blobs import chunks_of
 from longdesk.core.secrets import Secrets
 from longdesk.vm.computer import Computer
 from longdesk.vm.link import GuestFault
@@ -65,8 +66,7 @@ class Outputs:
         for path, version in versions.items():
             place = self.place_of(path)
             runs = bool(place and place.is_file() and place.stat().st_mode & 0o100)
-            with version.open("rb") as file:
-                self._write(path, iter(lambda: file.read(2**20), b""), runs)
+            self._write(path, chunks_of(version), runs)
 
     def remove(self, paths: Iterable[str]) -> None:
         for place in filter(None, map(self.place_of, paths)):

@@ -5,9 +5,9 @@ import sys
 import time
 from pathlib import Path
 
-import psutil
 import pytest
 
+from benchmarks.soak import is_alive
 from longdesk.agent.demo.playbook import Playbook
 from longdesk.agent.ledger import Ledger
 from longdesk.agent.options import load_options
@@ -112,10 +112,4 @@ def guest_file(state_home, name):
 
 
 def all_gone(processes):
-    def alive(process):
-        try:
-            return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
-        except psutil.NoSuchProcess:
-            return False
-
-    return not any(map(alive, processes))
+    return not any(map(is_alive, processes))
