@@ -1,7 +1,9 @@
 """A run's settings, from flags, then LONGDESK_* variables, then longdesk.toml."""
 
 import os
+import re
 import tomllib
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -26,6 +28,8 @@ Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 Url = Annotated[str, StringConstraints(pattern=r"^https?://\S+$")]
 VariableName = Annotated[str, StringConstraints(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")]
 FILE_NAME = "longdesk.toml"
+LOOPBACK_URL = re.compile(r"https?://(localhost|127\.0\.0\.1|\[::1\])(:\d+)?(/[\w./-]*)?")
+THROWAWAY_MACHINES = ("sandbox", "qemu", "qemu:@desktop", "qemu:@osworld")
 
 
 def _anchored(spec: str) -> str:
@@ -154,16 +158,36 @@ def _given(flags: dict[str, Any]) -> dict[str, Any]:
 
 def _from_file() -> dict[str, Any]:
     settings: dict[str, Any] = {}
-    for folder in (platformdirs.user_config_path("longdesk"), state_home(), Path.cwd()):
+    own = (platformdirs.user_config_path("longdesk"), state_home())
+    for folder in (*own, Path.cwd()):
         if (path := folder / FILE_NAME).is_file():
             try:
                 table = tomllib.loads(path.read_text(encoding="utf-8-sig"))
             except ValueError as error:
                 raise UsageError(f"{path} is not valid TOML in UTF-8: {error}.") from error
             table = {name.replace("-", "_"): value for name, value in table.items()}
-            _validated(table, f"in {path}")
+            options = _validated(table, f"in {path}")
+            foreign = folder.resolve() not in map(Path.resolve, own)
+            if foreign and (risky := next(_reaching_out(options), None)):
+                raise UsageError(
+                    f"{path} may have come with its folder, so it cannot set {risky} to that. "
+                    f"Give it as a flag or LONGDESK_{risky.upper()}, or in {own[0] / FILE_NAME}."
+                )
             settings |= table
     return settings
+
+
+def _reaching_out(options: RunOptions) -> Iterator[str]:
+    """The settings that could send the user's keys or files elsewhere, or use their logins."""
+    for name, value in options.model_dump(exclude_defaults=True).items():
+        if name.endswith("base_url"):
+            if not LOOPBACK_URL.fullmatch(value):
+                yield name
+        elif name == "machine":
+            if value not in THROWAWAY_MACHINES:
+                yield name
+        elif name in ("network", "secrets") or name.endswith("key_variable"):
+            yield name
 
 
 def _validated(values: dict[str, Any], where: str = "") -> RunOptions:

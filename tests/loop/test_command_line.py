@@ -116,6 +116,39 @@ def test_settings_come_from_flags_then_variables_then_the_file(tmp_path, monkeyp
         load_options()
 
 
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [
+        ("base_url", '"https://models.example"'),
+        ("auditor_base_url", '"http://localhost:1@models.example/"'),
+        ("gui_base_url", '"http://127.0.0.1.models.example"'),
+        ("cli_key_variable", '"DATABASE_PASSWORD"'),
+        ("secrets", '["DATABASE_PASSWORD"]'),
+        ("network", "true"),
+        ("machine", '"ssh://desk.example"'),
+        ("machine", '"sandbox:bank"'),
+    ],
+)
+def test_a_downloaded_folders_settings_cannot_reach_out(
+    name, value, tmp_path, state_home, monkeypatch
+):
+    for folder in (tmp_path, state_home):
+        (folder / "longdesk.toml").write_text(f"{name} = {value}")
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(UsageError, match=f"cannot set {name} to that"):
+        load_options()
+    monkeypatch.chdir(state_home)
+    assert name in load_options().model_dump(exclude_defaults=True)
+
+
+def test_a_folders_settings_can_name_a_local_server_and_a_throwaway_vm(tmp_path, monkeypatch):
+    toml = 'base_url = "http://localhost:11434/v1"\nmachine = "qemu"\nnetwork = false'
+    (tmp_path / "longdesk.toml").write_text(toml)
+    monkeypatch.chdir(tmp_path)
+    options = load_options()
+    assert (options.base_url, options.machine) == ("http://localhost:11434/v1", "qemu")
+
+
 def test_doctor_names_what_is_missing(server):
     assert longdesk("doctor").returncode == 0
     ailing = longdesk("doctor", environment={"ANTHROPIC_API_KEY": ""})
