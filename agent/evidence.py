@@ -22,6 +22,9 @@ MAX_CHANGED = 6
 MAX_EXPIRED = 6
 ROOM = 24_000
 """Characters that the files share."""
+MAX_SOURCES = 16
+SOURCES_ROOM = 16_000
+"""Apart from the rest, so that an executor cannot crowd out the files that it changed."""
 MAX_EXCERPT = 10_000
 MAX_COMPARED = 3
 MAX_DIFFERENCE = 5000
@@ -45,11 +48,14 @@ def gather(notebook: Notebook, ledger: Ledger, journal: Journal, workspace: Work
     if ledger.closing and len(ledger.rounds) > bool(round):
         results.append(notebook.note("changes", "Files that the whole run changed", _net(ledger)))
     paths = _paths(notebook, ledger, changes)
-    results += _readings(notebook, paths)
+    results += _readings(notebook, paths, ROOM)
     edited = {change.path for change in changes if change.change == "modified"}
     if ledger.closing:
         edited |= {path for path in paths if ledger.net_changes.get(path) == "modified"}
     results += islice(_differences(notebook, workspace, edited), MAX_COMPARED)
+    if round and round.report:
+        sources = [path for path in _absolute(notebook, round.report.sources) if path not in paths]
+        results += _readings(notebook, sources[:MAX_SOURCES], SOURCES_ROOM)
     if round:
         results += _steps(notebook, journal, round, changes)
     for check in ledger.checks.values():
@@ -63,7 +69,7 @@ def gather(notebook: Notebook, ledger: Ledger, journal: Journal, workspace: Work
     return content_of(results)
 
 
-def _readings(notebook: Notebook, paths: list[str]) -> Iterator[ToolResult]:
+def _readings(notebook: Notebook, paths: list[str], room: int) -> Iterator[ToolResult]:
     """Small files come first, and leave the room that they do not need to the large."""
 
     def size(path: str) -> int:
@@ -71,7 +77,6 @@ def _readings(notebook: Notebook, paths: list[str]) -> Iterator[ToolResult]:
             return notebook.reader.computer.files.stat(path).size
         return 0
 
-    room = ROOM
     for done, path in enumerate(sorted(paths, key=size) if len(paths) > 2 else paths):
         result = notebook.read(path, ReadRequest(), min(MAX_EXCERPT, room // (len(paths) - done)))
         room -= len(result.text)
@@ -112,11 +117,16 @@ def _paths(notebook: Notebook, ledger: Ledger, changes: list[events.FileChange])
         *sorted(made, key=lambda path: ("/." in path, path.count("/")))[:MAX_CHANGED],
         *(each.path for record in records for each in record.proof.fingerprints),
     ]
+    return _absolute(notebook, wanted)[:MAX_PATHS]
+
+
+def _absolute(notebook: Notebook, wanted: list[str]) -> list[str]:
+    """Each once. A database's log is read with the database."""
     paths = []
     for path in wanted:
         with suppress(ToolError):
             paths.append(notebook.reader.computer.files.absolute(path))
-    return [path for path in dict.fromkeys(paths) if not path.endswith("-wal")][:MAX_PATHS]
+    return [path for path in dict.fromkeys(paths) if not path.endswith("-wal")]
 
 
 def _net(ledger: Ledger) -> str:

@@ -41,3 +41,5 @@ class Report(Params):
     """What you did, where the result is, and what you did not do or could not confirm."""
     steps: list[int] = Field(default_factory=list, max_length=6)
     """Numbers of steps whose output or screenshot proves something that no file will show."""
+    sources: list[str] = Field(default_factory=list)
+    """Full paths of the unchanged files and folders that the result must be checked against."""

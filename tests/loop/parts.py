@@ -32,9 +32,9 @@ def asks(question, **more):
     return saying(call("decide", action="ask", message=question, **more))
 
 
-def runs(*commands, summary="I did it.", steps=()):
+def runs(*commands, summary="I did it.", steps=(), **more):
     turns = [call("bash", command=command) for command in commands]
-    return saying(*turns, call("report", summary=summary, steps=list(steps)))
+    return saying(*turns, call("report", summary=summary, steps=list(steps), **more))
 
 
 def hangs(*commands):

@@ -30,6 +30,22 @@ def test_a_small_task_takes_one_round_and_one_call_for_each_judgement(stage):
     assert summary.cost_usd > 0
 
 
+def test_an_audit_opens_with_the_sources_that_the_report_names(stage, tmp_path):
+    (rates := tmp_path / "rates.txt").write_text("tax is 7 percent")
+    (filler := tmp_path / "filler").mkdir()
+    for number in range(30):
+        (filler / f"{number}.txt").write_text("many words\n" * 2000)
+    sources = ["~/Desktop/rates.txt", "", "a\0b", *(f"Desktop/filler/{n}.txt" for n in range(30))]
+    summary = stage.play(
+        inputs=[rates, filler],
+        manager=[executes(new=requirements(r1="Taxed", r2="By the rate"), last=True)],
+        cli=[runs("seq 500 > a.txt; echo the-end >> a.txt", sources=sources)],
+        auditor=[checks(r1=("a.txt", "the-end"), r2=("Desktop/rates.txt", "7 percent"))],
+    )
+    assert (summary.status, summary.usage["auditor"].requests) == ("done", 1)
+    assert len(stage.briefs("auditor")[0]) < 30_000
+
+
 def test_one_file_edited_over_ten_rounds(stage):
     rounds = range(1, 11)
     summary = stage.play(
