@@ -71,11 +71,6 @@ class RunView(RunSummary):
     budget: Budget
 
 
-class OutputFile(BaseModel):
-    path: str
-    size: int
-
-
 class Follower:
     """Safe to share between threads."""
 
@@ -194,15 +189,6 @@ class Runs:
 
 def last_seq(run: Run) -> int:
     return int(run.journal.query("SELECT max(seq) FROM events")[0][0])
-
-
-def output_files(run: Run) -> list[OutputFile]:
-    """Links are left out, since a guest chose where they lead."""
-    return [
-        OutputFile(path=path.relative_to(run.outputs).as_posix(), size=path.stat().st_size)
-        for path in sorted(run.outputs.rglob("*"))
-        if path.is_file() and not path.is_symlink() and str(path).isprintable()
-    ]
 
 
 def _spending(ledger: Ledger, activity: Activity | None) -> Iterator[Spending]:

@@ -3,6 +3,7 @@ import io
 import json
 import tarfile
 import zipfile
+from urllib.parse import quote
 
 import pytest
 
@@ -186,3 +187,22 @@ def test_all_outputs_come_as_one_archive(api):
     response = api.get(f"/api/runs/{finished_run().id}/outputs.zip")
     with zipfile.ZipFile(io.BytesIO(response.content)) as archive:
         assert archive.read("Desktop/café 表.html") == b"total: 42"
+
+
+@pytest.mark.parametrize(
+    ("name", "shown"),
+    [
+        ("売上\u3000一月.csv", "売上\u3000一月.csv"),
+        ("Shot 9.41\u202fAM.png", "Shot 9.41\u202fAM.png"),
+        ("two\nlines.txt", "two%0Alines.txt"),
+        ("caf\udce9.txt", "caf%E9.txt"),
+    ],
+)
+def test_no_output_is_left_out_for_its_name(api, name, shown):
+    run = Story().end()
+    (run.outputs / name).write_bytes(b"kept")
+    assert api.read(f"/runs/{run.id}/outputs") == [{"path": shown, "size": 4}]
+    assert api.get(f"/api/runs/{run.id}/outputs/{quote(shown)}").content == b"kept"
+    assert shown in api.get(f"/api/runs/{run.id}/report").text
+    with zipfile.ZipFile(io.BytesIO(api.get(f"/api/runs/{run.id}/outputs.zip").content)) as archive:
+        assert archive.read(shown) == b"kept"

@@ -10,8 +10,9 @@ from fastapi import APIRouter, Response
 from fastapi.responses import FileResponse, StreamingResponse
 
 from longdesk.agent.daemon.api.context import TheRun
+from longdesk.agent.daemon.outputs import OutputFile, output_files, output_paths
 from longdesk.agent.daemon.report import render_report
-from longdesk.agent.daemon.views import NotFound, OutputFile, output_files
+from longdesk.agent.daemon.views import NotFound
 
 router = APIRouter(tags=["files"])
 BYTES = "application/octet-stream"
@@ -47,8 +48,8 @@ def download_outputs(run: TheRun) -> Response:
     def chunks() -> Iterator[bytes]:
         with TemporaryFile(dir=run.run.folder) as file:
             with zipfile.ZipFile(file, "w", strict_timestamps=False) as archive:
-                for output in output_files(run.run):
-                    archive.write(run.run.outputs / output.path, output.path)
+                for name, path in output_paths(run.run).items():
+                    archive.write(path, name)
             file.seek(0)
             yield from iter(lambda: file.read(2**20), b"")
 
@@ -58,9 +59,9 @@ def download_outputs(run: TheRun) -> Response:
 
 @router.get("/runs/{run_id}/outputs/{path:path}", **_gives(BYTES))
 def download_output(run: TheRun, path: str) -> Response:
-    if path not in (output.path for output in output_files(run.run)):
+    if not (file := output_paths(run.run).get(path)):
         raise NotFound("There is no such output.")
-    return FileResponse(run.run.outputs / path, media_type=BYTES, filename=path.split("/")[-1])
+    return FileResponse(file, media_type=BYTES, filename=path.split("/")[-1])
 
 
 @router.get("/runs/{run_id}/report", **_gives(BYTES))

@@ -12,9 +12,10 @@ from markupsafe import Markup
 from PIL import Image
 
 from longdesk.agent.cli.text import printable
+from longdesk.agent.daemon.outputs import output_files
 from longdesk.agent.daemon.steps import Step
 from longdesk.agent.daemon.timeline import Round
-from longdesk.agent.daemon.views import Follower, RunView, output_files
+from longdesk.agent.daemon.views import Follower, RunView
 from longdesk.agent.store import Run
 
 T = TypeVar("T")
