@@ -58,6 +58,8 @@ class RunView(RunSummary):
     """The last event that this view takes in. Stream from here to miss nothing."""
     live: bool
     """A process holds the run, and its machine is up or starting."""
+    checked: bool
+    """A closing audit stands behind `done`. A baseline job has only its own word."""
     machine: str
     models: list[str]
     home: str
@@ -96,6 +98,7 @@ class Follower:
                 **dict(summary),
                 seq=self._seq,
                 live=summary.status in ("running", "waiting") and not ledger.ended,
+                checked=ledger.final_audit is not None,
                 machine=options.machine,
                 models=list(dict.fromkeys(choice.spec for choice in options.choices())),
                 home=ledger.home,

@@ -74,6 +74,14 @@ def test_a_record_turns_untrusted_while_it_is_watched_and_says_why(api, page):
     expect(page.get_by_role("dialog").locator("pre")).to_have_text("total: 42")
 
 
+def test_only_an_audited_ending_is_called_checked(api, page):
+    endings = {"Done, and checked": finished_run(), "Said done, with no audit": Story().end()}
+    for heading, run in endings.items():
+        page.goto(f"{api.link}#/runs/{run.id}")
+        expect(page.get_by_role("heading", name=heading)).to_be_visible()
+        assert f"<h2>{heading}</h2>" in api.get(f"/api/runs/{run.id}/report").text
+
+
 def test_the_form_keeps_a_refused_task_and_the_page_fits_a_phone(api, page, tmp_path):
     page.set_viewport_size({"width": 380, "height": 760})
     page.goto(api.link)

@@ -87,16 +87,17 @@ export class Steering {
     this.input.focus();
   }
 
-  drawEnding({ status, reply, reason }) {
+  drawEnding({ status, reply, reason, checked }) {
     if (status === "running" || status === "queued") return null;
     const [label, tone] = statusOf({ status });
+    const done = checked ? "Done, and checked" : "Said done, with no audit";
     const text = status === "interrupted" ? "Its process ended before the run did. Nothing is lost: resume it to carry on." : reply;
     return h(
       `section.banner.${tone}`,
       icon(status === "done" ? "check" : status === "stopped" ? "stop" : "alert"),
       h(
         "div",
-        h("h2", status === "done" ? "Done, and checked" : label, reason && `: ${sentenceCase(reason).toLowerCase()}`),
+        h("h2", status === "done" ? done : label, reason && `: ${sentenceCase(reason).toLowerCase()}`),
         h("p.prose", { tabindex: 0 }, text),
         status === "exhausted" && h("div.row", button("Resume with more", () => this.askForBudget(), { look: "primary" })),
       ),
