@@ -5,6 +5,7 @@ screen   A terminal on the guest paints the clock as black and white bands, and 
 viewers  The same scripted run with no viewer and with ten. They are programs that ask for all that
          a page asks for, since ten browsers would take the cores themselves. One is stalled.
 open     From asking for the page until it shows the last step. The baseline is a run of one step.
+         A new window keeps Chromium busy for a while, so each is timed in a settled one too.
 """
 
 import argparse
@@ -39,6 +40,7 @@ from tests.dashboard.serving import Api, chromium, daemon, until
 from tests.dashboard.stories import Story
 
 SECONDS = 8
+SETTLING_MS = 2000
 PAINTER = r"""
 import os, time
 while not os.path.exists("still"):
@@ -251,17 +253,28 @@ def long_run(rounds: int, steps: int) -> str:
     return story.end().id
 
 
+def opening_ms(browser: Browser, api: Api, rounds: int, steps: int, wait_ms: int) -> float:
+    """The server has not read the run, and the tab's cache is empty."""
+    id = long_run(rounds, steps)
+    with browser.new_page() as page:
+        page.goto(f"{api.origin}/static/logo.svg")  # Starts the tab's own processes.
+        page.wait_for_timeout(wait_ms)
+        page.goto(f"{api.link}#/runs/{id}", wait_until="commit")
+        return float(page.wait_for_function(WHEN_SHOWN, arg=f"{steps} / {steps}").json_value())
+
+
 def measure_opening(browser: Browser) -> None:
-    """Each is opened once, by a server that has not read it, in a tab with an empty cache."""
     with daemon() as api:
         api.read(f"/runs/{long_run(1, 1)}/timeline")  # The first request of all pays for set-up.
-        for rounds, steps in ((1, 1), (25, 200), (1, 5000)):
-            id = long_run(rounds, steps)
-            with browser.new_page() as page:
-                page.goto(f"{api.origin}/static/logo.svg")  # Starts the tab's own processes.
-                page.goto(f"{api.link}#/runs/{id}", wait_until="commit")
-                took = page.wait_for_function(WHEN_SHOWN, arg=f"{steps} / {steps}").json_value()
-            print(f"opening {rounds} rounds of {steps} steps: {took:.0f} ms")
+        for size in ((1, 1), (25, 200), (1, 5000)):
+            new, settled = (
+                statistics.median(opening_ms(browser, api, *size, wait) for _ in range(3))
+                for wait in (0, SETTLING_MS)
+            )
+            print(
+                f"opening {size[0]} rounds of {size[1]} steps: {new:.0f} ms in a new window, "
+                f"{settled:.0f} ms in a settled one"
+            )
 
 
 def main() -> None:

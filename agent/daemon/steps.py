@@ -1,13 +1,14 @@
 """An executor's steps, each with its outcome and the place on the screen where it acted."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from itertools import takewhile
 from typing import Any
 
 from PIL import Image
-from pydantic import BaseModel, TypeAdapter, ValidationError
+from pydantic import TypeAdapter, ValidationError
 
 from longdesk.agent import events
 from longdesk.agent.cli.text import one_line, printable
@@ -15,14 +16,15 @@ from longdesk.agent.daemon.timeline import Round
 from longdesk.agent.episode import ARGUMENTS
 from longdesk.agent.journal import Journal
 
-KINDS = ("model_replied", "tool_called", "tool_output", "tool_returned")
+STEP_KINDS = ("model_replied", "tool_called", "tool_output", "tool_returned")
 SHOWN_CHARACTERS = 6000
 POINT = TypeAdapter(tuple[float, float], config={"allow_inf_nan": False})
 POINT_NAMES = ("start_coordinate", "coordinate")
 MAIN_ARGUMENTS = ("command", "summary", "text", "target", "query", "window")
 
 
-class Step(BaseModel):
+@dataclass  # A model takes longer to make and fill in, and a round may have thousands.
+class Step:
     seq: int
     """Of the first event that belongs to the step."""
     time: float
@@ -32,7 +34,7 @@ class Step(BaseModel):
     """The arguments, in words."""
     thought: str = ""
     """What the model said before it acted."""
-    points: list[tuple[float, float]] = []
+    points: Sequence[tuple[float, float]] = ()
     """Where the pointer went, as fractions of the screen's width and height."""
     finished: bool = False
     failed: bool = False
@@ -43,7 +45,7 @@ class Step(BaseModel):
 def read_steps(journal: Journal, chapter: Round, after: int) -> list[Step]:
     size = (1000, 1000) if chapter.thousandths else _screen_size(journal, chapter)
     end = chapter.execution_end or float("inf")
-    entries = journal.entries(max(after, chapter.seq), KINDS)
+    entries = journal.entries(max(after, chapter.seq), STEP_KINDS)
     steps: list[Step] = []
     thought, thought_seq = "", 0
     for entry in takewhile(lambda entry: entry.seq < end, entries):
@@ -58,8 +60,8 @@ def read_steps(journal: Journal, chapter: Round, after: int) -> list[Step]:
                         time=entry.time,
                         number=event.step,
                         tool=one_line(event.tool, 60),
-                        detail=shortened(_in_words(arguments)),
-                        thought=shortened(thought),
+                        detail=_shortened(_in_words(arguments)),
+                        thought=_shortened(thought),
                         points=list(_points(arguments, size)) if size else [],
                     )
                 )
@@ -69,12 +71,12 @@ def read_steps(journal: Journal, chapter: Round, after: int) -> list[Step]:
             case events.ToolReturned() if steps:
                 step = steps[-1]
                 step.finished, step.failed = True, event.is_error
-                step.output = shortened(event.text.removeprefix(f"[step {event.step}]").strip())
+                step.output = _shortened(event.text.removeprefix(f"[step {event.step}]").strip())
                 step.image = event.images[-1] if event.images else None
     return steps
 
 
-def shortened(text: str) -> str:
+def _shortened(text: str) -> str:
     if (extra := len(text) - SHOWN_CHARACTERS) > 0:
         half = SHOWN_CHARACTERS // 2
         text = f"{text[:half]}\n… {extra:,} characters left out …\n{text[-half:]}"

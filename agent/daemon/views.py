@@ -10,7 +10,7 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from longdesk.agent import events
-from longdesk.agent.daemon.steps import Step, read_steps
+from longdesk.agent.daemon.steps import STEP_KINDS, Step, read_steps
 from longdesk.agent.daemon.timeline import Note, Round, Timeline
 from longdesk.agent.journal import FILE_NAME, Entry, JournalError
 from longdesk.agent.ledger import Ledger
@@ -24,9 +24,18 @@ from longdesk.core.role import RoleName
 from longdesk.core.usage import Usage
 
 ROLES: tuple[RoleName, ...] = ("manager", "gui", "cli", "auditor")
-STORY_KINDS = KINDS - {"tool_called", "tool_output", "tool_returned"}
+STORY_KINDS = KINDS - set(STEP_KINDS)
 OPEN_JOURNALS = 16
 UNREAD = "SELECT text FROM inbox WHERE kind = 'message' ORDER BY id"
+SUMS = ", ".join(
+    f"'{name}', sum(json_extract(body, '$.usage.{name}'))" for name in Usage.model_fields
+)
+# Replies of unknown price are added up apart, so that their cost stays unknown.
+REPLIES = f"""
+SELECT json_extract(body, '$.role') AS role, json_object({SUMS}) FROM events
+WHERE kind = 'model_replied' AND seq > ? AND seq <= ?
+GROUP BY role, json_extract(body, '$.usage.cost_usd') IS NULL ORDER BY min(seq)
+"""
 
 
 class NotFound(Exception):
@@ -137,11 +146,15 @@ class Follower:
         return events.Observed.model_validate_json(body).observation
 
     def _caught_up(self) -> Ledger:
-        newest = last_seq(self.run)
-        for entry in self.run.journal.entries(self._seq, STORY_KINDS):
+        journal, newest = self.run.journal, last_seq(self.run)
+        entries = [each for each in journal.entries(self._seq, STORY_KINDS) if each.seq <= newest]
+        # Most of a long run is replies, which SQLite adds up ten times as fast as they are read.
+        for role, sums in journal.query(REPLIES, self._seq, newest):
+            usage = Usage.model_validate_json(sums)
+            self._ledger.apply(events.ModelReplied(episode=0, role=role, usage=usage))
+        for entry in entries:
             self._apply(entry)
-            self._seq = entry.seq
-        self._seq = max(self._seq, newest)
+        self._seq = newest
         return self._ledger
 
     def _apply(self, entry: Entry) -> None:

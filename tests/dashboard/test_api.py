@@ -9,6 +9,7 @@ import pytest
 
 from longdesk.agent import events
 from longdesk.agent.store import RunStore
+from longdesk.core.usage import Usage
 from tests.dashboard.stories import Story, finished_run
 
 
@@ -138,6 +139,24 @@ def test_a_running_command_shows_its_output_so_far(api):
     (step,) = api.read(f"{address}?after={step['seq'] - 1}")
     assert (step["thought"], step["finished"]) == ("Build it.", True)
     assert "4,000 characters left out" in step["output"]
+
+
+def test_spending_adds_up_as_replies_come_and_an_unknown_price_stays_unknown(api):
+    story = Story()
+
+    def spent_after(*replies):
+        for role, cost in replies:
+            usage = Usage(requests=1, input_tokens=7, cache_read_tokens=3, cost_usd=cost)
+            story.add(events.ModelReplied(episode=1, role=role, usage=usage))
+        view = api.read(f"/runs/{story.run.id}")
+        assert view["usage"] == story.run.summary().model_dump()["usage"]
+        return [(row["role"], row["tokens"], row["cost_usd"]) for row in view["spending"]]
+
+    assert spent_after(("cli", 0.5), ("cli", 0.25)) == [("cli", 20, 0.75)]
+    assert spent_after(("cli", 0.25), ("auditor", None), ("auditor", 1)) == [
+        ("cli", 30, 1),
+        ("auditor", 20, None),
+    ]
 
 
 def test_a_follow_up_queues_a_finished_run_once(api):

@@ -61,12 +61,18 @@ def create_app(context: Context, token: str) -> FastAPI:
         )
     app.add_api_websocket_route("/api/runs/{run_id}/screen", streams.screen)
     app.add_api_websocket_route("/api/runs/{run_id}/changes", streams.changes)
-    app.get("/", include_in_schema=False)(lambda: FileResponse(STATIC / "index.html"))
+    app.add_api_route("/", _page, include_in_schema=False)
     app.mount("/static", StaticFiles(directory=STATIC, follow_symlink=True))
     for kind in (*STATUS_CODES, RequestValidationError):
         app.add_exception_handler(kind, _explain)
     app.add_middleware(Guard, token=token)
     return app
+
+
+def _page() -> FileResponse:
+    """It names every script at once, which a browser would else find one import at a time."""
+    scripts = (f"</static/{file.name}>; rel=modulepreload" for file in STATIC.glob("*.js"))
+    return FileResponse(STATIC / "index.html", headers={"link": ", ".join(scripts)})
 
 
 def _explain(request: Request, error: Exception) -> JSONResponse:

@@ -42,8 +42,10 @@ export class RunPage {
     try {
       // In this order, so that the story is never older than the event from which we follow.
       const run = await get(`/runs/${this.id}`);
-      if (withStory) this.chapters = await get(`/runs/${this.id}/timeline`);
-      if (withStory || run.status !== this.run.status) this.files = await get(`/runs/${this.id}/outputs`);
+      [this.chapters, this.files] = await Promise.all([
+        withStory ? get(`/runs/${this.id}/timeline`) : this.chapters,
+        withStory || run.status !== this.run.status ? get(`/runs/${this.id}/outputs`) : this.files,
+      ]);
       if (!this.closing.signal.aborted && run.seq >= (this.run?.seq ?? 0)) this.show(run);
     } catch (error) {
       this.storyIsStale ||= withStory;
