@@ -1,5 +1,6 @@
 """`longdesk run` and `longdesk resume`."""
 
+import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -14,6 +15,8 @@ if TYPE_CHECKING:
 app = typer.Typer()
 Detach = Annotated[bool, typer.Option("--detach", help="Hand it to the daemon, and return.")]
 MAX_TASK_FILE = 2**20
+# The first that fits is taken: by the library's own ranking, "a → b" in UTF-8 is Windows text.
+ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 
 
 @app.command()
@@ -115,12 +118,11 @@ def text_of(argument: str) -> str:
         raise UsageError(
             f"Cannot read {argument[1:]}: {error.strerror}. Check its path."
         ) from error
-    text = str(
-        from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best() or ""
-    )
+    readings = from_bytes(data, cp_isolation=ENCODINGS, threshold=100, preemptive_behaviour=False)
+    text = str(min(readings, key=lambda reading: ENCODINGS.index(reading.encoding), default=""))
     if "\0" in text or (data.strip() and not text):
         raise UsageError(f"{argument[1:]} is not text. Save it as plain text in UTF-8.")
-    return "\n".join(text.removeprefix("\ufeff").splitlines()).strip()
+    return re.sub("\r\n?", "\n", text.removeprefix("\ufeff")).strip()
 
 
 def _on_the_guest(path: str) -> str:
