@@ -72,7 +72,13 @@ def with_run_flags(*, without: Collection[str] = ()) -> Callable[[F], F]:
                 name,
                 inspect.Parameter.KEYWORD_ONLY,
                 default=typer.Option(
-                    None, flag, metavar=metavar, help=help, hidden=not help, show_default=False
+                    None,
+                    flag,
+                    metavar=metavar,
+                    help=help,
+                    hidden=not help,
+                    show_default=False,
+                    callback=_on_the_guest if name == "protect" else None,
                 ),
                 annotation=kind | None,
             )
@@ -84,3 +90,12 @@ def with_run_flags(*, without: Collection[str] = ()) -> Callable[[F], F]:
         return command
 
     return decorate
+
+
+def _on_the_guest(paths: list[str] | None) -> list[str] | None:
+    """The user's shell has turned `~` into the host's home, but they meant the guest's."""
+    home = Path.home()
+    return paths and [
+        f"~/{Path(path).relative_to(home)}" if Path(path).is_relative_to(home) else path
+        for path in paths
+    ]

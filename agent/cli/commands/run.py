@@ -34,7 +34,6 @@ def run(
     from longdesk.agent.options import load_options
     from longdesk.agent.store import RunStore
 
-    flags["protect"] = flags["protect"] and [_on_the_guest(path) for path in flags["protect"]]
     created = RunStore().create(text_of(task), load_options(**flags), inputs or ())
     if detach:
         _detach(created, as_json, new=True)
@@ -123,9 +122,3 @@ def text_of(argument: str) -> str:
     if "\0" in text or (data.strip() and not text):
         raise UsageError(f"{argument[1:]} is not text. Save it as plain text in UTF-8.")
     return re.sub("\r\n?", "\n", text.removeprefix("\ufeff")).strip()
-
-
-def _on_the_guest(path: str) -> str:
-    """The user's shell has turned `~` into the host's home, but they meant the guest's."""
-    inside = Path(path).is_relative_to(Path.home())
-    return f"~/{Path(path).relative_to(Path.home())}" if inside else path
