@@ -1,13 +1,18 @@
 """The one interface through which every role reaches a model or an outside agent."""
 
+import re
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from longdesk.agent.episode import Episode
 from longdesk.core.vision import Vision
 
 Effort = Literal["low", "medium", "high", "xhigh", "max"]
+Coordinates = Literal["pixels", "thousandths"]
+POINTS_IN_THOUSANDTHS = re.compile(r"qwen(?!.*qwen)(?!-?2[._]5)", re.IGNORECASE)
+SMALL_IMAGES = Vision(max_edge=1568, max_tokens=1568)
+"""What every known model and agent program takes without shrinking it, which would move clicks."""
 
 
 @dataclass(frozen=True)
@@ -16,7 +21,7 @@ class ModelChoice:
     """`backend` or `backend:model`, as the user wrote it."""
     effort: Effort | None = None
     base_url: str | None = None
-    coordinates: Literal["pixels", "thousandths"] | None = None
+    coordinates: Coordinates | None = None
     max_images: int | None = None
     """In one request."""
     key_variable: str | None = None
@@ -33,6 +38,11 @@ class ModelChoice:
     @property
     def model(self) -> str:
         return self.spec.partition(":")[2]
+
+    def vision(self, limits: Vision = SMALL_IMAGES) -> Vision:
+        """`limits`, with the coordinates that were chosen, else those of the model's training."""
+        usual: Coordinates = "thousandths" if POINTS_IN_THOUSANDTHS.search(self.model) else "pixels"
+        return replace(limits, coordinates=self.coordinates or usual)
 
 
 class AgentAdapter(ABC):

@@ -47,8 +47,9 @@ def bend(monkeypatch):
         ("my-model", "thousandths", "thousandths"),
     ],
 )
-def test_coordinates_follow_the_model_unless_chosen(connect, model, chosen, coordinates):
-    assert connect(f"openai:{model}", coordinates=chosen).vision.coordinates == coordinates
+@pytest.mark.parametrize("backend", ["openai", "anthropic", "claude-code", "codex"])
+def test_coordinates_follow_the_model_unless_chosen(connect, backend, model, chosen, coordinates):
+    assert connect(f"{backend}:{model}", coordinates=chosen).vision.coordinates == coordinates
 
 
 def test_a_roles_own_base_url_and_key_win(run, server, monkeypatch):

@@ -21,7 +21,6 @@ from longdesk.agent.episode import Episode
 from longdesk.core.errors import UsageError
 from longdesk.core.tool import Content, Image
 from longdesk.core.usage import Usage
-from longdesk.core.vision import Vision
 
 # Not --bare, which would also ignore a subscription login.
 FLAGS = [
@@ -57,9 +56,8 @@ ENDINGS: dict[str, events.Ending] = {
 class ClaudeCode(AgentAdapter):
     def __init__(self, choice: ModelChoice) -> None:
         super().__init__(choice)
-        # It shrinks larger pictures without a word, which would move every click. So does the API
-        # for older models, and which model an alias means is not known beforehand.
-        self.vision = Vision(1568, 1568, choice.coordinates or "pixels")
+        # Small pictures for every model, since which one an alias means is not known beforehand.
+        self.vision = choice.vision()
 
     def check(self) -> None:
         status = program.ask([_claude(), "auth", "status"], _environment(self.choice), _folder())

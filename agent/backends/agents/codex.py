@@ -18,7 +18,6 @@ from longdesk.agent.backends.tokens import priced
 from longdesk.agent.episode import Episode
 from longdesk.core.tool import Content
 from longdesk.core.usage import Usage
-from longdesk.core.vision import Vision
 
 FLAGS = ["--json", "--strict-config", "--skip-git-repo-check", "--ignore-rules"]
 # These cannot be turned off. They reach only our endpoint, which has no resources.
@@ -29,7 +28,7 @@ STATUS = re.compile(r"status:? (\d{3})\b")
 class Codex(AgentAdapter):
     def __init__(self, choice: ModelChoice) -> None:
         super().__init__(choice)
-        self.vision = Vision(1568, 1568, choice.coordinates or "pixels")
+        self.vision = choice.vision()
 
     @cached_property
     def catalogue(self) -> Json:

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -35,7 +34,7 @@ class Claude(AgentAdapter):
     def __init__(self, choice: ModelChoice) -> None:
         super().__init__(choice)
         self.traits = traits_of(choice.model, on_bedrock=choice.model.startswith("bedrock/"))
-        self.vision = replace(self.traits.vision, coordinates=choice.coordinates or "pixels")
+        self.vision = choice.vision(self.traits.vision)
         # The provider's own tool speaks only pixels.
         native = self.vision.coordinates == "pixels"
         self.computer_tool = self.traits.computer_tool if native else None

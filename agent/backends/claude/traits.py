@@ -4,13 +4,12 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
-from longdesk.agent.backends.adapter import Effort
+from longdesk.agent.backends.adapter import SMALL_IMAGES, Effort
 from longdesk.core.vision import Vision
 
 TOOLSET = "computer_toolset_20260801"
 WITH_ZOOM, WITHOUT_ZOOM = "computer_20251124", "computer_20250124"
 NAME = re.compile(r"claude-(?P<line>[a-z]+)-(?P<major>\d+)(?:[-.](?P<minor>\d{1,2})(?!\d))?")
-SMALL_IMAGES = Vision(max_edge=1568, max_tokens=1568)
 DEFAULT_EFFORT: Effort = "medium"
 THINKING_BUDGETS = {"low": 1024, "medium": 4096, "high": 16_000, "xhigh": 32_000, "max": 48_000}
 

@@ -23,11 +23,9 @@ from longdesk.agent.episode import Episode
 from longdesk.core.errors import ProviderError, UsageError
 from longdesk.core.tool import Content, ToolResult
 from longdesk.core.usage import Usage
-from longdesk.core.vision import Vision
 
 SILENCE_S = 240  # nothing is sent while a model reasons, or a local server reads the prompt
 DEFAULT_CONTEXT, CONTEXT_SHARE = 128_000, 0.8
-POINTS_IN_THOUSANDTHS = re.compile(r"qwen(?!.*qwen)(?!-?2[._]5)", re.IGNORECASE)
 IMAGE_LIMIT = re.compile(r"at most (\d+) image", re.IGNORECASE)
 NO_IMAGES = re.compile(
     r"image input is not supported|not a multimodal model|does not support (image|vision|multim)"
@@ -44,9 +42,7 @@ NO_TOOLS = re.compile(r"--jinja|--enable-auto-tool-choice|does not support tools
 class OpenAi(AgentAdapter):
     def __init__(self, choice: ModelChoice) -> None:
         super().__init__(choice)
-        thousandths = POINTS_IN_THOUSANDTHS.search(choice.model)
-        coordinates = choice.coordinates or ("thousandths" if thousandths else "pixels")
-        self.vision = Vision(max_edge=1568, max_tokens=1568, coordinates=coordinates)
+        self.vision = choice.vision()
         self.max_images, self.context = choice.max_images, DEFAULT_CONTEXT
         self.told_to_use_responses = False
 
