@@ -1,5 +1,6 @@
 """What `longdesk doctor` tries."""
 
+import re
 import shutil
 import time
 from collections.abc import Callable, Iterator
@@ -23,9 +24,7 @@ def diagnose(options: RunOptions) -> Iterator[tuple[str, bool, str]]:
     if options.machine.startswith("sandbox"):
         trials |= {"system packages": _packages, "browser": _browser}
     trials[options.machine] = partial(_machine, options)
-    for choice in options.choices():
-        where = f" at {choice.base_url}" if choice.base_url else ""
-        trials[choice.spec + where] = partial(_backend, choice)
+    trials |= {_named(choice): partial(_backend, choice) for choice in options.choices()}
     for subject, trial in trials.items():
         try:
             yield subject, True, trial()
@@ -69,6 +68,12 @@ def _machine(options: RunOptions) -> str:
             return f"a desktop started and answered in {time.monotonic() - began:.1f} s"
         finally:
             machine.discard()
+
+
+def _named(choice: ModelChoice) -> str:
+    """By all that its check depends on, but for a password in its URL."""
+    where = f" at {re.sub('//[^/]*@', '//', choice.base_url)}" if choice.base_url else ""
+    return choice.spec + where + (f" with {choice.key_variable}" if choice.key_variable else "")
 
 
 def _backend(choice: ModelChoice) -> str:

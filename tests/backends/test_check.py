@@ -2,7 +2,11 @@
 
 import pytest
 
+from longdesk.agent.api import run_task
+from longdesk.agent.cli.diagnosis import diagnose
+from longdesk.agent.options import load_options
 from longdesk.agent.scripted import in_order
+from longdesk.agent.store import RunStore
 from longdesk.core.errors import ProviderError, UsageError
 from tests.backends.stage import REPORT, Shell
 
@@ -91,3 +95,22 @@ def test_a_blank_base_url_means_the_usual_one(connect, monkeypatch):
     monkeypatch.setenv("ANTHROPIC_BASE_URL", "")
     monkeypatch.setenv("OPENAI_BASE_URL", "")
     assert (connect(CLAUDE).server, connect(GPT).server) == ("api.anthropic.com", "api.openai.com")
+
+
+def test_doctor_tries_each_roles_key_and_shows_no_password(server, monkeypatch):
+    monkeypatch.setenv("STALE_KEY", "wrong-key")
+    monkeypatch.setenv("GOOD_KEY", server.key)
+    keys = {"manager_key_variable": "STALE_KEY", "key_variable": "GOOD_KEY"}
+    with_password = server.url.replace("//", "//me:hunter2@") + "/elsewhere"
+    options = load_options(machine="nonsense", auditor_base_url=with_password, **keys)
+    assert {name: works for name, works, _ in diagnose(options) if CLAUDE in name} == {
+        f"{CLAUDE} with STALE_KEY": False,
+        f"{CLAUDE} with GOOD_KEY": True,
+        f"{CLAUDE} at {server.url}/elsewhere with GOOD_KEY": True,
+    }
+
+
+def test_a_task_that_is_refused_from_python_leaves_no_run(server):
+    with pytest.raises(UsageError, match="has no model"):
+        run_task("Try", model="anthropic:claude-opus-9")
+    assert RunStore().all() == []
