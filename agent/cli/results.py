@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import shlex
 from pathlib import Path
 
 from rich.console import Console
@@ -64,7 +65,7 @@ def _next_step(summary: RunSummary) -> str:
     resume = f"longdesk resume {summary.id}"
     if summary.status == "waiting":
         choices = one_line(" | ".join(summary.choices), 300) or "..."
-        return f"To answer: {resume} --message '{choices}'"
+        return f"To answer: {resume} --message {shlex.quote(choices)}"
     if summary.status in ("stopped", "interrupted", "exhausted", "failed"):
         return f"To go on: {resume}"
     return "To see it with its evidence: longdesk serve"

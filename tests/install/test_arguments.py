@@ -1,13 +1,18 @@
 """What the user gives a command arrives as they meant it."""
 
+import shlex
 from pathlib import Path
 
 import pytest
 import typer
 from typer.testing import CliRunner
 
+from longdesk.agent import events
 from longdesk.agent.cli.commands.run import text_of
 from longdesk.agent.cli.flags import with_run_flags
+from longdesk.agent.cli.results import print_result
+from longdesk.agent.options import load_options
+from longdesk.agent.store import RunStore
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
@@ -28,3 +33,12 @@ def test_a_protected_path_under_the_home_is_the_guests_in_every_command():
     CliRunner().invoke(app, ["--protect", f"{Path.home()}/Desktop/a", "--protect", "/etc/b"])
     CliRunner().invoke(app, [])
     assert given == [["~/Desktop/a", "/etc/b"], None]
+
+
+def test_a_models_choices_stay_one_argument_of_the_suggested_command(capsys):
+    run = RunStore().create("Send it", load_options())
+    run.journal.append(events.Asked(question="Now?", choices=("Don't", "'; echo $HOME #")))
+    run.journal.append(events.RunEnded(status="waiting", reply="Now?"))
+    print_result(run.summary(), as_json=False)
+    command = shlex.split(capsys.readouterr().out.partition("To answer: ")[2])
+    assert command == ["longdesk", "resume", run.id, "--message", "Don't | '; echo $HOME #"]
