@@ -119,7 +119,9 @@ def _ask_the_user(run: str, request: WaitingRequest, context: Context[Any, Any])
     return Elicit(f"longdesk, question {request.number}: {request.question}", Consent)
 
 
-class Desk:
+class Tools:
+    """Each public method is a tool, and its docstring is what the calling agent reads."""
+
     def __init__(self, options: RunOptions, input_folders: Sequence[Path]) -> None:
         self._options = options
         self._input_folders = [folder.resolve() for folder in input_folders]
@@ -325,15 +327,15 @@ def _progress(summary: RunSummary) -> Progress:
 
 
 def build_server(options: RunOptions, input_folders: Sequence[Path]) -> MCPServer:
-    desk = Desk(options, input_folders)
+    tools = Tools(options, input_folders)
     server = MCPServer("longdesk", instructions=INSTRUCTIONS, log_level="WARNING")
     looks = ToolAnnotations(read_only_hint=True)
-    server.add_tool(desk.start_task)
-    server.add_tool(desk.follow_task, annotations=looks)
-    server.add_tool(desk.send_message)
-    server.add_tool(desk.request_approval)
-    server.add_tool(desk.stop_task)
-    server.add_tool(desk.list_tasks, annotations=looks)
+    server.add_tool(tools.start_task)
+    server.add_tool(tools.follow_task, annotations=looks)
+    server.add_tool(tools.send_message)
+    server.add_tool(tools.request_approval)
+    server.add_tool(tools.stop_task)
+    server.add_tool(tools.list_tasks, annotations=looks)
     # Clients drop either the text or the picture of a result that is also structured.
-    server.add_tool(desk.read_output, annotations=looks, structured_output=False)
+    server.add_tool(tools.read_output, annotations=looks, structured_output=False)
     return server

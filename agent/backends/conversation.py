@@ -7,7 +7,7 @@ from typing import Any
 
 from longdesk.agent import events
 from longdesk.agent.backends import handover
-from longdesk.agent.backends.faults import Flight, persist
+from longdesk.agent.backends.faults import Flight, with_retries
 from longdesk.agent.backends.handover import Limits, Load
 from longdesk.agent.backends.tokens import content_of
 from longdesk.agent.episode import Episode, EpisodeEnded
@@ -71,7 +71,7 @@ def converse(
         conversation.tell((), opening)
         load = Load().plus(opening)
         while True:
-            turn = persist(episode, conversation.ask, conversation.priced, outage_seconds)
+            turn = with_retries(episode, conversation.ask, conversation.priced, outage_seconds)
             idle = 0 if turn.calls else idle + 1
             if idle >= IDLE_TURNS:
                 raise EpisodeEnded("invalid", f"it called no tool in {idle} turns running")

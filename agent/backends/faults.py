@@ -45,7 +45,8 @@ class HttpFailure(Exception):
     code: str = ""
     retry_after: str = ""
 
-    def sorted(self, provider: str) -> Exception:
+    def as_fault(self, provider: str) -> Exception:
+        """What to raise: `Transient`, `EpisodeEnded` or `ProviderError`."""
         said = f"{self.message} (HTTP {self.status})" if self.status != 200 else self.message
         cause = f"{self.code} {self.message}"
         if self.status == 402 or SPENT.search(cause):
@@ -88,7 +89,7 @@ class Flight:
                 connection.shutdown(socket.SHUT_RDWR)
 
 
-def persist(
+def with_retries(
     episode: Episode[Any],
     request: Callable[[Flight], T],
     priced: Callable[[Usage], Usage],

@@ -1,6 +1,5 @@
 """Claude Code, with its own tools off and none of the user's instructions or hooks."""
 
-import base64
 import json
 import re
 from pathlib import Path
@@ -9,18 +8,19 @@ from typing import Any
 import platformdirs
 
 from longdesk.agent import events
-from longdesk.agent.backends import endpoint
+from longdesk.agent.backends import connection
 from longdesk.agent.backends.adapter import AgentAdapter, ModelChoice
 from longdesk.agent.backends.agents import program
 from longdesk.agent.backends.agents.endpoint import SERVER_NAME
-from longdesk.agent.backends.agents.program import Exited, Json, Program
+from longdesk.agent.backends.agents.program import Exited, Program
 from longdesk.agent.backends.agents.session import TOOL_TIMEOUT_S, Session
+from longdesk.agent.backends.claude.wire import content_block, read_usage
 from longdesk.agent.backends.faults import HttpFailure
+from longdesk.agent.backends.schemas import Json
 from longdesk.agent.backends.tokens import priced
 from longdesk.agent.episode import Episode
 from longdesk.core.errors import UsageError
-from longdesk.core.tool import Content, Image
-from longdesk.core.usage import Usage
+from longdesk.core.tool import Content
 
 # Not --bare, which would also ignore a subscription login.
 FLAGS = [
@@ -82,14 +82,14 @@ def _folder() -> Path:
 def _environment(choice: ModelChoice) -> dict[str, str]:
     inherited = program.host_environment()
     variables = {name: text for name, text in inherited.items() if not FOREIGN.match(name)}
-    if url := endpoint.read_base_url(choice, "ANTHROPIC_BASE_URL"):
+    if url := connection.read_base_url(choice, "ANTHROPIC_BASE_URL"):
         variables["ANTHROPIC_BASE_URL"] = url
-    key = endpoint.read_key(choice, "ANTHROPIC_API_KEY")
+    key = connection.read_key(choice, "ANTHROPIC_API_KEY")
     if choice.key_variable:
         variables.pop("ANTHROPIC_AUTH_TOKEN", None)
     if key or (choice.base_url and not variables.get("ANTHROPIC_AUTH_TOKEN")):
         # With no key at all it would send the user's login to that other server.
-        variables["ANTHROPIC_API_KEY"] = key or endpoint.PLACEHOLDER_KEY
+        variables["ANTHROPIC_API_KEY"] = key or connection.PLACEHOLDER_KEY
     return variables | SETTINGS
 
 
@@ -105,7 +105,7 @@ class _Session(Session):
 
     def tell(self, content: Content) -> None:
         claude = self._program = self._program or self._launch()
-        blocks = [_block(part) for part in content if part]
+        blocks = [content_block(part) for part in content if part]
         line = json.dumps({"type": "user", "message": {"role": "user", "content": blocks}})
         self.episode.wait_for(lambda: claude.write(line + "\n"))
 
@@ -143,7 +143,7 @@ class _Session(Session):
                 why = message.get("result") or " ".join(message.get("errors", ["it failed"]))
                 raise self.failed(HttpFailure(message.get("api_error_status") or 200, why[:400]))
             case {"type": "result"}:
-                self.rested()
+                self.stopped_early()
 
     def _stream(self, event: Json) -> None:
         match event:
@@ -175,19 +175,4 @@ class _Session(Session):
         self._count(message["usage"])
 
     def _count(self, counts: Json) -> None:
-        usage = Usage(
-            requests=1,
-            input_tokens=counts.get("input_tokens") or 0,
-            cache_read_tokens=counts.get("cache_read_input_tokens") or 0,
-            cache_write_tokens=counts.get("cache_creation_input_tokens") or 0,
-            output_tokens=counts.get("output_tokens") or 0,
-        )
-        self.reply.usage = priced(usage, self._message["model"], "anthropic")
-
-
-def _block(part: str | Image) -> Json:
-    if isinstance(part, str):
-        return {"type": "text", "text": part}
-    data = base64.b64encode(part.data).decode()
-    source = {"type": "base64", "media_type": part.media_type, "data": data}
-    return {"type": "image", "source": source}
+        self.reply.usage = priced(read_usage(counts), self._message["model"], "anthropic")

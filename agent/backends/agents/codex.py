@@ -10,10 +10,11 @@ from typing import Any
 
 from longdesk.agent.backends.adapter import AgentAdapter, ModelChoice
 from longdesk.agent.backends.agents.codex_home import CodexHome
-from longdesk.agent.backends.agents.program import Exited, Json
+from longdesk.agent.backends.agents.program import Exited
 from longdesk.agent.backends.agents.session import Session
 from longdesk.agent.backends.conversation import early_end
 from longdesk.agent.backends.faults import HttpFailure
+from longdesk.agent.backends.schemas import Json
 from longdesk.agent.backends.tokens import priced
 from longdesk.agent.episode import Episode
 from longdesk.core.tool import Content
@@ -92,7 +93,7 @@ class _Session(Session):
             case Exited(code=0):
                 if self.reply.text or self.reply.calls:
                     self.replied()
-                self.rested()
+                self.stopped_early()
             case Exited():
                 raise self.died(message)
             case {"type": "thread.started", "thread_id": thread}:

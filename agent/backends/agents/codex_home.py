@@ -7,12 +7,12 @@ import json
 import os
 from pathlib import Path
 
-from longdesk.agent.backends import endpoint
+from longdesk.agent.backends import connection
 from longdesk.agent.backends.adapter import ModelChoice
 from longdesk.agent.backends.agents import program
 from longdesk.agent.backends.agents.endpoint import SERVER_NAME, Endpoint
-from longdesk.agent.backends.agents.program import Json
 from longdesk.agent.backends.agents.session import TOOL_TIMEOUT_S
+from longdesk.agent.backends.schemas import Json
 from longdesk.core.errors import UsageError
 
 KEY_VARIABLE = "CODEX_API_KEY"
@@ -49,14 +49,14 @@ class CodexHome:
     def __init__(self, folder: Path, choice: ModelChoice) -> None:
         self.folder, self._choice = folder, choice
         self.program = program.locate("codex", "@openai/codex")
-        self._url = endpoint.read_base_url(choice, "OPENAI_BASE_URL")
+        self._url = connection.read_base_url(choice, "OPENAI_BASE_URL")
         login = Path(os.environ.get("CODEX_HOME") or "~/.codex").expanduser() / "auth.json"
-        self._key = endpoint.read_key(choice, KEY_VARIABLE)
+        self._key = connection.read_key(choice, KEY_VARIABLE)
         if login.is_file() and not (self._key or self._url):
             # A link, so that the tokens that Codex renews are renewed for the user too.
             (folder / login.name).symlink_to(login.resolve())
         else:
-            self._key = self._key or endpoint.read_key(choice, "OPENAI_API_KEY")
+            self._key = self._key or connection.read_key(choice, "OPENAI_API_KEY")
             if not (self._key or self._url):
                 raise UsageError(
                     f"Codex has no login in {login}. Run `codex login`, with "

@@ -11,13 +11,12 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryFile
-from typing import Any
 
+from longdesk.agent.backends.schemas import Json
 from longdesk.core.errors import UsageError
 
 KEEPER = Path(__file__).with_name("keeper.py")
 QUESTION_S = 60
-Json = dict[str, Any]
 
 
 @dataclass(frozen=True)

@@ -19,9 +19,10 @@ from typing import Any, ClassVar
 from longdesk.agent import events
 from longdesk.agent.backends.adapter import ModelChoice
 from longdesk.agent.backends.agents.endpoint import SERVER_NAME, Asked, Endpoint
-from longdesk.agent.backends.agents.program import Exited, Json, Program
+from longdesk.agent.backends.agents.program import Exited, Program
 from longdesk.agent.backends.conversation import IDLE_TURNS, NUDGE, early_end
 from longdesk.agent.backends.faults import HttpFailure, Transient
+from longdesk.agent.backends.schemas import Json
 from longdesk.agent.backends.tokens import call_text, content_of, estimate, estimate_setup
 from longdesk.agent.episode import Episode, EpisodeEnded
 from longdesk.core.errors import ProviderError
@@ -79,7 +80,7 @@ class Session(ABC):
 
     @abstractmethod
     def hear(self, message: Json | Exited) -> None:
-        """Take in one thing that it reported, through `replied`, `retrying` and `rested`."""
+        """Take in one thing that it reported, through `replied`, `retrying` and the like."""
 
     def transcript(self) -> Iterator[Json]:
         """What it has reported since the last time, other than on its standard output."""
@@ -129,7 +130,7 @@ class Session(ABC):
 
     def retrying(self, failure: HttpFailure, wait: float = 0) -> None:
         """The program will try again. Both would retry even what cannot pass, for minutes."""
-        fault, now = failure.sorted(f"{self.title}'s provider"), time.monotonic()
+        fault, now = failure.as_fault(f"{self.title}'s provider"), time.monotonic()
         first = self._failing_since is None
         self._failing_since = self._failing_since or now
         if not (isinstance(fault, Transient) or first):  # one try may renew a login
@@ -141,10 +142,10 @@ class Session(ABC):
 
     def failed(self, failure: HttpFailure) -> Exception:
         """The program has given up."""
-        fault = failure.sorted(f"{self.title}'s provider")
+        fault = failure.as_fault(f"{self.title}'s provider")
         return ProviderError(str(fault)) if isinstance(fault, Transient) else fault
 
-    def rested(self) -> None:
+    def stopped_early(self) -> None:
         """The program thinks that it has succeeded, but it has not made the closing call."""
         if not self.endpoint.listed.is_set():
             raise ProviderError(f"{self.title} did not connect to longdesk's tools.")

@@ -8,12 +8,13 @@ from typing import Any
 import anthropic
 from anthropic.types import Message
 
-from longdesk.agent.backends import endpoint
+from longdesk.agent.backends import connection
 from longdesk.agent.backends.adapter import AgentAdapter, ModelChoice
 from longdesk.agent.backends.claude import hosts
 from longdesk.agent.backends.claude.history import BREAKPOINT, History
 from longdesk.agent.backends.claude.tools import Offer, offer
 from longdesk.agent.backends.claude.traits import traits_of
+from longdesk.agent.backends.claude.wire import read_usage
 from longdesk.agent.backends.conversation import Conversation, Turn, converse, early_end
 from longdesk.agent.backends.faults import Flight, HttpFailure, Transient
 from longdesk.agent.backends.handover import Limits
@@ -45,7 +46,7 @@ class Claude(AgentAdapter):
 
     @property
     def server(self) -> str:
-        return endpoint.server_name(self.host.client.base_url)
+        return connection.server_name(self.host.client.base_url)
 
     def check(self) -> None:
         host = self.host
@@ -61,7 +62,7 @@ class Claude(AgentAdapter):
                 fix = "Name one that it has, such as anthropic:claude-opus-5-6."
                 raise UsageError(f"{self.server} has no model {host.model!r}. {fix}") from error
         except anthropic.APIConnectionError as error:
-            raise endpoint.unreachable(self.server, error) from error
+            raise connection.unreachable(self.server, error) from error
         except host.sign_in_errors as error:
             raise UsageError(self.cannot_sign_in(error)) from error
 
@@ -72,12 +73,12 @@ class Claude(AgentAdapter):
     def _look_up_model(self) -> None:
         client, model = self.host.client, self.host.model
         if isinstance(client, anthropic.Anthropic):
-            client.models.retrieve(model, timeout=endpoint.CHECK_S)
+            client.models.retrieve(model, timeout=connection.CHECK_S)
         else:  # the clouds list no models, but count tokens for nothing
             client.messages.count_tokens(
                 model=INFERENCE_PROFILE.sub("", model),
                 messages=[{"role": "user", "content": "?"}],
-                timeout=endpoint.CHECK_S,
+                timeout=connection.CHECK_S,
             )
 
     def run(self, episode: Episode[Any]) -> None:
@@ -108,9 +109,9 @@ class _Messages(Conversation):
             if first and tools.computer_tool and tools.computer_tool in failure.message:
                 adapter.computer_tool = None  # a gateway without it: offer plain tools
                 return self.ask(flight)
-            raise failure.sorted(adapter.server) from error
+            raise failure.as_fault(adapter.server) from error
         except anthropic.APIConnectionError as error:
-            raise endpoint.lost_connection(adapter.server, error) from error
+            raise connection.lost_connection(adapter.server, error) from error
         except adapter.host.sign_in_errors as error:
             raise ProviderError(adapter.cannot_sign_in(error)) from error
         except ValueError:  # the SDK could not parse a call that the model wrote
@@ -135,7 +136,7 @@ class _Messages(Conversation):
             for event in stream:
                 message = stream.current_message_snapshot
                 if event.type in ("message_start", "message_delta"):
-                    flight.usage = _usage(message.usage)
+                    flight.usage = read_usage(message.usage.to_dict(warnings=False))
         if message is None or message.stop_reason is None:
             raise Transient(f"The reply from {adapter.server} was cut short")
         return message
@@ -165,16 +166,6 @@ class _Messages(Conversation):
         return priced(usage, self._adapter.host.model, self._adapter.host.seller)
 
 
-def _usage(counts: anthropic.types.Usage) -> Usage:
-    return Usage(
-        requests=1,
-        input_tokens=counts.input_tokens or 0,
-        cache_read_tokens=counts.cache_read_input_tokens or 0,
-        cache_write_tokens=counts.cache_creation_input_tokens or 0,
-        output_tokens=counts.output_tokens or 0,
-    )
-
-
 def _failure(error: anthropic.APIStatusError) -> HttpFailure:
     key = error.request.headers.get("authorization", "").removeprefix("Bearer ")
-    return endpoint.read_failure(error.body, error.response, key)
+    return connection.read_failure(error.body, error.response, key)

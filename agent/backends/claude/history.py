@@ -1,8 +1,8 @@
 """The messages of a conversation, which only ever grow, and where their cache breakpoints go."""
 
-import base64
 from collections.abc import Sequence
 
+from longdesk.agent.backends.claude.wire import content_block
 from longdesk.agent.backends.schemas import Json
 from longdesk.core.tool import Content, Image, ToolResult
 
@@ -55,12 +55,4 @@ def _answer(call: Json, result: ToolResult) -> Json:
 
 
 def _blocks(content: Content) -> list[Json]:
-    return [_block(part) for part in content if isinstance(part, Image) or part.strip()]
-
-
-def _block(part: str | Image) -> Json:
-    if isinstance(part, str):
-        return {"type": "text", "text": part.encode(errors="replace").decode()}
-    data = base64.b64encode(part.data).decode()
-    source = {"type": "base64", "media_type": part.media_type, "data": data}
-    return {"type": "image", "source": source}
+    return [content_block(part) for part in content if isinstance(part, Image) or part.strip()]

@@ -7,7 +7,7 @@ from typing import Any
 
 import anthropic
 
-from longdesk.agent.backends import endpoint
+from longdesk.agent.backends import connection
 from longdesk.agent.backends.adapter import ModelChoice
 from longdesk.core.errors import UsageError
 
@@ -32,8 +32,8 @@ def connect(choice: ModelChoice) -> Host:
         raise UsageError("Name the model too, as in anthropic:claude-opus-5-6.")
     options: dict[str, Any] = {
         "max_retries": 0,  # ours are shown, and can be interrupted
-        "timeout": endpoint.timeouts(choice.silence_seconds or SILENCE_S),
-        "http_client": anthropic.DefaultHttpxClient(**endpoint.HTTP_OPTIONS),
+        "timeout": connection.timeouts(choice.silence_seconds or SILENCE_S),
+        "http_client": anthropic.DefaultHttpxClient(**connection.HTTP_OPTIONS),
     }
     cloud, _, model = choice.model.partition("/")
     try:
@@ -47,8 +47,8 @@ def connect(choice: ModelChoice) -> Host:
 
 
 def _direct(choice: ModelChoice, options: dict[str, Any]) -> Host:
-    url = endpoint.read_base_url(choice, "ANTHROPIC_BASE_URL")
-    key = endpoint.read_key(choice, "ANTHROPIC_API_KEY")
+    url = connection.read_base_url(choice, "ANTHROPIC_BASE_URL")
+    key = connection.read_key(choice, "ANTHROPIC_API_KEY")
     if url is None and "ANTHROPIC_BASE_URL" in os.environ:  # blank, which the SDK would use
         url = "https://api.anthropic.com"
     client = anthropic.Anthropic(api_key=key, base_url=url, **options)
@@ -58,7 +58,7 @@ def _direct(choice: ModelChoice, options: dict[str, Any]) -> Host:
                 f"There is no key for {choice.spec}. Set ANTHROPIC_API_KEY, or try "
                 "`longdesk demo`, which needs none."
             )
-        client = anthropic.Anthropic(api_key=endpoint.PLACEHOLDER_KEY, base_url=url, **options)
+        client = anthropic.Anthropic(api_key=connection.PLACEHOLDER_KEY, base_url=url, **options)
     return Host(client, choice.model, "anthropic", choice.key_variable or "ANTHROPIC_API_KEY")
 
 
@@ -66,8 +66,8 @@ def _bedrock(choice: ModelChoice, model: str, options: dict[str, Any]) -> Host:
     aws_error = _from_extra("bedrock", "botocore.exceptions:BotoCoreError")
     try:
         client = anthropic.AnthropicBedrock(
-            api_key=endpoint.read_key(choice, "AWS_BEARER_TOKEN_BEDROCK"),
-            base_url=endpoint.read_base_url(choice, "ANTHROPIC_BEDROCK_BASE_URL"),
+            api_key=connection.read_key(choice, "AWS_BEARER_TOKEN_BEDROCK"),
+            base_url=connection.read_base_url(choice, "ANTHROPIC_BEDROCK_BASE_URL"),
             **options,
         )
     except aws_error as error:
@@ -81,8 +81,8 @@ def _vertex(choice: ModelChoice, model: str, options: dict[str, Any]) -> Host:
         raise UsageError(f"{choice.spec} needs a project. Set ANTHROPIC_VERTEX_PROJECT_ID.")
     client = anthropic.AnthropicVertex(
         region=os.environ.get("CLOUD_ML_REGION") or "global",
-        access_token=endpoint.read_key(choice, "ANTHROPIC_VERTEX_ACCESS_TOKEN"),
-        base_url=endpoint.read_base_url(choice, "ANTHROPIC_VERTEX_BASE_URL"),
+        access_token=connection.read_key(choice, "ANTHROPIC_VERTEX_ACCESS_TOKEN"),
+        base_url=connection.read_base_url(choice, "ANTHROPIC_VERTEX_BASE_URL"),
         **options,
     )
     return Host(client, model, "google", "your Google Cloud credentials", (google_error,))

@@ -10,7 +10,7 @@ import httpx2
 import openai
 from openai.types import Model
 
-from longdesk.agent.backends import endpoint
+from longdesk.agent.backends import connection
 from longdesk.agent.backends.adapter import AgentAdapter, ModelChoice
 from longdesk.agent.backends.conversation import Conversation, Turn, converse, early_end
 from longdesk.agent.backends.faults import Flight, HttpFailure, Transient
@@ -51,24 +51,24 @@ class OpenAi(AgentAdapter):
         choice = self.choice
         if not choice.model:
             raise UsageError("Name the model too, as in openai:qwen3-vl.")
-        url = endpoint.read_base_url(choice, "OPENAI_BASE_URL")
-        key = endpoint.read_key(choice, "OPENAI_API_KEY")
+        url = connection.read_base_url(choice, "OPENAI_BASE_URL")
+        key = connection.read_key(choice, "OPENAI_API_KEY")
         if not (key or url):
             raise UsageError(
                 f"There is no key for {choice.spec}. Set OPENAI_API_KEY, or for a server of your "
                 "own set OPENAI_BASE_URL."
             )
         return openai.OpenAI(
-            api_key=key or endpoint.PLACEHOLDER_KEY,
+            api_key=key or connection.PLACEHOLDER_KEY,
             base_url=url or "https://api.openai.com/v1",
             max_retries=0,
-            timeout=endpoint.timeouts(choice.silence_seconds or SILENCE_S),
-            http_client=openai.DefaultHttpxClient(**endpoint.HTTP_OPTIONS),
+            timeout=connection.timeouts(choice.silence_seconds or SILENCE_S),
+            http_client=openai.DefaultHttpxClient(**connection.HTTP_OPTIONS),
         )
 
     @property
     def server(self) -> str:
-        return endpoint.server_name(self.client.base_url)
+        return connection.server_name(self.client.base_url)
 
     @property
     def dialect(self) -> type[Dialect]:
@@ -78,7 +78,7 @@ class OpenAi(AgentAdapter):
     def check(self) -> None:
         name = self.choice.model
         try:
-            listing = self.client.models.list(timeout=endpoint.CHECK_S)
+            listing = self.client.models.list(timeout=connection.CHECK_S)
             models = {model.id: model for model in listing.data or ()}
             if name in models:
                 self.context = _context_of(models[name]) or self.context
@@ -89,7 +89,7 @@ class OpenAi(AgentAdapter):
                 fix = f"Check {self.choice.key_variable or 'OPENAI_API_KEY'}."
                 raise UsageError(f"{self.server} refused the key. {fix}") from error
         except openai.APIConnectionError as error:
-            raise endpoint.unreachable(self.server, error) from error
+            raise connection.unreachable(self.server, error) from error
         except (AttributeError, ValueError) as error:
             fix = "Check the base URL, which usually ends in /v1."
             raise UsageError(f"{self.server} does not answer as OpenAI does. {fix}") from error
@@ -99,7 +99,7 @@ class OpenAi(AgentAdapter):
         name = self.choice.model
         try:
             self.client.chat.completions.create(
-                model=name, messages=[], max_tokens=1, timeout=endpoint.CHECK_S
+                model=name, messages=[], max_tokens=1, timeout=connection.CHECK_S
             )
         except openai.NotFoundError as error:
             nearest = ", ".join(get_close_matches(name, listed, n=5, cutoff=0))
@@ -133,7 +133,7 @@ class _Exchange(Conversation):
                 return self.ask(flight)
             if GARBLED_CALL.search(failure.message):  # the model's fault, not an outage
                 return Turn((), "", self._text_tokens, unfinished=True)
-            raise failure.sorted(adapter.server) from failure
+            raise failure.as_fault(adapter.server) from failure
         if answer.ending is None:
             raise Transient(f"The reply from {adapter.server} was cut short")
         if answer.ending != "finished":
@@ -155,11 +155,11 @@ class _Exchange(Conversation):
         try:
             dialect.stream(client, answer, flight)
         except openai.APIStatusError as error:
-            raise endpoint.read_failure(error.body, error.response, client.api_key) from error
+            raise connection.read_failure(error.body, error.response, client.api_key) from error
         except (openai.APIConnectionError, httpx2.TransportError) as error:
-            raise endpoint.lost_connection(adapter.server, error) from error
+            raise connection.lost_connection(adapter.server, error) from error
         except openai.APIError as error:
-            raise endpoint.read_failure(error.body, None, client.api_key) from error
+            raise connection.read_failure(error.body, None, client.api_key) from error
         except ValueError as error:
             raise Transient(f"The reply from {adapter.server} was garbled") from error
         finally:

@@ -29,11 +29,11 @@ class Manual(AgentAdapter):
     def run(self, episode: Episode[Any]) -> None:
         mailbox = Mailbox(episode.journal.folder)
         with mailbox.attended():
-            _Table(episode, mailbox).play()
+            _PlayedEpisode(episode, mailbox).play()
 
 
-class _Table:
-    """One episode, laid out for its player."""
+class _PlayedEpisode:
+    """Shows one episode to its player, and runs their moves."""
 
     def __init__(self, episode: Episode[Any], mailbox: Mailbox) -> None:
         self._episode, self._mailbox = episode, mailbox

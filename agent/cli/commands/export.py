@@ -6,6 +6,10 @@ from typing import Annotated
 
 import typer
 
+from longdesk.agent.cli.flags import RunName
+from longdesk.agent.cli.text import printable
+from longdesk.core.errors import UsageError
+
 app = typer.Typer()
 
 
@@ -16,7 +20,7 @@ class Format(StrEnum):
 
 @app.command()
 def export(
-    run: Annotated[str, typer.Argument(help="A run's id, a unique end of it, or `last`.")],
+    run: RunName,
     format: Annotated[
         Format, typer.Option(help="html is a report to read; atif is a trajectory for tools.")
     ] = Format.html,
@@ -25,9 +29,7 @@ def export(
     ] = None,
 ) -> None:
     """Write a run as one self-contained report, or as a trajectory."""
-    from longdesk.agent.cli.text import printable
     from longdesk.agent.store import RunStore
-    from longdesk.core.errors import UsageError
 
     opened = RunStore().open(run)
     name = f"longdesk-{opened.id}.{'html' if format is Format.html else 'json'}"

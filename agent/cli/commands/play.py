@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from longdesk.agent.cli.flags import Json
 from longdesk.agent.cli.text import printable
 from longdesk.core.errors import UsageError
 
@@ -26,7 +27,7 @@ def play(
     wait: Annotated[
         float, typer.Option(metavar="S", min=0, help="How long to wait for an episode.")
     ] = 60,
-    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
+    as_json: Json = False,
 ) -> None:
     """Play a role yourself: show the waiting episode, or call its tools."""
     from longdesk.agent.backends.play import player
