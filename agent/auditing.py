@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from longdesk.agent import briefs, events, evidence
 from longdesk.agent.cast import Cast, Outcome
+from longdesk.agent.evidence.files import expired_records
 from longdesk.agent.ledger import Ledger
 from longdesk.agent.ledger.judging import proof_from, shows
 from longdesk.agent.workspace.workspace import Workspace
@@ -57,7 +58,7 @@ def _take(cast: Cast, workspace: Workspace) -> tuple[Notebook, Outcome[Verdict]]
         lambda observation: journal.append(events.Observed(observation=observation)),
     )
     asked = _asked_about(ledger)
-    expired = [record.id for record in evidence.expired_records(ledger) if record.id not in asked]
+    expired = [record.id for record in expired_records(ledger) if record.id not in asked]
     brief = briefs.write("auditor", ledger, round=ledger.unaudited, asked=asked, expired=expired)
     tools = AuditorTools(notebook, evidence.gather(notebook, ledger, journal, workspace))
     return notebook, cast.play(ROLE, brief, tools, computer.link, lambda v: vet_verdict(v, ledger))

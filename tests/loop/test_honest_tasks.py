@@ -46,6 +46,22 @@ def test_an_audit_opens_with_the_sources_that_the_report_names(stage, tmp_path):
     assert len(stage.briefs("auditor")[0]) < 30_000
 
 
+def test_a_small_folder_that_is_named_comes_with_its_short_files(stage, tmp_path):
+    (receipts := tmp_path / "receipts").mkdir()
+    (receipts / "taxi.txt").write_text("taxi 12.50")
+    (receipts / "terms.txt").write_text("small print\n" * 1000)
+    (receipts / ".token").write_text("hidden words")
+    summary = stage.play(
+        inputs=[receipts],
+        manager=[executes(new=R1, last=True, evidence_paths=["~/Desktop/receipts"])],
+        cli=[runs("true")],
+        auditor=[checks(r1=("Desktop/receipts/taxi.txt", "12.50"))],
+    )
+    assert (summary.status, summary.usage["auditor"].requests) == ("done", 1)
+    (brief,) = stage.briefs("auditor")
+    assert "small print" not in brief and "hidden words" not in brief
+
+
 def test_one_file_edited_over_ten_rounds(stage):
     rounds = range(1, 11)
     summary = stage.play(
