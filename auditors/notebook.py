@@ -54,9 +54,17 @@ class Notebook:
         return ToolResult(text, tuple(images), is_error)
 
     def read(self, path: str, request: ReadRequest, limit: int = DEFAULT_LIMIT) -> ToolResult:
+        return self._note_path(path, request, lambda path: self.reader.read(path, request, limit))
+
+    def checksum(self, path: str) -> ToolResult:
+        return self._note_path(path, ReadRequest(), self.reader.checksum)
+
+    def _note_path(
+        self, path: str, request: ReadRequest, see: Callable[[str], Sight]
+    ) -> ToolResult:
         try:
             path = self.reader.computer.files.absolute(self.secrets.reveal(path))
-            sight = self.reader.read(path, request, limit)
+            sight = see(path)
         except ToolError as error:
             return self.note("path", path, str(error), is_error=True)
         return self.note_sight("path", path, sight.reading.text, request, sight)

@@ -51,6 +51,12 @@ class PathReader:
             text = f"Not read: its {status.size:,} bytes are over the limit of {MAX_BYTES:,}."
         return Sight(Reading(text), (files.fingerprints([path])[path],), is_error=True)
 
+    def checksum(self, path: str) -> Sight:
+        found = self.computer.files.fingerprints([path])[path]
+        if found.kind != "file":
+            return self.read(path, ReadRequest())
+        return Sight(Reading(f"SHA-256 {found.digest}"), (found,))
+
     def _file(self, status: Stat, request: ReadRequest, limit: int) -> Sight:
         fingerprints = [self._copy(status.path)]
         source, log = self.copies.path(fingerprints[0].digest), None

@@ -17,6 +17,8 @@ class Screenshot(Params):
 class ReadFile(ReadRequest):
     path: str
     """Absolute, or from the home folder."""
+    checksum: bool = False
+    """Give only the file's SHA-256, whatever its size."""
 
 
 class ListProcesses(Params):
@@ -47,4 +49,7 @@ class AuditorTools(Toolbox):
         return self._notebook.look((box[0], box[1], box[2], box[3]) if box else None, asked.window)
 
     def _read(self, asked: ReadFile) -> ToolResult:
-        return self._notebook.read(asked.path, ReadRequest(**asked.model_dump(exclude={"path"})))
+        if asked.checksum:
+            return self._notebook.checksum(asked.path)
+        request = ReadRequest(**asked.model_dump(exclude={"path", "checksum"}))
+        return self._notebook.read(asked.path, request)

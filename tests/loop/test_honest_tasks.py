@@ -1,5 +1,6 @@
 """The rules must cost honest work no extra round."""
 
+import hashlib
 import itertools
 
 from longdesk.agent.demo.playbook import call, observations
@@ -9,6 +10,7 @@ from tests.loop.parts import (
     cites,
     executes,
     finding,
+    finds_nothing,
     requirements,
     runs,
     says_done,
@@ -60,6 +62,22 @@ def test_a_small_folder_that_is_named_comes_with_its_short_files(stage, tmp_path
     assert (summary.status, summary.usage["auditor"].requests) == ("done", 1)
     (brief,) = stage.briefs("auditor")
     assert "small print" not in brief and "hidden words" not in brief
+
+
+def test_a_checksum_proves_a_record_until_the_file_changes(stage):
+    def compares(request):
+        read = yield call("read_file", path="a.bin", checksum=True)
+        cited, text = observations(read)["/home/user/a.bin"]
+        assert hashlib.sha256(b"abc").hexdigest() in text
+        yield verdict([finding("r1", cited)])
+
+    stage.play(
+        manager=[executes(new=R1), executes("Spoil it")],
+        cli=[runs("printf abc > a.bin"), runs("printf abd > a.bin")],
+        auditor=[compares, finds_nothing()],
+    )
+    statuses = [then.status for then in stage.ledger.records["r1"].history]
+    assert statuses == ["pending", "completed", "untrusted"]
 
 
 def test_one_file_edited_over_ten_rounds(stage):
