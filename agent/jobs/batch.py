@@ -2,7 +2,7 @@
 
 import threading
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
@@ -39,7 +39,9 @@ class LocalPool:
 class Progress:
     """Told what a batch does. This one shows nothing."""
 
-    def showing(self, total: int, scored: int, usd: float) -> AbstractContextManager[None]:
+    def showing(
+        self, total: int, scored: Sequence[JobResult], usd: float
+    ) -> AbstractContextManager[None]:
         """Lasts as long as the batch. `scored` and `usd` are from before it was resumed."""
         return nullcontext()
 

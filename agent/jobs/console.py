@@ -1,7 +1,7 @@
 """Batches on a terminal. Results go to standard output, and all else to standard error."""
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -21,6 +21,7 @@ from longdesk.agent.jobs.summary import Comparison, Summary
 from longdesk.agent.runner import Operator
 
 PIPE_WIDTH = 200
+COLOURS = {"good": "green", "warn": "yellow", "bad": "red", "neutral": "dim"}
 ENDINGS: dict[Halt, tuple[int, str]] = {
     "stopped": (130, "Stopped. The same command resumes the batch."),
     "cap": (5, "The batch has reached its cap. Resume it with a higher --max-cost."),
@@ -50,9 +51,10 @@ class BatchDisplay(Progress):
     def __init__(self) -> None:
         self._console = Console(stderr=True, highlight=False, soft_wrap=True)
         self._bar = rich.progress.Progress(
-            rich.progress.BarColumn(),
+            rich.progress.BarColumn(bar_width=24),
             rich.progress.MofNCompleteColumn(),
-            "{task.fields[passed]} passed · {task.fields[errors]} errors · ${task.fields[usd]:.2f}",
+            "· passed {task.fields[passed]} · errors {task.fields[errors]}",
+            "· ${task.fields[usd]:,.2f} ·",
             rich.progress.TimeElapsedColumn(),
             console=self._console,
             transient=True,
@@ -63,10 +65,13 @@ class BatchDisplay(Progress):
         self._passed = self._errors = 0
 
     @contextmanager
-    def showing(self, total: int, scored: int, usd: float) -> Iterator[None]:
+    def showing(self, total: int, scored: Sequence[JobResult], usd: float) -> Iterator[None]:
         if scored:
-            _say(f"Already scored: {scored} of {total}.")
-        self._bar.update(self._task, total=total, completed=scored, usd=usd)
+            _say(f"Already scored: {len(scored)} of {total}.")
+        self._passed = sum(result.passed for result in scored)
+        self._bar.update(
+            self._task, total=total, completed=len(scored), passed=self._passed, usd=usd
+        )
         with self._bar:
             yield
 
@@ -83,7 +88,7 @@ class BatchDisplay(Progress):
         advance = int(result.state != "unfinished")
         self._bar.update(self._task, advance=advance, passed=self._passed, errors=self._errors)
         mark = "error" if result.error else tables.points(result.score)
-        colour = "green" if result.passed else "yellow" if result.error else "red"
+        colour = COLOURS[tables.tone(result)]
         said = one_line(result.error or tables.outcome(result), 300)
         self._console.print(
             Text.assemble((f"{mark:>5}", colour), f"  {tables.label(result)}  {said}")
@@ -96,14 +101,15 @@ def show_summary(summary: Summary, *, as_json: bool) -> None:
         return
     print(printable(summary.title))
     _show(tables.scores_table(summary))
+    _show(tables.spending_table(summary))
     _show(tables.usage_table(summary))
     if (errors := tables.errors_table(summary)).rows:
         print(f"\n{errors.title}")
         for task, stage, cause in errors.rows:
             print(printable(f"{task} ({stage}): {cause}"))
     print("\nFalse done: runs that said done but scored 0, of all that said done.")
-    if summary.evaluators:
-        print(printable(f"Scored by {' and '.join(summary.evaluators)}."))
+    for note in tables.summary_notes(summary):
+        print(printable(note))
     print(printable(f"Page: {Path(summary.folder, 'summary.html')}"))
 
 
@@ -131,7 +137,8 @@ def show_comparison(comparison: Comparison, *, as_json: bool) -> None:
     if as_json:
         print(comparison.model_dump_json())
         return
-    print(printable(f"First:  {comparison.first.folder}\nSecond: {comparison.second.folder}"))
+    for name, side in (("First: ", comparison.first), ("Second:", comparison.second)):
+        print(printable(f"{name} {side.folder} ({side.title})"))
     _show(tables.comparison_table(comparison))
     _show(tables.changes_table(comparison))
     print("", *tables.comparison_notes(comparison), sep="\n")
@@ -147,7 +154,7 @@ def _show(table: tables.Table) -> None:
         words = index < table.words
         drawn.add_column(name, justify="left" if words else "right", overflow="fold")
     for row in table.rows:
-        drawn.add_row(*(Text(printable(cell)) for cell in row))
+        drawn.add_row(*(Text(printable(str(cell))) for cell in row))
     console = Console(width=None if sys.stdout.isatty() else PIPE_WIDTH)
     console.print(Text(f"\n{table.title}", "bold"), drawn)
 

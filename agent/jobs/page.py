@@ -1,43 +1,99 @@
-"""A batch's summary as one HTML page that needs no script and no other file."""
+"""What a batch's page says. `summary.html` and the dashboard each only draw it."""
 
-from collections.abc import Callable
-from importlib.resources import files
-from pathlib import Path
-
-import jinja2
+from dataclasses import dataclass, replace
 
 from longdesk.agent.jobs import tables
-from longdesk.agent.jobs.results import ResultsFolder
-from longdesk.agent.jobs.summary import Summary
-
-STYLE_SHEETS = ("daemon/static/base.css", "jobs/summary.css")
-
-
-def render_page(
-    folder: Path, run_link: Callable[[str], str] | None = None, stylesheet_url: str | None = None
-) -> str:
-    """From the results that are there now. With `stylesheet_url`, no style is inlined."""
-    return render_summary(Summary.of(ResultsFolder.open(folder)), run_link, stylesheet_url)
+from longdesk.agent.jobs.job import JobResult
+from longdesk.agent.jobs.summary import Summary, Tally
+from longdesk.agent.jobs.tables import Cell, Table, Tone
 
 
-def stylesheet() -> str:
-    sheets = (files("longdesk.agent") / name for name in STYLE_SHEETS)
-    return "\n".join(sheet.read_text(encoding="utf-8") for sheet in sheets)
+@dataclass(frozen=True)
+class Headline:
+    label: str
+    value: str
+    note: str
+    tone: Tone | None = None
 
 
-def render_summary(
-    summary: Summary,
-    run_link: Callable[[str], str] | None = None,
-    stylesheet_url: str | None = None,
-) -> str:
-    source = files("longdesk.agent.jobs").joinpath("summary.html").read_text(encoding="utf-8")
-    template = jinja2.Environment(
-        autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
-    ).from_string(source)
-    return template.render(
-        summary=summary,
-        tables=tables,
-        run_link=run_link,
-        stylesheet=stylesheet,
-        stylesheet_url=stylesheet_url,
+@dataclass(frozen=True)
+class Page:
+    title: str
+    notes: list[str]
+    headlines: list[Headline]
+    tables: list[Table]
+
+
+def page_of(summary: Summary) -> Page:
+    total = summary.total
+    finished = f"{total.jobs - total.unfinished} of {total.jobs} jobs finished."
+    shown = [
+        _scores_with_ranges(summary),
+        tables.errors_table(summary),
+        _jobs_table(summary),
+        tables.spending_table(summary),
+        tables.usage_table(summary),
+    ]
+    return Page(
+        summary.title,
+        [finished, *tables.summary_notes(summary)],
+        _headlines(total),
+        [table for table in shown if table.rows],
     )
+
+
+def _headlines(total: Tally) -> list[Headline]:
+    work = f"{total.tokens:,} tokens in {tables.duration(total.seconds)}"
+    return [
+        Headline("Success", tables.percent(total.success_rate), f"95% CI {tables.interval(total)}"),
+        Headline("Mean score", tables.points(total.mean_score), "with partial credit"),
+        Headline(
+            "False done",
+            tables.false_done(total),
+            "said done, but scored 0",
+            "bad" if total.false_done else None,
+        ),
+        Headline(
+            "Errors", str(total.errors), "counted as not passed", "warn" if total.errors else None
+        ),
+        Headline("Cost", tables.dollars(total.cost_usd), work),
+    ]
+
+
+def _scores_with_ranges(summary: Summary) -> Table:
+    table = tables.scores_table(summary)
+    ranges = [_range(tally) for _, tally in tables.by_domain(summary)]
+    rows = [[*row, drawn] for row, drawn in zip(table.rows, ranges, strict=True)]
+    return replace(table, header=[*table.header, "0 to 100%"], rows=rows)
+
+
+def _range(tally: Tally) -> Cell:
+    if tally.interval is None or tally.success_rate is None:
+        return Cell()
+    low, high = tally.interval
+    return Cell(range=(low, tally.success_rate, high))
+
+
+def _jobs_table(summary: Summary) -> Table:
+    header = ["Task", "Outcome", "Score", "Rounds", "Cost", "Time", "Run"]
+    return Table("Jobs", header, list(map(_job_row, summary.results)), words=2)
+
+
+def _job_row(result: JobResult) -> list[str | Cell]:
+    shortfalls = [
+        f"{tables.points(part.score)} for {part.name}{part.note and f': {part.note}'}"
+        for part in result.partial_scores
+        if part.score < 1
+    ]
+    work = [
+        str(result.rounds),
+        tables.dollars(result.total_usage.cost_usd),
+        tables.duration(result.seconds),
+    ]
+    return [
+        Cell(tables.label(result), notes=shortfalls),
+        Cell(tables.outcome(result), tables.tone(result)),
+        tables.points(result.score),
+        *(figure if result.run else tables.NOTHING for figure in work),
+        Cell(result.run, run=result.run or None),
+    ]

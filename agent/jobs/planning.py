@@ -75,15 +75,15 @@ def run_plan(
     with ResultsFolder.hold(folder, plan.manifest()) as results:
         registry.remember(folder)
         batch = Batch(results, progress, plan.max_cost)
-        left = [
-            (entry, repeat)
+        so_far = [
+            (entry, results.result(entry.domain, entry.id, repeat))
             for repeat in range(1, plan.repeats + 1)
             for entry in plan.entries
-            if results.result(entry.domain, entry.id, repeat).state != "scored"
         ]
+        scored = [result for _, result in so_far if result.state == "scored"]
+        left = [(entry, result.repeat) for entry, result in so_far if result.state != "scored"]
         jobs, rejected = _sort_out(plan, left, operator, root=machine.abilities.root)
-        total = len(plan.entries) * plan.repeats
-        with progress.showing(total, total - len(left), batch.spent), _stopped_by_signals(batch):
+        with progress.showing(len(so_far), scored, batch.spent), _stopped_by_signals(batch):
             for result in rejected:
                 batch.record(result)
             if jobs:

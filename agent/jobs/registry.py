@@ -12,7 +12,7 @@ from longdesk.core.errors import UsageError
 
 
 @dataclass(frozen=True)
-class Batch:
+class KnownBatch:
     id: str
     folder: Path
     title: str
@@ -26,12 +26,12 @@ def remember(folder: Path) -> None:
     note.write_bytes(path)
 
 
-def known_batches() -> list[Batch]:
+def known_batches() -> list[KnownBatch]:
     """Newest first, without those that have been moved or deleted."""
     batches = []
     for note in state_home().glob("batches/*"):
         with suppress(UsageError, OSError):
             folder = Path(os.fsdecode(note.read_bytes()))
             title = f"{folder.name}: {ResultsFolder.open(folder).manifest.title}"
-            batches.append(Batch(note.name, folder, title, folder.stat().st_mtime))
+            batches.append(KnownBatch(note.name, folder, title, folder.stat().st_mtime))
     return sorted(batches, key=lambda batch: -batch.updated)

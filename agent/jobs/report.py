@@ -2,19 +2,40 @@
 
 import csv
 import io
+from importlib.resources import files
+
+import jinja2
 
 from longdesk.agent.jobs.job import JobResult
-from longdesk.agent.jobs.page import render_summary
+from longdesk.agent.jobs.page import page_of
 from longdesk.agent.jobs.results import ResultsFolder, write_whole
 from longdesk.agent.jobs.summary import Summary
+
+STYLE_SHEETS = ("daemon/static/base.css", "daemon/static/batch.css")
 
 
 def write_summaries(results: ResultsFolder) -> Summary:
     summary = Summary.of(results)
     write_whole(results.path / "summary.json", summary.model_dump_json(indent=2))
     write_whole(results.path / "summary.csv", as_csv(summary))
-    write_whole(results.path / "summary.html", render_summary(summary))
+    write_whole(results.path / "summary.html", as_html(summary))
     return summary
+
+
+def as_html(summary: Summary) -> str:
+    """It needs no script and no other file."""
+    sheets = (files("longdesk.agent") / name for name in STYLE_SHEETS)
+    templates = jinja2.Environment(
+        loader=jinja2.PackageLoader("longdesk.agent.jobs", "."),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    return templates.get_template("summary.html").render(
+        page=page_of(summary),
+        style="\n".join(sheet.read_text(encoding="utf-8") for sheet in sheets),
+    )
 
 
 def as_csv(summary: Summary) -> str:

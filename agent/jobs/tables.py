@@ -1,21 +1,41 @@
-"""Summaries as rows of plain text, which the terminal and the page both show."""
+"""Summaries as rows of text, which the terminal and the pages all show."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 from longdesk.agent.jobs.job import JobResult
 from longdesk.agent.jobs.summary import Comparison, Summary, Tally
 
 NOTHING = "–"
+Tone = Literal["good", "warn", "bad", "neutral"]
+
+
+@dataclass(frozen=True)
+class Cell:
+    """Text with what only a page can add to it."""
+
+    text: str = ""
+    tone: Tone | None = None
+    notes: Sequence[str] = ()
+    run: str | None = None
+    """The run that it leads to."""
+    range: tuple[float, float, float] | None = None
+    """A rate between the ends of its interval, to be drawn."""
+
+    def __str__(self) -> str:
+        return self.text
 
 
 @dataclass(frozen=True)
 class Table:
     title: str
     header: Sequence[str]
-    rows: Sequence[Sequence[str]]
+    rows: Sequence[Sequence[str | Cell]]
     words: int = 1
     """How many columns hold words. The rest hold numbers."""
+    total: bool = False
+    """The last row adds up the others."""
 
 
 def percent(rate: float | None) -> str:
@@ -52,22 +72,30 @@ def outcome(result: JobResult) -> str:
     return "said done, but scored 0" if result.false_done else ending
 
 
+def tone(result: JobResult) -> Tone:
+    if result.state == "unfinished":
+        return "neutral"
+    return "good" if result.passed else "bad" if result.score == 0 else "warn"
+
+
 def label(result: JobResult) -> str:
     return result.name + (f" #{result.repeat}" if result.repeat > 1 else "")
 
 
+def summary_notes(summary: Summary) -> list[str]:
+    notes = [f"Scored by {' and '.join(summary.evaluators)}."] if summary.evaluators else []
+    if (cost := summary.total.cost_usd) is not None and summary.spent_usd >= cost + 0.01:
+        spent = dollars(summary.spent_usd)
+        notes.append(f"Spent in all, with attempts that were cut off or tried again: {spent}.")
+    return notes
+
+
+def by_domain(summary: Summary) -> list[tuple[str, Tally]]:
+    return [*summary.domains.items(), ("All", summary.total)]
+
+
 def scores_table(summary: Summary) -> Table:
-    header = [
-        "Domain",
-        "Jobs",
-        "Errors",
-        "Success",
-        "95% CI",
-        "Score",
-        "False done",
-        "Cost",
-        "Time",
-    ]
+    header = ["Domain", "Jobs", "Errors", "Success", "95% CI", "Score", "False done"]
     rows = [
         [
             name,
@@ -77,12 +105,18 @@ def scores_table(summary: Summary) -> Table:
             interval(t),
             points(t.mean_score),
             false_done(t),
-            dollars(t.cost_usd),
-            duration(t.seconds),
         ]
-        for name, t in [*summary.domains.items(), ("All", summary.total)]
+        for name, t in by_domain(summary)
     ]
-    return Table("By domain", header, rows)
+    return Table("Scores by domain", header, rows, total=True)
+
+
+def spending_table(summary: Summary) -> Table:
+    rows = [
+        [name, f"{t.tokens:,}", dollars(t.cost_usd), duration(t.seconds)]
+        for name, t in by_domain(summary)
+    ]
+    return Table("Spending by domain", ["Domain", "Tokens", "Cost", "Time"], rows, total=True)
 
 
 def usage_table(summary: Summary) -> Table:
@@ -105,10 +139,9 @@ def comparison_table(comparison: Comparison) -> Table:
     sides = [comparison.first, comparison.second]
     columns = [
         {
-            "Agent": side.title,
             "Success": percent(side.total.success_rate),
-            "95% CI": interval(side.total),
             **{f"  {name}": percent(tally.success_rate) for name, tally in side.domains.items()},
+            "95% CI": interval(side.total),
             "Score": points(side.total.mean_score),
             "False done": false_done(side.total),
             "Errors": str(side.total.errors),
@@ -135,8 +168,9 @@ def comparison_notes(comparison: Comparison) -> list[str]:
     low, high = (100 * bound for bound in comparison.interval)
     notes = [
         f"Second less first: {100 * comparison.difference:+.1f} points of success "
-        f"(95% CI {low:+.0f} to {high:+.0f}). Tasks better: {comparison.wins}, worse: "
-        f"{comparison.losses}; sign test p = {comparison.p_value:.2g}."
+        f"(95% CI {low:+.0f} to {high:+.0f}).",
+        f"Tasks better: {comparison.wins}, worse: {comparison.losses}; "
+        f"sign test p = {comparison.p_value:.2g}.",
     ]
     if comparison.left_out:
         notes.append(f"Tasks left out, as only one side finished them: {len(comparison.left_out)}.")

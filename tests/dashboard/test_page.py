@@ -8,8 +8,10 @@ from playwright.sync_api import expect
 from longdesk.agent import events
 from longdesk.agent.jobs.job import JobResult
 from longdesk.agent.jobs.registry import remember
+from longdesk.agent.jobs.report import write_summaries
 from longdesk.agent.jobs.results import Manifest, Planned, ResultsFolder
 from longdesk.agent.store import RunStore
+from longdesk.core.usage import Usage
 from tests.dashboard.serving import longdesk, photograph, until
 from tests.dashboard.stories import Story, finished_run
 
@@ -99,19 +101,33 @@ def test_the_form_keeps_a_refused_task_and_the_page_fits_a_phone(api, page, tmp_
     assert page.locator("main").evaluate("main => main.scrollWidth <= main.clientWidth")
 
 
-def test_a_batch_shows_its_scores_and_leads_to_its_runs(api, page, tmp_path):
+def test_a_batch_shows_its_summary_and_leads_to_its_runs(api, page, tmp_path):
     run = finished_run("Sort the sheet")
-    tasks = [Planned(domain="calc", id=id) for id in ("sort", "chart")]
+    tasks = [Planned(domain="calc", id=id) for id in ("sort", "sum", "chart")]
     manifest = Manifest(agent="longdesk", model="scripted", settings={}, tasks=tasks)
+    usage = {"gui": Usage(requests=1, output_tokens=1200, cost_usd=0.5)}
     with ResultsFolder.hold(tmp_path / "night", manifest) as folder:
-        folder.record(JobResult(domain="calc", id="sort", state="scored", score=1, run=run.id))
+        folder.record(
+            JobResult(domain="calc", id="sort", state="scored", score=1, run=run.id, usage=usage)
+        )
+        folder.record(JobResult(domain="calc", id="sum", state="error", error=MARKUP))
+        folder.spend(0.75)
+        write_summaries(folder)
     remember(folder.path)
+    page.set_viewport_size({"width": 380, "height": 760})
+    page.goto((folder.path / "summary.html").as_uri())
+    stored = page.locator(".batch").inner_text().split()
+    assert page.get_by_role("cell", name="All").first.bounding_box()["height"] < 40
+
+    page.set_viewport_size({"width": 1440, "height": 900})
     page.goto(api.link)
     page.get_by_role("link", name="night: scripted").click()
-    expect(page.locator(".headline")).to_contain_text("Success rate100.0%")
-    expect(page.locator(".headline")).to_contain_text("Finished1 of 2")
+    shown = page.locator(".batch")
+    for text in ("Success50.0%", "2 of 3 jobs finished", "tried again: $0.75", "1,200", MARKUP):
+        expect(shown).to_contain_text(text)
+    assert shown.inner_text().split() == stored
     photograph(page, "batch")
-    page.get_by_role("link", name="calc/sort").click()
+    page.get_by_role("row", name="calc/sort").get_by_role("link").click()
     expect(page.get_by_role("heading", name="Sort the sheet")).to_be_visible()
 
 

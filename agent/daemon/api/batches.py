@@ -3,7 +3,8 @@
 from fastapi import APIRouter
 
 from longdesk.agent.daemon.views import NotFound
-from longdesk.agent.jobs.registry import Batch, known_batches
+from longdesk.agent.jobs.page import Page, page_of
+from longdesk.agent.jobs.registry import KnownBatch, known_batches
 from longdesk.agent.jobs.results import ResultsFolder
 from longdesk.agent.jobs.summary import Summary
 
@@ -11,7 +12,7 @@ router = APIRouter(tags=["batches"])
 
 
 @router.get("/batches")
-def list_batches() -> list[Batch]:
+def list_batches() -> list[KnownBatch]:
     """Newest first."""
     return known_batches()
 
@@ -23,3 +24,9 @@ def show_batch(batch_id: str) -> Summary:
         if batch.id == batch_id:
             return Summary.of(ResultsFolder.open(batch.folder))
     raise NotFound("There is no such batch.")
+
+
+@router.get("/batches/{batch_id}/page")
+def show_batch_page(batch_id: str) -> Page:
+    """The same, as the headlines and tables of `summary.html`."""
+    return page_of(show_batch(batch_id))
