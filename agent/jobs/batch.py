@@ -118,7 +118,7 @@ class Batch:
                 self.halt = "cap"
                 return
             job = job.model_copy(update={"allowance_usd": left})
-        folder = self.results.cleared(job.task.domain, job.task.id, job.repeat)
+        folder = self.results.cleared(job.task.domain, job.id, job.repeat)
         try:
             if job.settings.download:
                 fetch_missing(job.task, job.cache, self._check_stop)

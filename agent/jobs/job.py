@@ -44,6 +44,8 @@ class Job(BaseModel):
     model_config = ConfigDict(frozen=True)
 
     task: Task
+    id: str
+    """As its index lists it, which names its results. The task's own id names only its cache."""
     settings: JobSettings
     repeat: int = 1
     allowance_usd: float | None = None
@@ -78,7 +80,7 @@ class JobResult(BaseModel):
 
     @classmethod
     def of(cls, job: Job, **fields: Any) -> "JobResult":
-        return cls(domain=job.task.domain, id=job.task.id, repeat=job.repeat, **fields)
+        return cls(domain=job.task.domain, id=job.id, repeat=job.repeat, **fields)
 
     @property
     def name(self) -> str:

@@ -110,7 +110,7 @@ def _sort_out(
             result.stage, result.error = "check", "; ".join(found)
             rejected.append(result)
         else:
-            jobs.append(Job(task=entry.task, settings=settings, repeat=repeat))
+            jobs.append(Job(task=entry.task, id=entry.id, settings=settings, repeat=repeat))
     return jobs, rejected
 
 

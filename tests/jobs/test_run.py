@@ -80,6 +80,15 @@ def test_a_batch_is_scored_on_what_each_run_left(server, tmp_path, state_home):
     assert not list(state_home.glob("scratch/job-*"))
 
 
+def test_a_copied_task_that_kept_its_id_has_a_result_of_its_own(server, tmp_path):
+    tasks = [note_task("first", "infeasible", **INFEASIBLE), note_task("copy", "infeasible")]
+    index = write_index(tmp_path, {"os": tasks})
+    (tmp_path / "examples/os/copy.json").write_text(json.dumps(tasks[1] | {"id": "first"}))
+    server.script = roles
+    _, results = run(index, tmp_path / "out")
+    assert {id: result["score"] for id, result in results.items()} == {"first": 1, "copy": 0}
+
+
 @pytest.mark.parametrize(("ending", "code"), [(signal.SIGKILL, -9), (signal.SIGINT, 130)])
 def test_a_batch_resumes_with_the_job_that_was_cut(server, tmp_path, state_home, ending, code):
     tasks = [note_task("first", "infeasible", **INFEASIBLE), note_task("second", "needs_access")]
