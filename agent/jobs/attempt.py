@@ -153,11 +153,11 @@ class Attempt:
 
     def _answer(self, asked: events.Asked) -> str | None:
         """None ends the run as `waiting`, so that asking cannot go on for ever."""
+        if asked.approval and self.job.settings.approve:
+            return "yes"  # Each costs a round, so these need no limit of their own.
         if next(self._questions) > MAX_QUESTIONS:
             return None
-        if asked.approval:
-            return "yes" if self.job.settings.approve else NOT_APPROVED
-        return self.job.task.answer(asked.question)
+        return NOT_APPROVED if asked.approval else self.job.task.answer(asked.question)
 
     def _hear(self, entry: Entry) -> None:
         """The batch's cap is applied just before a request, so that a paid reply is used."""

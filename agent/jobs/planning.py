@@ -49,7 +49,8 @@ class Plan:
 
     def manifest(self) -> Manifest:
         settings = self.options.model_dump(mode="json") | {
-            "screen": self.settings.options.get("screen")
+            "screen": self.settings.options.get("screen"),
+            "approve": self.settings.approve,
         }
         return Manifest(
             agent="baseline" if self.settings.baseline else "longdesk",

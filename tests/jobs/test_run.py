@@ -1,5 +1,6 @@
 """`longdesk jobs` as a user runs it, on real sandboxes, with the built-in scorer."""
 
+import itertools
 import json
 import signal
 import subprocess
@@ -8,6 +9,7 @@ from dataclasses import replace
 
 import pytest
 
+from longdesk.agent.jobs.attempt import MAX_QUESTIONS
 from longdesk.agent.scripted import Reply
 from tests.jobs.support import (
     LONGDESK,
@@ -139,6 +141,48 @@ def test_an_exhausted_run_is_scored_and_a_question_is_answered(server, tmp_path)
     server.script = ask_then_spend
     _, results = run(index, tmp_path / "out", "--max-run-cost", "1")
     assert (results["a"]["status"], results["a"]["score"]) == ("exhausted", 1)
+
+
+def irreversible_steps(count):
+    """Each round proves a requirement of its own. A refusal ends the run."""
+    rounds = itertools.count(1)
+    current = ""
+
+    def script(request):
+        nonlocal current
+        if "Nobody is here to approve" in request.brief:
+            return blocked("needs_access")
+        if request.role == "manager":
+            current = f"r{next(rounds)}"
+        last = current == f"r{count}"
+        reply = one_round(request, WRITE if last else f"touch ~/{current}")
+        arguments = json.loads(json.dumps(reply.calls[0].arguments).replace('"r1"', f'"{current}"'))
+        if request.role == "manager":
+            arguments["contract"] |= {"irreversible": True, "last": last}
+            arguments["requirements"][0]["event"] = True
+        return call(reply.calls[0].name, **arguments)
+
+    return script
+
+
+def test_a_step_that_cannot_be_undone_runs_on_a_network_only_with_approve(server, tmp_path):
+    index = write_index(tmp_path, {"os": [note_task("a", "")]})
+    server.script = irreversible_steps(1)
+    _, results = run(index, tmp_path / "refused", "--network")
+    assert (results["a"]["rounds"], results["a"]["score"]) == (0, 0)
+    mixed = longdesk("run", index, "--results", tmp_path / "refused", "--network", "--approve")
+    assert "made with approve = false" in mixed.stderr
+
+    server.script = irreversible_steps(MAX_QUESTIONS + 1)
+    _, results = run(index, tmp_path / "approved", "--network", "--approve")
+    assert (results["a"]["rounds"], results["a"]["score"]) == (MAX_QUESTIONS + 1, 1)
+
+
+def test_a_batch_asks_nobody_whatever_the_users_settings_say(server, tmp_path, monkeypatch):
+    monkeypatch.setenv("LONGDESK_APPROVE_EACH", "true")
+    server.script = irreversible_steps(1)
+    _, results = run(write_index(tmp_path, {"os": [note_task("a", "")]}), tmp_path / "out")
+    assert (results["a"]["status"], results["a"]["score"]) == ("done", 1)
 
 
 def test_a_refused_key_is_an_error_and_halts_the_batch(server, tmp_path):

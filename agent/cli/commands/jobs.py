@@ -153,7 +153,7 @@ def _settings(
         raise UsageError(f"{checkout} is not an OSWorld checkout: it has no desktop_env package.")
     if python and not python.is_file():
         raise UsageError(f"--evaluator-python takes a Python program, and {python} is not one.")
-    options = load_options(**flags)
+    options = load_options(**flags, approve_each=False)  # Nobody is there to be asked.
     # With no size asked for, each task gets the one that it was written for.
     unset = {"screen"} - options.model_fields_set
     return JobSettings(
