@@ -10,6 +10,7 @@ from pathlib import Path
 
 from longdesk.agent import events
 from longdesk.agent.cli.text import one_line
+from longdesk.agent.daemon import companion
 from longdesk.agent.jobs import obstacles
 from longdesk.agent.jobs.baseline import Baseline
 from longdesk.agent.jobs.builtin import BuiltinExaminer
@@ -133,7 +134,9 @@ class Attempt:
         self.monitor.started(run.id)
         loop = Baseline if self.job.settings.baseline else Loop
         try:
-            carry_on(run, machine, self._answer, operator=self._operator, loop_type=loop)
+            carry_on(
+                run, machine, self._answer, [companion], operator=self._operator, loop_type=loop
+            )
         finally:
             summary = run.summary()
             result.status, result.reason, result.reply = (

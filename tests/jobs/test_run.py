@@ -9,8 +9,10 @@ from dataclasses import replace
 
 import pytest
 
+from longdesk.agent.daemon.screen.wire import PATCH
 from longdesk.agent.jobs.attempt import MAX_QUESTIONS
 from longdesk.agent.scripted import Reply
+from tests.dashboard.serving import idle_server
 from tests.jobs.support import (
     LONGDESK,
     blocked,
@@ -114,6 +116,22 @@ def test_a_batch_resumes_with_the_job_that_was_cut(server, tmp_path, state_home,
     assert [result["score"] for result in results.values()] == [1, 0]
     assert len(server.requests) == asked + 1
     assert not list(state_home.glob("scratch/job-*"))
+
+
+def test_a_jobs_screen_can_be_watched_in_the_dashboard(server, tmp_path):
+    frames = []
+
+    def look_then_give_up(request):
+        (listed,) = api.read("/runs")
+        with api.socket(listed["id"]) as screen:
+            screen.send('{"type": "next"}')
+            frames.append(screen.recv())
+        return blocked("needs_access")
+
+    server.script = look_then_give_up
+    with idle_server() as api:
+        run(write_index(tmp_path, {"os": [note_task("a", "")]}), tmp_path / "out")
+    assert [PATCH.unpack_from(frame) for frame in frames] == [(1280, 800, 0, 0)]
 
 
 def test_the_cap_leaves_jobs_unfinished_rather_than_at_zero(server, tmp_path):
