@@ -139,19 +139,17 @@ class Attempt:
             )
         finally:
             summary = run.summary()
-            result.status, result.reason, result.reply = (
-                summary.status,
-                summary.reason,
-                summary.reply,
-            )
+            result.status, result.reason = summary.status, summary.reason
+            result.reply = summary.reply
             result.usage = {
-                "baseline" if loop is Baseline else r: u for r, u in summary.usage.items()
+                "baseline" if loop is Baseline else role: used
+                for role, used in summary.usage.items()
             }
             result.rounds, result.seconds = summary.rounds, time.monotonic() - began
         if summary.status == "failed":
             raise LongdeskError(summary.reply)
-        broke = self._short_of_money and (summary.cost_usd or 0) >= self.options.max_cost
-        if summary.status == "stopped" or (summary.status == "exhausted" and broke):
+        capped = self._short_of_money and (summary.cost_usd or 0) >= self.options.max_cost
+        if summary.status == "stopped" or (summary.status == "exhausted" and capped):
             raise Stopped
 
     def _answer(self, asked: events.Asked) -> str | None:

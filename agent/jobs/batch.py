@@ -23,8 +23,6 @@ FAILURES_IN_A_ROW = 3
 
 
 class LocalPool:
-    live = True
-
     def __init__(self, slots: int) -> None:
         self.slots = slots
         self._threads = ThreadPoolExecutor(slots, "job")
@@ -63,7 +61,7 @@ class Batch:
         self.halt: Halt | None = None
         """Why no more jobs are started."""
         self.spent = results.spent()
-        self._under_way: dict[Future[JobResult], _Watched] = {}
+        self._under_way: dict[Future[JobResult], _JobMonitor] = {}
         self._failures = 0
         self._lock = threading.Lock()
 
@@ -76,7 +74,7 @@ class Batch:
         try:
             while self.halt != "stopped" and (self._under_way or (waiting and not self.halt)):
                 if waiting and not self.halt and len(self._under_way) < pool.slots:
-                    self._start(waiting.popleft(), pool, len(waiting) + 1)
+                    self._start(waiting.popleft(), pool)
                 elif wait(self._under_way, 0.1, FIRST_COMPLETED).done:
                     self._collect()
         except BaseException:
@@ -105,19 +103,12 @@ class Batch:
         over = self.max_cost is not None and self.spent >= self.max_cost
         return over or self.halt == "unpriced"
 
-    def _start(self, job: Job, pool: Pool, waiting: int) -> None:
+    def _start(self, job: Job, pool: Pool) -> None:
+        left = None if self.max_cost is None else self.max_cost - self.spent
         if self.capped:
-            self.halt = "cap"
+            self.halt = self.halt or "cap"
             return
-        if self.max_cost is not None:
-            left = self.max_cost - self.spent
-            if not pool.live:
-                left -= sum(other.job.allowance_usd or 0 for other in self._under_way.values())
-                left /= min(waiting, max(1, pool.slots - len(self._under_way)))
-            if left <= 0:
-                self.halt = "cap"
-                return
-            job = job.model_copy(update={"allowance_usd": left})
+        job = job.model_copy(update={"allowance_usd": left})
         folder = self.results.cleared(job.task.domain, job.id, job.repeat)
         try:
             if job.settings.download:
@@ -127,8 +118,8 @@ class Batch:
         except Stopped:
             pass
         else:
-            watched = _Watched(self, job)
-            self._under_way[pool.submit(job, folder, watched)] = watched
+            monitor = _JobMonitor(self, job)
+            self._under_way[pool.submit(job, folder, monitor)] = monitor
 
     def _check_stop(self) -> None:
         if self.halt == "stopped":
@@ -136,16 +127,16 @@ class Batch:
 
     def _collect(self) -> None:
         for future in [future for future in self._under_way if future.done()]:
-            watched = self._under_way.pop(future)
+            monitor = self._under_way.pop(future)
             if future.cancelled() or (future.exception() and self.halt == "stopped"):
                 continue
             if error := future.exception():
                 cause = one_line(f"{type(error).__name__}: {error}", 400)
-                result = JobResult.of(watched.job, state="error", stage="worker", error=cause)
+                result = JobResult.of(monitor.job, state="error", stage="worker", error=cause)
             else:
                 result = future.result()
             cost = result.total_usage.cost_usd
-            self.charge(cost and round(cost - watched.charged, 6))
+            self.charge(cost and round(cost - monitor.charged, 6))
             self.record(result)
             self._learn_from(result)
             write_summaries(self.results)
@@ -159,7 +150,7 @@ class Batch:
             self.halt = self.halt or "cap"
 
 
-class _Watched(Monitor):
+class _JobMonitor(Monitor):
     def __init__(self, batch: Batch, job: Job) -> None:
         self._batch, self.job = batch, job
         self.charged = 0.0

@@ -16,26 +16,32 @@ MAX_DOWNLOAD = 4 * 2**30
 TIMEOUT_S = 60
 
 
+def cache_name(url: str, guest_path: str) -> str:
+    return f"{uuid.uuid5(uuid.NAMESPACE_URL, url)}_{posixpath.basename(guest_path)}"
+
+
+def kept_inside(name: str) -> str:
+    if name.startswith("/") or ".." in name.split("/"):
+        raise ExaminerError(f"The file name {name} leads out of the task's cache folder.")
+    return name
+
+
 def wanted_files(task: Task) -> dict[str, str]:
     """URLs, by the name that each has in the task's cache folder."""
     wanted = {}
     try:
         for step in task.steps:
             for file in step.parameters["files"] if step.type == "download" else ():
-                key = uuid.uuid5(uuid.NAMESPACE_URL, file["url"])
-                wanted[f"{key}_{posixpath.basename(file['path'])}"] = file["url"]
+                wanted[cache_name(file["url"], file["path"])] = file["url"]
         for getter in task.evaluator.getters if task.evaluator else ():
             if getter.get("type") == "cloud_file":
                 names, urls = getter["dest"], getter["path"]
                 wanted |= zip(names, urls, strict=True) if getter.get("multi") else [(names, urls)]
-        outside = [name for name in wanted if name.startswith("/") or ".." in name.split("/")]
+        return {kept_inside(name): url for name, url in wanted.items()}
     except (KeyError, TypeError, ValueError, AttributeError) as error:
         raise ExaminerError(
             "Each download needs a url and a path, and each cloud_file a path and a dest."
         ) from error
-    if outside:
-        raise ExaminerError(f"The file name {outside[0]} leads out of the task's cache folder.")
-    return wanted
 
 
 def missing_files(task: Task, cache: Path) -> dict[str, str]:

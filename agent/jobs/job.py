@@ -123,10 +123,6 @@ class Pool(Protocol):
     def slots(self) -> int:
         """How many jobs may be under way at once."""
 
-    @property
-    def live(self) -> bool:
-        """Whether monitors are used. If not, each job gets a fixed share of the cost cap."""
-
     def submit(self, job: Job, folder: Path, monitor: Monitor) -> Future[JobResult]:
         """When the future is done, the job's files are in `folder` on this machine."""
 

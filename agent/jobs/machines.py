@@ -1,7 +1,6 @@
 """Throwaway machines and folders for jobs."""
 
 import re
-import shutil
 import subprocess
 import tempfile
 from collections.abc import Iterator
@@ -13,6 +12,7 @@ from filelock import FileLock, Timeout
 from longdesk.agent.options import RunOptions, state_home
 from longdesk.agent.runner import Operator, machine_settings
 from longdesk.core.errors import UsageError
+from longdesk.vm.disks import remove_tree
 from longdesk.vm.machine import Machine
 from longdesk.vm.machines import open_machine
 
@@ -55,6 +55,6 @@ def scratch_folder() -> Iterator[Path]:
 
 
 def _remove(folder: Path) -> None:
-    # A guest or an evaluator may have left folders that even their owner cannot enter.
-    subprocess.run(["chmod", "-R", "u+rwX", folder], capture_output=True)
-    shutil.rmtree(folder, ignore_errors=True)
+    """What cannot be removed must not cost a job its result. The next job tries again."""
+    with suppress(OSError, subprocess.CalledProcessError):
+        remove_tree(folder)

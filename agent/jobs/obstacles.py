@@ -69,7 +69,7 @@ def obstacles(task: Task, settings: JobSettings, *, root: bool) -> list[str]:
     if (task.model_extra or {}).get("phases"):
         found.append("has phases, which longdesk does not run")
     if not scored_upstream(task, settings):
-        lacks = ["task classes"] if task.is_class else builtin.unsupported(task)
+        lacks = builtin.unsupported(task)
         found += (
             [f"the built-in scorer lacks {', '.join(lacks)}"] if lacks else builtin.problems(task)
         )

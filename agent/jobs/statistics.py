@@ -12,9 +12,8 @@ def wilson_interval(rate: float, count: int) -> tuple[float, float]:
     centre = rate + Z**2 / (2 * count)
     spread = Z * math.sqrt(rate * (1 - rate) / count + Z**2 / (4 * count**2))
     scale = 1 + Z**2 / count
-    return max(0.0, min(rate, (centre - spread) / scale)), min(
-        1.0, max(rate, (centre + spread) / scale)
-    )
+    low, high = (centre - spread) / scale, (centre + spread) / scale
+    return max(0.0, min(rate, low)), min(1.0, max(rate, high))  # Against rounding at 0 and 1.
 
 
 def paired_interval(differences: Sequence[float]) -> tuple[float, float]:

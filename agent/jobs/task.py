@@ -21,16 +21,16 @@ def _folder_name(name: str) -> str:
 FolderName = Annotated[str, AfterValidator(_folder_name)]
 
 
-class Open(BaseModel):
+class Extensible(BaseModel):
     model_config = ConfigDict(extra="allow", frozen=True, coerce_numbers_to_str=True)
 
 
-class Step(Open):
+class Step(Extensible):
     type: str
     parameters: dict[str, Any] = Field(default_factory=dict)
 
 
-class Evaluator(Open):
+class Evaluator(Extensible):
     func: str | list[str]
     conj: str = "and"
     result: dict[str, Any] | list[dict[str, Any] | None] | None = None
@@ -48,7 +48,7 @@ class Evaluator(Open):
             yield from filter(None, side if isinstance(side, list) else [side])
 
 
-class Answer(Open):
+class Answer(Extensible):
     """What the user would say if asked. A bare string answers any question."""
 
     answer: Sentence
@@ -64,7 +64,7 @@ class Answer(Open):
         return not self.about or any(word.casefold() in question.casefold() for word in self.about)
 
 
-class Task(Open):
+class Task(Extensible):
     id: FolderName
     instruction: Sentence
     config: list[Step] = Field(default_factory=list)

@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
+from typer import Option
 
 from longdesk.agent.cli.flags import FLAGS, Json, Yes, with_run_flags
 
@@ -15,28 +16,22 @@ jobs = typer.Typer(help="Run batches of scored tasks, such as OSWorld's.", no_ar
 app.add_typer(jobs, name="jobs")
 
 
-def _option(*names: str, metavar: str | None = None, help: str, **more: Any) -> Any:
-    return typer.Option(*names, metavar=metavar, help=help, **more)
-
-
 Source = Annotated[
     Path,
     typer.Argument(
         metavar="INDEX|TASK_FILE", help="Or a folder of tasks, or `suite` for longdesk's own."
     ),
 ]
-Domains = Annotated[list[str] | None, _option("--domain", metavar="NAME", help="Only this domain.")]
-Ids = Annotated[list[str] | None, _option("--id", metavar="ID", help="Only this id, or its start.")]
-Cache = Annotated[Path | None, _option(metavar="DIR", help="Task files, in OSWorld's layout.")]
-Download = Annotated[bool, _option(help="Fetch the files that the cache lacks.")]
+Domains = Annotated[list[str] | None, Option("--domain", metavar="NAME", help="Only this domain.")]
+Ids = Annotated[list[str] | None, Option("--id", metavar="ID", help="Only this id, or its start.")]
+Cache = Annotated[Path | None, Option(metavar="DIR", help="Task files, in OSWorld's layout.")]
+Download = Annotated[bool, Option(help="Fetch the files that the cache lacks.")]
 Checkout = Annotated[
-    Path | None, _option("--osworld", metavar="DIR", help="Score with this OSWorld checkout.")
+    Path | None, Option("--osworld", metavar="DIR", help="Score with this OSWorld checkout.")
 ]
-Python = Annotated[
-    Path | None, _option(metavar="PATH", help="The Python that runs the evaluators.")
-]
+Python = Annotated[Path | None, Option(metavar="PATH", help="The Python that runs the evaluators.")]
 Scorer = Annotated[
-    Literal["auto", "upstream", "builtin"], _option(help="Who sets up and scores the tasks.")
+    Literal["auto", "upstream", "builtin"], Option(help="Who sets up and scores the tasks.")
 ]
 Results = Annotated[Path, typer.Argument(metavar="DIR", help="A results folder.")]
 
@@ -45,31 +40,31 @@ Results = Annotated[Path, typer.Argument(metavar="DIR", help="A results folder."
 @with_run_flags(without=("max_cost", "approve_each"))
 def run(
     source: Source,
-    results: Annotated[Path, _option(metavar="DIR", help="Give the same one again to resume.")],
+    results: Annotated[Path, Option(metavar="DIR", help="Give the same one again to resume.")],
     domains: Domains = None,
     ids: Ids = None,
-    parallel: Annotated[int, _option(metavar="N", min=1, max=256, help="Jobs at once.")] = 1,
-    repeats: Annotated[int, _option(metavar="N", min=1, max=1000, help="Runs of each task.")] = 1,
-    max_cost: Annotated[float | None, _option(metavar="USD", help="For the whole batch.")] = None,
+    parallel: Annotated[int, Option(metavar="N", min=1, max=256, help="Jobs at once.")] = 1,
+    repeats: Annotated[int, Option(metavar="N", min=1, max=1000, help="Runs of each task.")] = 1,
+    max_cost: Annotated[float | None, Option(metavar="USD", help="For the whole batch.")] = None,
     max_run_cost: Annotated[
-        float | None, _option(metavar="USD", help="For each job.  [default: 20]")
+        float | None, Option(metavar="USD", help="For each job.  [default: 20]")
     ] = None,
     baseline: Annotated[
-        bool, _option("--baseline", help="One conversation, with no manager or auditor.")
+        bool, Option("--baseline", help="One conversation, with no manager or auditor.")
     ] = False,
-    ray: Annotated[str | None, _option(metavar="ADDRESS", help="Use this Ray cluster.")] = None,
+    ray: Annotated[str | None, Option(metavar="ADDRESS", help="Use this Ray cluster.")] = None,
     cache: Cache = None,
     download: Download = True,
     checkout: Checkout = None,
     evaluator_python: Python = None,
     scorer: Scorer = "auto",
     password: Annotated[
-        str, _option("--guest-password", metavar="TEXT", help="Stands for {CLIENT_PASSWORD}.")
+        str, Option("--guest-password", metavar="TEXT", help="Stands for {CLIENT_PASSWORD}.")
     ] = "password",
     approve: Annotated[
-        bool, _option("--approve", help="With --network, allow steps that cannot be undone.")
+        bool, Option("--approve", help="With --network, allow steps that cannot be undone.")
     ] = False,
-    force: Annotated[bool, _option("--force", help="Try tasks that `jobs check` rejects.")] = False,
+    force: Annotated[bool, Option("--force", help="Try tasks that `jobs check` rejects.")] = False,
     yes: Yes = False,
     json: Json = False,
     **flags: Any,
@@ -80,9 +75,18 @@ def run(
     from longdesk.agent.jobs.planning import Plan, run_plan
 
     entries = find_tasks(source, domains or (), ids or ())
-    settings = _settings(flags | {"max_cost": max_run_cost}, cache, checkout, evaluator_python)
-    chosen = {"download": download, "scorer": scorer, "password": password, "baseline": baseline}
-    settings = settings.model_copy(update=chosen | {"approve": approve, "checked": not force})
+    settings = _settings(
+        flags | {"max_cost": max_run_cost},
+        cache,
+        checkout,
+        evaluator_python,
+        download=download,
+        scorer=scorer,
+        password=password,
+        baseline=baseline,
+        approve=approve,
+        checked=not force,
+    )
     plan = Plan(entries, settings, repeats, parallel, max_cost, ray)
     summary, halt = run_plan(plan, results, console.BatchDisplay(), console.operator(yes))
     console.show_summary(summary, as_json=json)
@@ -110,8 +114,7 @@ def check(
     from longdesk.agent.jobs.loading import find_tasks
 
     entries = find_tasks(source, domains or (), ids or ())
-    settings = _settings(flags, cache, checkout, evaluator_python)
-    settings = settings.model_copy(update={"download": download, "scorer": scorer})
+    settings = _settings(flags, cache, checkout, evaluator_python, download=download, scorer=scorer)
     report = check_tasks(entries, settings, console.operator(yes))
     console.show_check(report, as_json=json)
     raise typer.Exit(1 if report.cannot_run else 0)
@@ -139,7 +142,11 @@ def compare(first: Results, second: Results, json: Json = False) -> None:
 
 
 def _settings(
-    flags: dict[str, Any], cache: Path | None, checkout: Path | None, python: Path | None
+    flags: dict[str, Any],
+    cache: Path | None,
+    checkout: Path | None,
+    python: Path | None,
+    **chosen: Any,
 ) -> "JobSettings":
     import platformdirs
 
@@ -161,4 +168,5 @@ def _settings(
         cache=(cache or platformdirs.user_cache_path("longdesk") / "task-files").absolute(),
         checkout=checkout and checkout.absolute(),
         evaluator_python=python and python.absolute(),
+        **chosen,
     )

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from pydantic import BaseModel, ConfigDict
 
+from longdesk.agent.jobs.downloads import kept_inside
 from longdesk.agent.jobs.examiner import ExaminerError, Materials
 from longdesk.agent.jobs.osworld.actions import GuestActions
 from longdesk.agent.jobs.task import Task
@@ -35,19 +36,14 @@ class Context:
     def new_folder(self) -> Path:
         return Path(tempfile.mkdtemp(dir=self.materials.scratch))
 
+    def saved(self, name: str) -> Path:
+        """Where a step's output is kept."""
+        return self.materials.scratch / "saved" / kept_inside(name)
+
     def cached(self, name: str) -> Path:
         """A step's saved output, or else a download."""
-        places = (
-            inside(self.materials.scratch / "saved", name),
-            inside(self.materials.cache, name),
-        )
-        return next(filter(Path.exists, places), places[1])
-
-
-def inside(folder: Path, name: str) -> Path:
-    if Path(name).is_absolute() or ".." in Path(name).parts:
-        raise ExaminerError(f"The file name {name} leads out of the task's cache folder.")
-    return folder / name
+        saved = self.saved(name)
+        return saved if saved.exists() else self.materials.cache / kept_inside(name)
 
 
 def beside(task: Task, name: str) -> Path:

@@ -2,12 +2,12 @@
 
 import posixpath
 import time
-import uuid
 from abc import abstractmethod
 
 from pydantic import Field
 
-from longdesk.agent.jobs.builtin.context import Context, Parameters, beside, files_in, inside
+from longdesk.agent.jobs.builtin.context import Context, Parameters, beside, files_in
+from longdesk.agent.jobs.downloads import cache_name
 from longdesk.agent.jobs.examiner import ExaminerError
 
 Command = str | list[str]
@@ -37,7 +37,7 @@ class Execute(Step):
         done = context.actions.execute(command, self.shell)
         for name, text in ((self.stdout, done.stdout), (self.stderr, done.stderr)):
             if name:
-                file = inside(context.materials.scratch / "saved", name)
+                file = context.saved(name)
                 file.parent.mkdir(parents=True, exist_ok=True)
                 file.write_text(text, encoding="utf-8")
         if done.exit_code and not self.may_fail:
@@ -124,8 +124,7 @@ class Download(Step):
 
     def take(self, context: Context) -> None:
         for copy in self.files:
-            name = f"{uuid.uuid5(uuid.NAMESPACE_URL, copy.url)}_{posixpath.basename(copy.path)}"
-            if not (file := context.cached(name)).is_file():
+            if not (file := context.cached(cache_name(copy.url, copy.path))).is_file():
                 raise ExaminerError(f"The cache lacks {copy.url}, which belongs at {file}.")
             context.actions.upload(copy.path, file.read_bytes())
 

@@ -26,8 +26,6 @@ WIND_DOWN_S = 60
 
 
 class RayPool:
-    live = True
-
     def __init__(self, address: str, settings: JobSettings) -> None:
         connect(address)
         self._needs = Needs.of_machine(RunOptions.model_validate(settings.options).machine)
