@@ -13,6 +13,8 @@ import platformdirs
 import pytest
 
 from longdesk.agent.api import run_task
+from longdesk.agent.backends.claude import adapter as claude
+from longdesk.agent.backends.claude.traits import Traits
 from longdesk.agent.backends.faults import Flight
 from longdesk.agent.backends.gpt.chat import Chat
 from longdesk.agent.backends.gpt.dialect import Answer
@@ -24,6 +26,7 @@ from tests.backends.stage import Shell, bash, make_episode, picture
 
 pytestmark = [pytest.mark.optional, pytest.mark.slow, pytest.mark.timeout(3600)]
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+REPLY_TOKENS = 6
 HERE = Path(__file__).parent
 
 
@@ -63,7 +66,7 @@ def url(no_real_models):
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     command += ["--host", "127.0.0.1", "--port", str(port), "--parallel", "1", "--threads", "1"]
-    command += ["--ctx-size", "8192", "--n-predict", "6", "--seed", "1"]
+    command += ["--ctx-size", "8192", "--n-predict", str(REPLY_TOKENS), "--seed", "1"]
     with subprocess.Popen(command) as process:
         try:
             while not answers(f"http://127.0.0.1:{port}"):
@@ -75,7 +78,9 @@ def url(no_real_models):
 
 
 @pytest.mark.parametrize(("backend", "path"), [("openai", "/v1"), ("anthropic", "")])
-def test_requests_are_accepted_and_the_run_is_not_done(url, backend, path):
+def test_requests_are_accepted_and_the_run_is_not_done(url, backend, path, monkeypatch):
+    # The Messages API needs a limit in each request, which wins over the server's own.
+    monkeypatch.setattr(claude, "traits_of", lambda *_, **__: Traits(max_output=REPLY_TOKENS))
     options = {"model": f"{backend}:smollm2", "base_url": url + path, "manager_timeout": 1200}
     summary = run_task("Save hello in hello.txt.", max_rounds=2, silence_seconds=1200, **options)
     assert summary.status in ("blocked", "exhausted", "failed", "waiting")
