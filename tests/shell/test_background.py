@@ -85,6 +85,15 @@ def test_a_command_that_loses_the_guest_program_is_ended_and_not_repeated(cli):
     assert cli.output("cat /tmp/count") == "once"
 
 
+def test_killing_every_python_spares_the_guest_program(computer):
+    cli, before = Executor(computer), computer.link.hello
+    cli.output("python3 -c 'import time; time.sleep(900)' & job=$!")
+    wait_until(lambda: running(computer, "python3 -c import time; time.sleep(900)"))
+    assert cli.output("pkill -9 python; sleep 0.3; echo alive") == "alive"
+    wait_until(lambda: cli.bash("kill -0 $job").is_error)
+    assert computer.link.hello is before
+
+
 def test_a_dropped_connection_neither_ends_nor_repeats_a_command(new_executor):
     def drop(text):
         cli.computer.link._connection.close()

@@ -11,13 +11,16 @@ import socket
 import sys
 import threading
 import time
+from contextlib import suppress
 
 from .server import Server
 
 IDLE_EXIT_S = 600
+PROCESS_NAME = "longdesk-guest"
 
 
 def main() -> None:
+    _take_own_name()
     if sys.argv[1] == "attach":
         attach(os.path.expanduser(sys.argv[2]))
     else:
@@ -27,6 +30,12 @@ def main() -> None:
         server.serve(source, output)
         server.clean_up()
     os._exit(0)
+
+
+def _take_own_name() -> None:
+    """So that a command's `pkill python3` passes us by."""
+    with suppress(OSError), open("/proc/self/comm", "w") as name:
+        name.write(PROCESS_NAME)
 
 
 def attach(path: str) -> None:
