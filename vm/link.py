@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import Future, wait
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from queue import SimpleQueue
 from typing import Any, Protocol
 
 from pydantic import BaseModel
@@ -18,6 +19,7 @@ from longdesk.vm.guest import protocol
 POLL_S = 0.05
 PING_AFTER_S = 5
 DEAD_AFTER_S = 30
+DEAD_AFTER_A_STOP_S = 0.6
 DIALS = 4
 
 
@@ -50,21 +52,26 @@ class Connection:
         self.alive = True
         self.heard = self.pinged = time.monotonic()
         self._stream = stream
-        self._sending = threading.Lock()
+        self._outbox: SimpleQueue[bytes] = SimpleQueue()
         threading.Thread(target=self._listen, daemon=True).start()
+        threading.Thread(target=self._speak, daemon=True).start()
 
     def send(self, header: dict[str, Any], payload: bytes = b"") -> None:
-        frame = protocol.pack(json.dumps(header, ensure_ascii=False).encode(), payload)
-        try:
-            with self._sending:
-                self._stream.sendall(frame)
-        except (OSError, EOFError):
-            self.close()
+        """Returns at once: a stream that has gone dead blocks whoever writes to it."""
+        self._outbox.put(protocol.pack(json.dumps(header, ensure_ascii=False).encode(), payload))
 
     def close(self) -> None:
         self.alive = False
+        self._outbox.put(b"")
         with suppress(OSError, EOFError):
             self._stream.close()
+
+    def _speak(self) -> None:
+        try:
+            while frame := self._outbox.get():
+                self._stream.sendall(frame)
+        except (OSError, EOFError):
+            self.close()
 
     def _listen(self) -> None:
         with suppress(OSError, EOFError, ValueError, TypeError, KeyError):
@@ -85,9 +92,17 @@ class Connection:
 class Link:
     """Reconnects by itself. A request keeps its id, so the guest never does it twice."""
 
-    def __init__(self, dial: Callable[[], Stream], slowness: float = 1.0) -> None:
-        """`dial` raises `OSError` for a fault that may pass, and `MachineError` otherwise."""
-        self._dial, self._slowness = dial, slowness
+    def __init__(
+        self,
+        dial: Callable[[], Stream],
+        slowness: float = 1.0,
+        is_stopping: Callable[[], bool] = lambda: False,
+    ) -> None:
+        """`dial` raises `OSError` for a fault that may pass, and `MachineError` otherwise.
+
+        Once `is_stopping`, a silent connection is given only a moment.
+        """
+        self._dial, self._slowness, self._is_stopping = dial, slowness, is_stopping
         self._connection: Connection | None = None
         self._connecting = threading.Lock()
         self._closed = False
@@ -160,12 +175,16 @@ class Link:
 
     def _probe(self, connection: Connection, asked: float) -> None:
         """A connection can die without a word, which only an unanswered ping shows."""
-        now, heard = time.monotonic(), max(connection.heard, asked)
-        if now - heard > DEAD_AFTER_S * self._slowness:
-            connection.close()
-        elif now - max(heard, connection.pinged) > PING_AFTER_S:
+        now = time.monotonic()
+        if connection.pinged > connection.heard:
+            if now - connection.pinged > self._patience():
+                connection.close()
+        elif self._is_stopping() or now - max(connection.heard, asked) > PING_AFTER_S:
             connection.pinged = now
             connection.send({"op": "ping"})
+
+    def _patience(self) -> float:
+        return (DEAD_AFTER_A_STOP_S if self._is_stopping() else DEAD_AFTER_S) * self._slowness
 
     def _poll_check(self) -> None:
         if not getattr(self._this_thread, "unwatched", False):
@@ -189,8 +208,8 @@ class Link:
                 cause = str(error) or type(error).__name__
                 self._poll_check()
                 continue
-            deadline = time.monotonic() + DEAD_AFTER_S * self._slowness
-            while connection.alive and time.monotonic() < deadline:
+            dialled = time.monotonic()
+            while connection.alive and time.monotonic() - dialled < self._patience():
                 if wait([connection.hello], POLL_S).done:
                     return connection
                 self._poll_check()

@@ -62,6 +62,7 @@ def attach(
     environment: Mapping[str, str] | None = None,
     bundle_folder: str | None = None,
     slowness: float = 1.0,
+    is_stopping: Callable[[], bool] = lambda: False,
 ) -> Link:
     """`connect` gives a new authenticated connection. Without `bundle_folder` one is uploaded."""
     variables = [f"{name}={value}" for name, value in (environment or {}).items()]
@@ -81,7 +82,7 @@ def attach(
                 raise ConnectionError(str(error)) from error
             raise
 
-    return Link(dial, slowness)
+    return Link(dial, slowness, is_stopping)
 
 
 def install_bundle(

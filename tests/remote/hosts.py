@@ -6,7 +6,8 @@ The far side has namespaces of its own, so that it can find no display but those
 import os
 import socket
 import subprocess
-from contextlib import contextmanager
+import threading
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -173,3 +174,45 @@ def local_machine(folder, **settings):
         opened("local", folder, confirm=lambda _: True, **settings) as machine,
     ):
         yield machine
+
+
+class Wire:
+    """Carries connections to the far side, and can fall silent without closing any."""
+
+    def __init__(self, far):
+        self._far, self._listener = far, socket.create_server(("127.0.0.1", 0))
+        self.port = self._listener.getsockname()[1]
+        self._ends, self._silent, self._down = [], set(), False
+        threading.Thread(target=self._accept, daemon=True).start()
+
+    def befriend(self, home):
+        """Returns the address by which the user with this home folder gets through."""
+        self._far.befriend(home)
+        (home / ".ssh/known_hosts").write_text(f"[127.0.0.1]:{self.port} {self._far.host_key()}\n")
+        return f"ssh://user@127.0.0.1:{self.port}"
+
+    def fall_silent(self, *, for_good):
+        self._silent, self._down = set(self._ends), for_good
+
+    def close(self):
+        for end in (self._listener, *self._ends):
+            with end, suppress(OSError):
+                end.shutdown(socket.SHUT_RDWR)
+
+    def _accept(self):
+        with suppress(OSError):
+            while True:
+                self._ends.append(near := self._listener.accept()[0])
+                if not self._down:
+                    self._ends.append(
+                        far := socket.create_connection(("127.0.0.1", self._far.port))
+                    )
+                    for ends in (near, far), (far, near):
+                        threading.Thread(target=self._carry, args=ends, daemon=True).start()
+
+    def _carry(self, source, target):
+        with suppress(OSError):
+            while (data := source.recv(2**16)) and source not in self._silent:
+                target.sendall(data)
+            if not data:
+                target.shutdown(socket.SHUT_WR)

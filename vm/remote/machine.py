@@ -18,6 +18,7 @@ from longdesk.vm.remote.survey import TIMEOUT_S, Survey, survey
 
 # Not in ~/.cache, which a task may well be asked to empty.
 FAR_FOLDER = "~/.local/share/longdesk"
+LAST_RECONNECTION_S = 0.6
 
 
 class SshMachine(Machine):
@@ -48,6 +49,7 @@ class SshMachine(Machine):
                 socket_path=self._socket_path,
                 environment=found.environment,
                 bundle_folder=self._bundle_folder,
+                is_stopping=self._is_stopping,
             )
             try:
                 with link.watch(self.settings.check_stop):
@@ -101,13 +103,19 @@ class SshMachine(Machine):
         spare, self._spare = self._spare, None
         if spare and spare.is_active():
             return spare
+        self._give_up_soon_after_a_stop()
         return self._server.connect(self._give_up_soon_after_a_stop)
 
-    def _give_up_soon_after_a_stop(self) -> None:
-        """Cleaning up is worth a reconnection, but not a wait for a machine that is gone."""
+    def _is_stopping(self) -> bool:
         try:
             self.settings.check_stop()
         except Stopped:
-            self._give_up_at = min(self._give_up_at, time.monotonic() + 1)
+            return True
+        return False
+
+    def _give_up_soon_after_a_stop(self) -> None:
+        """Cleaning up is worth a reconnection, but not a wait for a machine that is gone."""
+        if self._is_stopping():
+            self._give_up_at = min(self._give_up_at, time.monotonic() + LAST_RECONNECTION_S)
             if time.monotonic() > self._give_up_at:
-                raise MachineLost("The machine does not answer.") from None
+                raise MachineLost("The machine does not answer.")

@@ -8,6 +8,7 @@ import time
 from collections.abc import Callable
 from concurrent.futures import Future, wait
 from contextlib import ExitStack
+from typing import TypeVar
 
 import paramiko
 
@@ -17,6 +18,7 @@ from longdesk.vm.remote.config import Address, HostConfig, resolve
 from longdesk.vm.remote.host_keys import HostKeys
 from longdesk.vm.remote.login import Login
 
+T = TypeVar("T")
 KEEP_ALIVE_S = 30
 MOST_JUMPS = 8
 
@@ -75,7 +77,12 @@ class Server:
         if self._jump:
             self._held.callback(self._jump.close)
             through = self._jump.connect(check_stop)
-            return through.open_channel("direct-tcpip", target, ("", 0), timeout=config.timeout_s)
+            return _interruptibly(
+                lambda: through.open_channel(
+                    "direct-tcpip", target, ("", 0), timeout=config.timeout_s
+                ),
+                check_stop,
+            )
         if config.proxy_command:
             return self._through_command()
         connection = _interruptibly(
@@ -98,16 +105,14 @@ class Server:
         return ours
 
 
-def _interruptibly(
-    connect: Callable[[], socket.socket], check_stop: Callable[[], None]
-) -> socket.socket:
+def _interruptibly(connect: Callable[[], T], check_stop: Callable[[], None]) -> T:
     """Neither a name lookup nor a silent host may hold up a stop."""
-    future: Future[socket.socket] = Future()
+    future: Future[T] = Future()
 
     def work() -> None:
         try:
             future.set_result(connect())
-        except (OSError, UnicodeError) as error:
+        except (OSError, EOFError, UnicodeError, paramiko.SSHException) as error:
             future.set_exception(ConnectionError(getattr(error, "strerror", None) or str(error)))
 
     threading.Thread(target=work, daemon=True).start()
