@@ -59,6 +59,18 @@ def test_holding_both_shift_keys_stops_it_even_under_a_grab(tmp_path):
         assert stopped.wait(60)
 
 
+def test_an_action_does_not_let_go_of_the_users_shift_keys(tmp_path):
+    stopped = threading.Event()
+    with local_machine(tmp_path, request_stop=stopped.set) as machine, closing(Display()) as user:
+        desktop = Desktop(machine.start())
+        desktop.press("F5")
+        for key in (XK.XK_Shift_L, XK.XK_Shift_R):
+            fake_input(user, X.KeyPress, user.keysym_to_keycode(key))
+        user.sync()
+        desktop.press("F5")
+        assert stopped.wait(60)
+
+
 def test_points_are_true_across_monitors_and_with_scaled_apps(tmp_path, monkeypatch):
     monkeypatch.setenv("GDK_SCALE", "2")
     with own_desktop(tmp_path, "3200x1200"), agreeing(tmp_path) as machine:

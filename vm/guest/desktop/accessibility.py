@@ -62,7 +62,7 @@ class Bus:
         """Asks many at once. One that fails or takes too long is answered with None."""
         answers: list[Any] = [None] * len(questions)
         for start in range(0, len(questions), IN_FLIGHT):
-            self.pace.sleep(0)
+            self.pace.check()
             waiting = {}
             for index, question in enumerate(questions[start : start + IN_FLIGHT], start):
                 serial = next(self.connection.outgoing_serial)

@@ -45,6 +45,7 @@ def _holding(session: Session, combination: str | None, pace: Pace) -> Iterator[
     names = keys.chord(combination) if combination else []
     if not names:
         session.keyboard.release()
+        pace.check()
         yield
         return
     with session.keyboard.ready(names, pace):

@@ -20,6 +20,10 @@ class Pace:
         if self.cancelled.wait(max(0.0, seconds)):
             raise Refusal("The action was cancelled.")
 
+    def check(self) -> None:
+        """Raises if the host has cancelled."""
+        self.sleep(0)
+
     def pause(self, seconds: float) -> None:
         self.sleep(seconds * self.slowness)
 

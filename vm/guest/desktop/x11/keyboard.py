@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
@@ -21,6 +22,8 @@ from .windows import XWindows
 
 LOCK_KEYS = ("Caps_Lock", "Num_Lock", "ISO_Next_Group")
 NUM_LOCK = X.Mod2Mask
+STOP_GESTURE_S = 1.0
+"""Longer than both Shift keys must stay down to stop a run on the user's own desktop."""
 
 
 class XKeyboard(Keyboard):
@@ -37,6 +40,7 @@ class XKeyboard(Keyboard):
     @contextmanager
     def ready(self, names: list[str], pace: Pace) -> Iterator[None]:
         self.release()
+        pace.check()
         self.keymap = self._read_keymap()
         self.provide(names, pace)
         locked = self._locks.read()
@@ -56,9 +60,7 @@ class XKeyboard(Keyboard):
                 self.flush()
 
     def can_provide(self, names: Sequence[str]) -> bool:
-        wanted = {keysym(name) for name in names}
-        reusable = [code for code, symbol in self._borrowed.items() if symbol not in wanted]
-        return len(self.keymap.lacks(names)) <= len(self.keymap.spare) + len(reusable)
+        return len(self.keymap.lacks(names)) <= len(self._free_codes(names))
 
     def provide(self, names: Sequence[str], pace: Pace) -> None:
         """Put the symbols that the layout lacks on spare keys, where they stay until `restore`."""
@@ -67,10 +69,8 @@ class XKeyboard(Keyboard):
             return
         if not self.can_provide(names):
             raise Refusal("The keyboard has no spare keys for these symbols.")
-        wanted = {keysym(name) for name in names}
-        reusable = [code for code, symbol in self._borrowed.items() if symbol not in wanted]
         ACTIVITY.wait_for_rest(pace)  # a key still in an app's queue must keep its meaning
-        for name, code in zip(lacking, self.keymap.spare + reusable):
+        for name, code in zip(lacking, self._free_codes(names)):
             self._borrowed.pop(code, None)
             self._borrowed[code] = keysym(name)
             self._display.change_keyboard_mapping(code, [(keysym(name),) * 2])
@@ -104,11 +104,14 @@ class XKeyboard(Keyboard):
 
     def release(self) -> None:
         """Every key that is down, also one that a process held when it died."""
+        bits = int.from_bytes(bytes(self._display.query_keymap()), "little")
+        down = [code for code in range(bits.bit_length()) if bits >> code & 1]
+        shifts = (self.keymap.strokes.get(keysym(name)) for name in ("Shift_L", "Shift_R"))
+        if not self._down and all(shift and shift.code in down for shift in shifts):
+            time.sleep(STOP_GESTURE_S)
         self._down.clear()
-        for index, bits in enumerate(self._display.query_keymap()):
-            for bit in range(8):
-                if bits >> bit & 1:
-                    fake_input(self._display, X.KeyRelease, index * 8 + bit)
+        for code in down:
+            fake_input(self._display, X.KeyRelease, code)
         self.flush()
 
     def restore(self) -> None:
@@ -131,6 +134,12 @@ class XKeyboard(Keyboard):
         self.tap(character)
         for name in lifted:
             self.key(name, down=True)
+
+    def _free_codes(self, names: Sequence[str]) -> list[int]:
+        """The spare keys, then borrowed ones that none of `names` is on."""
+        wanted = {keysym(name) for name in names}
+        reusable = [code for code, symbol in self._borrowed.items() if symbol not in wanted]
+        return self.keymap.spare + reusable
 
     def _stroke(self, name: str) -> Stroke:
         return self.keymap.strokes[keysym(name)]

@@ -141,7 +141,7 @@ class Selections:
                 if wanted(event):
                     return event
             select.select([self._x.display], [], [], 0.02)
-            pace.sleep(0)
+            pace.check()
         return None
 
     def _drain(self) -> None:

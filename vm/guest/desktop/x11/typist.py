@@ -141,7 +141,7 @@ class Typist:
             self._keyboard.tap(name)
             if count % KEYS_BETWEEN_CHECKS == 0:
                 self._let_app_catch_up()
-        self._pace.sleep(0)
+        self._pace.check()
 
     def _paste(self, text: str) -> bool:
         """False if the app did not ask for it."""
@@ -165,7 +165,7 @@ class Typist:
             ACTIVITY.wait_for_rest(pace, BUSY_APP_S, insist_on=pid)
         self._wait_until_read(pace)
         self._pastes = selections.reads > reads
-        self._pace.sleep(0)
+        self._pace.check()
         return self._pastes
 
     def _wait_until_read(self, pace: Pace) -> None:
