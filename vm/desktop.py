@@ -29,7 +29,7 @@ WindowName = Window | int | str
 class Shot:
     frame: Frame
     at_rest: bool
-    """False if the screen was still changing when the wait for it ran out."""
+    """False if a settled shot found the screen still changing, or a program still at work."""
     changed: Box | None
     """Holds all that differs from the previous shot that this `Desktop` took."""
 
@@ -70,7 +70,7 @@ class Desktop:
         self._call("eyes.settle")
 
     def wait(self, seconds: float) -> None:
-        """A sleep that ends when the episode must."""
+        """Longer on a slow machine, while programs work. It ends when the episode must."""
         self._call("eyes.wait", seconds=seconds, timeout=seconds + 60)
 
     def position(self) -> Point:

@@ -20,7 +20,14 @@ class Sight:
         self._scene = 0
         """Stands for the screen as last shown, whatever its caret was doing."""
         self._actions: list[str] = []
-        self._worked = self._unsettled = self._owed = False
+        self._worked = False
+        """Whether the screen changed in this turn."""
+        self._unsettled = False
+        """Whether an action or a wait has ended since the screen was last waited for."""
+        self._owed = False
+        """Whether the turn must end with a screenshot."""
+        self._busy = False
+        """Whether the last shot was taken before all was at rest."""
         self._waited = 0.0
 
     def before_action(self) -> None:
@@ -39,7 +46,7 @@ class Sight:
 
     def waited(self, seconds: float) -> None:
         self._waited += seconds
-        self._owed = True
+        self._unsettled = self._owed = True
 
     def look(self) -> ToolResult:
         shot, earlier = self._settled_shot(), self._shown
@@ -74,6 +81,6 @@ class Sight:
         return ToolResult(result.text, result.images, attempt=attempt)
 
     def _settled_shot(self) -> Shot:
-        shot = self._desktop.shot(settled=self._unsettled)
-        self._unsettled = False
+        shot = self._desktop.shot(settled=self._unsettled or self._busy)
+        self._unsettled, self._busy = False, not shot.at_rest
         return shot

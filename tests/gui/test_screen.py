@@ -1,11 +1,14 @@
 """Screenshots: their size and coordinates, when they are taken, and what is said of them."""
 
+import shlex
+
 import pytest
 from anthropic import types
 from PIL import ImageChops
 
 from longdesk.agent.episode import EpisodeEnded
 from longdesk.core.vision import Vision, image_tokens
+from longdesk.vm import shell
 from longdesk.vm.desktop import Desktop
 from tests.conftest import started_sandbox
 from tests.gui.desk import Desk, Events, call, eventually, picture
@@ -46,6 +49,47 @@ def test_a_screen_that_never_rests_is_shown_anyway_and_said_to_be_busy(desk):
     desk.xterm("restless", run="while :; do date +%N; done")
     assert "still busy" in desk.do("mouse_move", coordinate=[9, 9]).text
     desk.close("restless")
+
+
+LOADING = """
+import ctypes, os, time
+open("/tmp/loading", "w").close()
+while not os.path.exists("/tmp/load"):
+    time.sleep(0.01)
+ctypes.CDLL("libxcb.so.1")
+os.remove("/tmp/load")
+while os.path.exists("/tmp/loading"):
+    pass
+"""
+
+
+@pytest.fixture
+def loading_app(desk):
+    """First seen before it has loaded a toolkit, and then at work behind a still screen."""
+    shell.launch(desk.computer, shlex.join(["python3", "-c", LOADING]))
+    eventually(lambda: desk.computer.files.stat("/tmp/loading").kind, "file")
+    desk.do("mouse_move", coordinate=[1, 1])
+    desk.do("mouse_move", coordinate=[2, 2])
+    desk.write("/tmp/load", "")
+    eventually(lambda: desk.computer.files.stat("/tmp/load").kind, "missing")
+    yield
+    desk.computer.files.remove("/tmp/loading")
+
+
+def test_an_app_is_said_to_be_busy_for_as_long_as_it_works(desk, loading_app):
+    assert "still busy" in desk.do("mouse_move", coordinate=[3, 3]).text
+    assert "still busy" in desk.do("mouse_move", coordinate=[4, 4]).text
+    assert "still busy" in desk.do("screenshot").text
+    assert "still busy" in desk.but().do("wait", duration=0).text
+    desk.computer.files.remove("/tmp/loading")
+    eventually(lambda: "still busy" in desk.do("screenshot").text, False)
+
+
+def test_a_wait_on_a_slow_machine_goes_on_while_an_app_works(desk, loading_app, monkeypatch):
+    shell.launch(desk.computer, "sleep 2; rm /tmp/loading")
+    monkeypatch.setattr(desk.computer, "slowness", 50)
+    desk.desktop.wait(1)
+    assert desk.computer.files.stat("/tmp/loading").kind == "missing"
 
 
 def test_a_blinking_caret_is_not_a_change_but_a_full_stop_is(desk):

@@ -25,6 +25,20 @@ class Process(NamedTuple):
     age_s: float
 
 
+class Stat(NamedTuple):
+    """Of a process or a thread, as the kernel gives it."""
+
+    name: bytes
+    state: bytes
+    parent: int
+    flags: int
+    niceness: int
+    threads: int
+    started: int
+    """In clock ticks since the boot."""
+    mapped_bytes: int
+
+
 def read_proc(pid: int, name: str) -> bytes:
     """Empty if the process has gone or is another user's."""
     try:
@@ -34,22 +48,36 @@ def read_proc(pid: int, name: str) -> bytes:
         return b""
 
 
+def read_stat(pid: int, thread: int | None = None) -> Stat | None:
+    head, _, tail = read_proc(pid, f"task/{thread}/stat" if thread else "stat").rpartition(b") ")
+    if not (fields := tail.split(None, 21)):
+        return None
+    numbers = (int(fields[at]) for at in (1, 6, 16, 17, 19, 20))
+    return Stat(head.partition(b"(")[2], fields[0], *numbers)
+
+
+def ids_in(folder: str) -> list[int]:
+    """The processes in /proc, or the threads in a process's `task`. Empty if there is none."""
+    try:
+        return [int(name) for name in os.listdir(folder) if name.isdigit()]
+    except OSError:
+        return []
+
+
 def table() -> list[Process]:
     """Every living process. Zombies and the kernel's threads are left out."""
     if not HAS_PROC:
         return _portable_table()
     now, tick = time.clock_gettime(time.CLOCK_BOOTTIME), os.sysconf("SC_CLK_TCK")
     found = []
-    for pid in map(int, filter(str.isdigit, os.listdir("/proc"))):
-        start, _, rest = read_proc(pid, "stat").rpartition(b") ")
-        fields = rest.split()
-        if not fields or int(fields[6]) & KERNEL_THREAD:
+    for pid in ids_in("/proc"):
+        stat = read_stat(pid)
+        if not stat or stat.flags & KERNEL_THREAD:
             continue
         # A process whose first thread has ended looks like a zombie while the others run.
-        if fields[0] not in b"ZX" or int(fields[17]) > 1:
-            name = start.partition(b"(")[2].decode(errors="replace")
-            age = now - int(fields[19]) / tick
-            found.append(Process(pid, int(fields[1]), name, fields[0] in b"Tt", age))
+        if stat.state not in b"ZX" or stat.threads > 1:
+            name, age = stat.name.decode(errors="replace"), now - stat.started / tick
+            found.append(Process(pid, stat.parent, name, stat.state in b"Tt", age))
     return found
 
 

@@ -9,46 +9,18 @@ from __future__ import annotations
 import os
 import sys
 import time
-from dataclasses import dataclass
 
+from ..process_table import Stat, ids_in, read_stat
 from .pace import Pace
 
 RELAYS = (b"Xvfb", b"Xorg", b"dbus-daemon", b"dbus-broker")
 AT_WORK = (b"R", b"D")
 
 
-@dataclass(frozen=True)
-class Task:
-    name: bytes
-    state: bytes
-    parent: int
-    niceness: int
-    threads: int
-    started: int
-
-
-def read_task(folder: str) -> Task | None:
-    try:
-        with open(f"{folder}/stat", "rb", buffering=0) as file:
-            head, _, tail = file.read(1024).rpartition(b") ")
-        fields = tail.split(None, 20)
-        name = head.partition(b"(")[2]
-        return Task(name, fields[0], *(int(fields[at]) for at in (1, 16, 17, 19)))
-    except (OSError, IndexError):
-        return None
-
-
-def _numbered(folder: str) -> list[int]:
-    try:
-        return [int(name) for name in os.listdir(folder) if name.isdigit()]
-    except OSError:
-        return []
-
-
-def _at_work(pid: int, process: Task) -> bool:
+def _at_work(pid: int, process: Stat) -> bool:
     if process.state in AT_WORK or process.threads == 1:
         return process.state in AT_WORK
-    threads = (read_task(f"/proc/{pid}/task/{tid}") for tid in _numbered(f"/proc/{pid}/task"))
+    threads = (read_stat(pid, thread) for thread in ids_in(f"/proc/{pid}/task"))
     # A thread that its app has made less urgent does housekeeping, not what was asked.
     urgent = (thread for thread in threads if thread and thread.niceness <= process.niceness)
     return any(thread.state in AT_WORK for thread in urgent)
@@ -56,7 +28,9 @@ def _at_work(pid: int, process: Task) -> bool:
 
 class Activity:
     def __init__(self) -> None:
-        self._draws: dict[tuple[int, int, bytes], bool] = {}
+        self._drawing: set[tuple[int, int, bytes]] = set()
+        self._not_drawing: dict[tuple[int, int, bytes], int] = {}
+        """With how much each had mapped. One that maps more may have loaded its toolkit."""
         self._restless: set[int] = set()
         self._acted_at = float("inf")
 
@@ -68,8 +42,8 @@ class Activity:
     def working(self) -> set[int]:
         """The processes worth waiting for. Always empty where there is no /proc."""
         found = set()
-        for pid in _numbered("/proc"):
-            process = read_task(f"/proc/{pid}") if pid != os.getpid() else None
+        for pid in ids_in("/proc"):
+            process = read_stat(pid) if pid != os.getpid() else None
             if process and self._matters(pid, process) and _at_work(pid, process):
                 found.add(pid)
         self._restless &= found
@@ -78,6 +52,15 @@ class Activity:
     def give_up_on(self, pids: set[int]) -> None:
         """A video or a long job never rests. Wait for it again only once it has."""
         self._restless |= pids
+
+    def any_restless(self) -> bool:
+        """Whether one that was given up on was still at work when last looked at."""
+        return bool(self._restless)
+
+    def outwait_all(self, pace: Pace, limit: float) -> None:
+        """As `wait_for_rest`, also for those that were given up on."""
+        self._restless.clear()
+        self.wait_for_rest(pace, limit)
 
     def wait_for_rest(self, pace: Pace, limit: float = 3.0, insist_on: int | None = None) -> None:
         """Return once programs have dealt with what was sent to them."""
@@ -91,19 +74,25 @@ class Activity:
         if not pace.until(rested, limit, every=0.002):
             self.give_up_on(working[-1])
 
-    def _matters(self, pid: int, process: Task) -> bool:
+    def _matters(self, pid: int, process: Stat) -> bool:
         return process.started >= self._acted_at or self._uses_display(pid, process)
 
-    def _uses_display(self, pid: int, process: Task) -> bool:
+    def _uses_display(self, pid: int, process: Stat) -> bool:
         key = pid, process.started, process.name
-        if key not in self._draws:
-            try:
-                with open(f"/proc/{pid}/maps", "rb") as maps:
-                    self._draws[key] = process.name in RELAYS or b"/libxcb." in maps.read()
-            except OSError:  # a browser's confined helpers hide their maps
-                parent = read_task(f"/proc/{process.parent}")
-                self._draws[key] = bool(parent and self._uses_display(process.parent, parent))
-        return self._draws[key]
+        if key not in self._drawing and self._not_drawing.get(key) != process.mapped_bytes:
+            if process.name in RELAYS or self._has_x_library(pid, process):
+                self._drawing.add(key)
+            else:
+                self._not_drawing[key] = process.mapped_bytes
+        return key in self._drawing
+
+    def _has_x_library(self, pid: int, process: Stat) -> bool:
+        try:
+            with open(f"/proc/{pid}/maps", "rb") as maps:
+                return b"/libxcb." in maps.read()
+        except OSError:  # a browser's confined helpers hide their maps
+            parent = read_stat(process.parent)
+            return bool(parent and self._uses_display(process.parent, parent))
 
 
 ACTIVITY = Activity()

@@ -6,10 +6,13 @@ import time
 from typing import Any
 
 from ..operations import Call, operation
+from .activity import ACTIVITY
 from .frames import pack
 from .pace import Pace
 from .session import desktop
 from .settling import SETTLER
+
+LONGEST_WAIT_S = 300
 
 
 @operation(repeatable=True)
@@ -41,7 +44,11 @@ def settle(call: Call, slowness: float) -> None:
 
 @operation(repeatable=True)
 def wait(call: Call, seconds: float, slowness: float) -> None:
-    Pace(call.cancelled).sleep(seconds)
+    """Clocks run as fast on a slow machine, so it gets longer only while programs work."""
+    pace = Pace(call.cancelled, slowness)
+    pace.sleep(seconds)
+    if (longer := min(seconds * slowness, LONGEST_WAIT_S) - seconds) > 0:
+        ACTIVITY.outwait_all(pace, longer / slowness)
 
 
 @operation(repeatable=True)

@@ -17,6 +17,8 @@ PATIENCE_S = 0.4
 LIMIT_S = 4.0
 WORKING_LIMIT_S = 12.0
 """The limit while a program works behind a still screen."""
+EXTENSION_S = 2.0
+"""What such a program gets for its drawing, once it has done."""
 RESTLESS_LIMIT_S = 0.7
 """The limit while an animation that outlasted the last wait is still playing."""
 
@@ -35,7 +37,7 @@ class Settler:
         self._acted_at = time.monotonic()
 
     def wait(self, camera: Camera, pace: Pace, patient: bool) -> tuple[Frame, bool]:
-        """The last frame, and whether it was at rest."""
+        """The last frame, and whether the screen and every program were at rest."""
         before, self._before = self._before, None
         started = stirred = changed = time.monotonic()
         limit = (RESTLESS_LIMIT_S if self._restless else LIMIT_S) * pace.slowness
@@ -54,11 +56,12 @@ class Settler:
             if working and was_working:
                 stirred = now
                 if not self._restless and now - changed > pace.slowness:
-                    limit = max(limit, min(now - started + 2, WORKING_LIMIT_S * pace.slowness))
+                    longer = now - started + EXTENSION_S * pace.slowness
+                    limit = max(limit, min(longer, WORKING_LIMIT_S * pace.slowness))
             waited = answered or now - self._acted_at >= PATIENCE_S * pace.slowness
             if waited and not working and now - stirred >= QUIET_S * pace.slowness:
                 self._restless = False
-                return frame, True
+                return frame, not ACTIVITY.any_restless()
         self._restless = True
         ACTIVITY.give_up_on(working)
         return frame, False
