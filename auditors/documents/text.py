@@ -4,8 +4,6 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from charset_normalizer import from_bytes
-
 from longdesk.auditors.documents.document import (
     Document,
     Line,
@@ -16,10 +14,8 @@ from longdesk.auditors.documents.document import (
     numbered,
 )
 from longdesk.core.errors import ToolError
+from longdesk.vm.text import LINE_ENDS, count_line_ends, encoding_of
 
-# Among more code pages than these the library only guesses, and a wrong guess is false evidence.
-ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
-LINE_ENDS = {"\r\n": "CRLF", "\n": "LF", "\r": "CR"}
 # Office XML is one endless line. These tags start a paragraph, row, shape or style.
 XML_BLOCK = re.compile(
     r"(?<=>)(?=<(?:w:(?:p|tr|style|sectPr|num|abstractNum)|row|si|xf|dxf|p:(?:sp|pic)|c:ser"
@@ -39,8 +35,7 @@ def read(source: Source) -> Document:
         return _bytes(data, source)
     marked = text.startswith("\ufeff")
     text = text.removeprefix("\ufeff")
-    ends = {"\r\n": text.count("\r\n")}
-    ends |= {end: text.count(end) - ends["\r\n"] for end in "\n\r"}
+    ends = count_line_ends(text)
     text = text.replace("\r\n", "\n").replace("\r", "\n")
     split = source.is_member and text.startswith("<?xml")
     lines = (XML_BLOCK.sub("\n", text) if split else text).removesuffix("\n").split("\n")
@@ -48,7 +43,7 @@ def read(source: Source) -> Document:
         f"Text, {counted(len(lines), 'line')}",
         counted(len(data), "byte"),
         encoding + " with a byte-order mark" * marked,
-        " and ".join(LINE_ENDS[end] for end, count in ends.items() if count),
+        " and ".join(name for end, name in LINE_ENDS.items() if ends[end]),
         "split at its main tags" if split else "no final newline" * (not text.endswith("\n")),
     )
     return Document(summary, [numbered("text", "", lines, show_tail=not split)])
@@ -66,8 +61,7 @@ def _decoded(data: bytes, asked: str | None) -> tuple[str, str]:
             return data.decode(asked, "backslashreplace"), f"read as {asked}"
         except (LookupError, ValueError) as error:
             raise ToolError(f"{asked!r} is not a text encoding") from error
-    matches = from_bytes(data, cp_isolation=ENCODINGS, threshold=100, preemptive_behaviour=False)
-    encoding = min((match.encoding for match in matches), key=ENCODINGS.index, default=None)
+    encoding = encoding_of(data)
     text = data.decode(encoding or "utf_8", "backslashreplace")
     if encoding in (None, "cp1252"):
         return text, f"not UTF-8: read as {encoding or 'escapes'} (give `encoding` if it is wrong)"

@@ -3,6 +3,7 @@
 import hashlib
 import posixpath
 import re
+import unicodedata
 from collections.abc import Callable
 from itertools import islice
 from typing import Literal, Self
@@ -117,7 +118,8 @@ class Editor:
         old, reveal = self._read(path), self._secrets.reveal
         if params.command == "create":
             file = TextFile.decode(old or b"") or TextFile()
-            data = file.encode(file.adapted(reveal(params.file_text or "")))
+            text = reveal(params.file_text or "").removeprefix(file.bom)
+            data = file.encode(file.adapted(text))
             self._save(path, data, old)
             done = f"Created {path}" if old is None else f"Replaced all of {path}"
             return f"{done} ({', '.join(filter(None, (f'{len(data):,} bytes', file.form)))})."
@@ -184,8 +186,11 @@ def _find(text: str, wanted: str) -> list[tuple[int, int]]:
 
 
 def _why_not_found(text: str, wanted: str) -> str:
-    nearly = "".join(wanted.split()) in "".join(text.split())
-    hint = "It differs only in spaces, tabs or line breaks. " if nearly else ""
+    hint = ""
+    if "".join(wanted.split()) in "".join(text.split()):
+        hint = "It differs only in spaces, tabs or line breaks. "
+    elif unicodedata.normalize("NFC", wanted) in unicodedata.normalize("NFC", text):
+        hint = "It looks the same, but its accents are stored differently: leave them out of it. "
     return f"old_str is not in the file. {hint}Nothing was changed. View the file and copy from it."
 
 

@@ -1,15 +1,14 @@
 """A file's text, with what it takes to write every untouched byte back as it was."""
 
+import codecs
 import re
 from dataclasses import dataclass
 
 from longdesk.core.errors import ToolError
+from longdesk.vm.text import LINE_ENDS, count_line_ends, encoding_of
 
 BOM = "\ufeff"
-# UTF-32 first: its little-endian mark starts with UTF-16's.
-MARKED = ("utf-32-le", "utf-32-be", "utf-16-le", "utf-16-be", "utf-8")
 NEWLINE = re.compile(r"\r\n|\n|\r")
-NEWLINE_NAMES = {"\r\n": "CRLF", "\r": "CR"}
 
 
 @dataclass(frozen=True)
@@ -22,28 +21,27 @@ class TextFile:
     @classmethod
     def decode(cls, data: bytes) -> "TextFile | None":
         """None if it is not text."""
-        marked = [name for name in MARKED if data.startswith(BOM.encode(name))]
-        for encoding in marked[:1] or ["utf-8", "cp1252", "latin-1"]:
-            try:
-                text = data.decode(encoding)
-            except UnicodeDecodeError:
-                continue
-            bom = BOM if marked else ""
-            return None if "\0" in text else cls(text.removeprefix(bom), encoding, bom)
-        return None
+        # Latin-1 gives back every byte of a code page that is not known.
+        encoding = (encoding_of(data) or "latin-1").replace("_", "-")
+        if encoding in ("utf-16", "utf-32"):
+            encoding += "-le" if data[0] == 0xFF else "-be"
+        text = data.decode(encoding)
+        bom = BOM if text.startswith(BOM) else ""
+        damaged = not bom and data.startswith((codecs.BOM_UTF8, codecs.BOM_LE, codecs.BOM_BE))
+        return None if damaged or "\0" in text else cls(text.removeprefix(bom), encoding, bom)
 
     @property
     def newline(self) -> str:
         """The commonest line ending."""
-        pairs = self.text.count("\r\n")
-        counts = {end: self.text.count(end) - pairs for end in "\n\r"} | {"\r\n": pairs}
+        counts = count_line_ends(self.text)
         return max(counts, key=counts.__getitem__)
 
     @property
     def form(self) -> str:
         """How it differs from plain UTF-8 with LF, if it does."""
         encoding = "" if self.encoding == "utf-8" and not self.bom else self.encoding.upper()
-        parts = (encoding, "BOM" if self.bom else "", NEWLINE_NAMES.get(self.newline))
+        newline = "" if self.newline == "\n" else LINE_ENDS[self.newline]
+        parts = (encoding, "BOM" if self.bom else "", newline)
         return ", ".join(filter(None, parts))
 
     def adapted(self, text: str) -> str:
@@ -52,7 +50,7 @@ class TextFile:
 
     def encode(self, text: str) -> bytes:
         try:
-            return (self.bom + text.removeprefix(self.bom)).encode(self.encoding)
+            return (self.bom + text).encode(self.encoding)
         except UnicodeEncodeError as error:
             raise ToolError(
                 f"The file is in {self.encoding}, which cannot hold "

@@ -1,5 +1,5 @@
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from pydantic import ValidationError
 
@@ -50,6 +50,7 @@ def test_every_command_keeps_encoding_line_endings_and_mode(cli, files, encoding
 
 @settings(derandomize=True, deadline=None)
 @given(st.sampled_from([b"", b"\xef\xbb\xbf", b"\xff\xfe", b"\xfe\xff"]), st.binary())
+@example(b"\xef\xbb\xbf", b"\xef\xbb\xbfmarked twice")
 def test_whatever_is_read_as_text_is_written_back_the_same(mark, data):
     file = TextFile.decode(mark + data)
     assert file is None or file.encode(file.text) == mark + data
@@ -82,9 +83,11 @@ def test_insert_adds_whole_lines(cli, files, before, line, text, after):
         (b"a\nb\na\n", {"old_str": "a", "new_str": "c"}, "more than once, as at lines 1, 3"),
         (b"aaa", {"old_str": "aa", "new_str": "c"}, "more than once"),
         (b"a\tb", {"old_str": "a b", "new_str": "c"}, "differs only in spaces"),
+        ("cafe\u0301".encode(), {"old_str": "café", "new_str": "c"}, "accents are stored"),
         (b"a", {"old_str": "z", "new_str": "c"}, "not in the file"),
         (b"a", {"old_str": "", "new_str": "c"}, "is empty"),
         (b"caf\xe9", {"old_str": "caf", "new_str": "日"}, "cp1252, which cannot hold '日'"),
+        (b"\xef\xbb\xbfa\xe9", {"old_str": "a", "new_str": "é"}, "not a text file"),
         (b"PK\0\0a", {"old_str": "a", "new_str": "b"}, "not a text file"),
         (b"a\n", {"insert_line": 2, "insert_text": "b"}, "from 0 to 1"),
         (b"a\n", {"insert_line": -1, "insert_text": "b"}, "from 0 to 1"),
