@@ -16,6 +16,7 @@ from longdesk.auditors.documents.document import (
     quoted,
 )
 from longdesk.auditors.documents.markup import (
+    PARAGRAPH_LEGEND,
     Element,
     Run,
     attributes,
@@ -24,6 +25,7 @@ from longdesk.auditors.documents.markup import (
     children,
     described,
     local,
+    outermost,
     paragraph,
     parse,
     texts,
@@ -44,7 +46,6 @@ CHANGES = {
 STORIES = {"header": "headers", "footer": "footers"} | {
     name: name for name in ("footnotes", "endnotes", "comments")
 }
-LEGEND = 'Lines are [style, settings; font settings] text {"span": its own settings}'
 
 
 def read(source: Source) -> Document:
@@ -65,7 +66,7 @@ def read(source: Source) -> Document:
     parts.append(formatting("styles", "Page layout and the styles in use", lambda: layout))
     paragraphs, tables = (len(children(body, tag)) for tag in ("p", "tbl"))
     summary = f"Word document, {counted(paragraphs, 'paragraph')}, {counted(tables, 'table')}"
-    return Document(f"{summary}. {LEGEND}", parts)
+    return Document(f"{summary}. {PARAGRAPH_LEGEND}", parts)
 
 
 class _Styles:
@@ -169,14 +170,14 @@ class _Story:
 
     def _table(self, table: Element) -> Iterator[str]:
         self._tables += 1
-        name, rows = f"table {self._tables}", children(table, "tr")
+        name, rows = f"table {self._tables}", outermost(table, "tr")
         style = value(table, "tblPr/tblStyle")
         size = (
             f"{counted(len(rows), 'row')} × {counted(len(children(table, 'tblGrid/*')), 'column')}"
         )
         yield f"({listed(name, size, style and 'style ' + self._styles.name(style))})"
         for number, row in enumerate(rows, 1):
-            cells = children(row, "tc") + children(row, "sdt/sdtContent/tc")
+            cells = outermost(row, "tc")
             yield f"({name} row {number}) " + " | ".join(map(self._cell, cells))
 
     def _cell(self, cell: Element) -> str:

@@ -20,6 +20,7 @@ NOISE = re.compile(
 )
 EMU_PER_CM = 360_000
 SPAN_QUOTE = 40
+PARAGRAPH_LEGEND = 'Lines are [style, settings; font settings] text {"span": its own settings}'
 
 
 def parse(data: bytes) -> Element:
@@ -42,6 +43,15 @@ def child(element: Element | None, path: str) -> Element | None:
 
 def children(element: Element | None, path: str) -> list[Element]:
     return [] if element is None else element.findall(re.sub(r"([\w-]+)", r"{*}\1", path))
+
+
+def outermost(element: Element, tag: str) -> list[Element]:
+    """In order, through whatever wraps them: a table's rows, but not those of a table in it."""
+    return [
+        found
+        for inner in element
+        for found in ([inner] if local(inner.tag) == tag else outermost(inner, tag))
+    ]
 
 
 def value(element: Element | None, path: str) -> str:

@@ -17,6 +17,7 @@ from longdesk.auditors.documents.markup import (
     children,
     described,
     local,
+    outermost,
     paragraph,
     parse,
     settings,
@@ -213,7 +214,7 @@ class Story:
     def _table(self, table: Element) -> Iterator[str]:
         self._tables += 1
         name = f"table {self._tables}"
-        rows = children(table, "table-header-rows/table-row") + children(table, "table-row")
+        rows = outermost(table, "table-row")
         yield f"({name}, {counted(len(rows), 'row')})"
         for number, row in enumerate(rows, 1):
             cells = (" ¶ ".join(self.blocks(cell)) for cell in children(row, "table-cell"))

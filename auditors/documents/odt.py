@@ -10,11 +10,10 @@ from longdesk.auditors.documents.document import (
     listed,
     numbered,
 )
-from longdesk.auditors.documents.markup import attributes, child, children, local
+from longdesk.auditors.documents.markup import PARAGRAPH_LEGEND, attributes, child, children, local
 from longdesk.auditors.documents.odf import Package, Story, Styles, plain
 
 PAGE = "page-width page-height print-orientation margin-top margin-right margin-bottom margin-left"
-LEGEND = 'Lines are [style, settings; font settings] text {"span": its own settings}'
 
 
 def read(source: Source) -> Document:
@@ -40,7 +39,8 @@ def read(source: Source) -> Document:
     parts += [numbered("changes", "Tracked changes", changes)] * bool(changes)
     layout = [*_pages(package), *styles.definitions()]
     parts.append(formatting("styles", "Page layout and the styles in use", lambda: layout))
-    return Document(f"OpenDocument text, {counted(len(lines), 'block')}. {LEGEND}", parts)
+    summary = f"OpenDocument text, {counted(len(lines), 'block')}. {PARAGRAPH_LEGEND}"
+    return Document(summary, parts)
 
 
 def _pages(package: Package) -> Iterator[str]:

@@ -60,6 +60,21 @@ def deck(tmp_path_factory):
     return path
 
 
+def test_a_table_keeps_the_rows_and_cells_that_are_in_content_controls(read, tmp_path):
+    document = docx.Document()
+    table = document.add_table(2, 2)
+    for cell, text in zip((cell for row in table.rows for cell in row.cells), "abcd", strict=True):
+        cell.text = text
+    for element in table.cell(0, 0)._tc, table.rows[1]._tr:
+        element.addprevious(control := parse_xml(f"<w:sdt {nsdecls('w')}><w:sdtContent/></w:sdt>"))
+        control[0].append(element)
+    document.save(path := tmp_path / "form.docx")
+    assert read(path, view="content").lines[1:] == (
+        "(table 1 row 1) [Normal] a | [Normal] b",
+        "(table 1 row 2) [Normal] c | [Normal] d",
+    )
+
+
 def test_docx(read, letter):
     text = read(letter).text
     for expected in [
