@@ -64,10 +64,14 @@ def archive() -> bytes:
     return buffer.getvalue()
 
 
+def starter(module: str) -> str:
+    """Python that runs a guest module's `main`. Its first argument is the bundle's folder."""
+    return (
+        "import os, sys; sys.path.insert(0, os.path.expanduser(sys.argv.pop(1))); "
+        f"from longdesk_guest.{module} import main; main()"
+    )
+
+
 def command(folder: str, *arguments: str) -> list[str]:
     """Starts the guest program from a bundle in `folder`, whatever the guest's own settings."""
-    start = (
-        "import os, sys; sys.path.insert(0, os.path.expanduser(sys.argv.pop(1))); "
-        "from longdesk_guest.main import main; main()"
-    )
-    return ["python3", "-I", "-X", "utf8", "-c", start, folder, *arguments]
+    return ["python3", "-I", "-X", "utf8", "-c", starter("main"), folder, *arguments]

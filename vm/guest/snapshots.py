@@ -10,6 +10,7 @@ import stat
 import subprocess
 from collections.abc import Iterator
 from contextlib import closing, suppress
+from functools import cache
 from typing import Any
 
 from .files import remove, stamp
@@ -62,13 +63,9 @@ class Store:
         self.stamps = stamps
 
 
-_stores: list[Store] = []
-
-
+@cache
 def _store() -> Store:
-    if not _stores:
-        _stores.append(Store())
-    return _stores[0]
+    return Store()
 
 
 def _walk() -> Iterator[tuple[str, os.stat_result]]:

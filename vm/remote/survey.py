@@ -6,14 +6,10 @@ import paramiko
 from pydantic import BaseModel, ValidationError
 
 from longdesk.core.errors import MachineError, UsageError
-from longdesk.vm import ssh
+from longdesk.vm import bundle, ssh
 from longdesk.vm.unconfined import NO_DISPLAY, WAYLAND
 
 TIMEOUT_S = 30
-DISCOVER = (
-    "import os, sys; sys.path.insert(0, os.path.expanduser(sys.argv.pop(1))); "
-    "from longdesk_guest.discovery import main; main()"
-)
 
 
 class Display(BaseModel):
@@ -36,7 +32,9 @@ class Survey:
 
 def survey(transport: paramiko.Transport, bundle_folder: str, wanted: str, name: str) -> Survey:
     """`wanted` is the display in the address."""
-    output = ssh.run_python(transport, TIMEOUT_S, DISCOVER, bundle_folder, wanted)
+    output = ssh.run_python(
+        transport, TIMEOUT_S, bundle.starter("discovery"), bundle_folder, wanted
+    )
     try:
         found = Findings.model_validate_json(output.strip().rpartition("\n")[2])
     except ValidationError as error:
