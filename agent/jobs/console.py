@@ -86,7 +86,9 @@ class BatchDisplay(Progress):
         self._passed += result.passed
         self._errors += result.state == "error"
         advance = int(result.state != "unfinished")
-        self._bar.update(self._task, advance=advance, passed=self._passed, errors=self._errors)
+        self._bar.update(
+            self._task, advance=advance, passed=self._passed, errors=self._errors, refresh=True
+        )
         mark = "error" if result.error else tables.points(result.score)
         colour = COLOURS[tables.tone(result)]
         said = one_line(result.error or tables.outcome(result), 300)
