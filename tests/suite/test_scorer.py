@@ -153,6 +153,8 @@ def check(folder, rules):
         ([], {"func": "c.py:other"}, "defines no function other"),
         ([], {"weights": [1, 2]}, "1 in func but 2 in weights"),
         ([], {"weights": [0]}, "no check with a weight above 0"),
+        ([], {"_note": "Mine.", "weight": [2]}, "The evaluator takes no key weight"),
+        ([step("launch", command="ls") | {"shell": True}], {}, "launch takes no key shell"),
         ([], {"conj": "mean"}, "conj"),
         ([], {"expected": None}, "lacks its expected"),
     ],
@@ -219,3 +221,9 @@ def test_a_metric_reads_a_file_however_it_was_saved(metric, expected, right, wro
 def test_rules_that_would_pass_anything_are_refused(rules):
     with pytest.raises(ValueError, match="take a list"):
         METRICS["check_include_exclude"]("cba", rules)
+
+
+@pytest.mark.parametrize(("metric", "expected"), [("match_in_list", "yes"), ("exact_match", 5)])
+def test_a_rule_of_the_wrong_type_is_refused_rather_than_scored(metric, expected):
+    with pytest.raises(ValueError, match="its rule"):
+        METRICS[metric]("", {"expected": expected})

@@ -22,11 +22,14 @@ def _strings(rules: Rules, *keys: str) -> list[list[str]]:
 
 
 def exact_match(result: Path | str, rules: Rules) -> bool:
-    return bool(_text(result) == rules["expected"])
+    if not isinstance(expected := rules["expected"], str):
+        raise ValueError("its rule expected takes text, in quotes")
+    return _text(result) == expected
 
 
 def match_in_list(result: Path | str, rules: Rules) -> bool:
-    return _text(result) in rules["expected"]
+    (allowed,) = _strings(rules, "expected")
+    return _text(result) in allowed
 
 
 def is_in_list(result: Path | str, rules: Rules) -> bool:

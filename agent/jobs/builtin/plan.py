@@ -81,6 +81,9 @@ def local_files(task: Task) -> list[Path]:
 def plan_of(task: Task) -> Plan:
     if (lacks := unsupported(task)) or task.evaluator is None:
         raise ExaminerError(f"The built-in scorer lacks {', '.join(lacks)}.")
+    for step in task.steps:
+        _refuse_other_keys(step, f"The step {step.type}")
+    _refuse_other_keys(task.evaluator, "The evaluator", *Weighing.model_fields)
     config, postconfig = (
         [_valid(STEPS[step.type], step.parameters, f"The step {step.type}") for step in steps]
         for steps in (task.config, task.evaluator.postconfig)
@@ -93,6 +96,13 @@ def plan_of(task: Task) -> Plan:
     compared = _files(task, [getter for check in checks for getter in check.getters])
     needed = sorted({*scripts, *uploaded, *compared})
     return Plan(config, postconfig, checks, task.evaluator.conj, needed)
+
+
+def _refuse_other_keys(part: written.Extensible, subject: str, *known: str) -> None:
+    """A misspelt one would change a score without a word. One that starts with _ is a note."""
+    for key in part.model_extra or ():
+        if key not in known and not key.startswith("_"):
+            raise ExaminerError(f"{subject} takes no key {key}.")
 
 
 def _checks(task: Task, evaluator: written.Evaluator) -> list[Check]:
