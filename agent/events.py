@@ -58,6 +58,8 @@ class MachineStarted(Frozen):
     home: str
     screen: bool
     checkpoints: bool
+    windows: tuple[str, ...] = ()
+    """The titles of those that were already open."""
 
 
 class InputsAdded(Frozen):

@@ -53,6 +53,7 @@ class Workspace:
             home=computer.home,
             screen=computer.has_screen,
             checkpoints=self.machine.abilities.checkpoints,
+            windows=self._open_windows(),
         )
         if self._ledger.machine:
             self._journal.append(started)
@@ -157,6 +158,13 @@ class Workspace:
                 }
             )
         outputs.list_removals(ledger.net_changes)
+
+    def _open_windows(self) -> tuple[str, ...]:
+        """Not of the user's own desktop, whose other windows are none of a manager's business."""
+        if self.machine.abilities.confined and self.computer.has_screen:
+            with suppress(ToolError):
+                return tuple(window.title for window in Desktop(self.computer).windows())
+        return ()
 
     def _under_home(self, paths: Iterable[str]) -> list[str]:
         home = self._journal.secrets.hide(self.computer.home + "/")

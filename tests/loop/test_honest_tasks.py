@@ -4,6 +4,8 @@ import hashlib
 import itertools
 
 from longdesk.agent.demo.playbook import call, observations
+from longdesk.vm import shell
+from longdesk.vm.desktop import Desktop
 from tests.loop.conftest import eventually
 from tests.loop.parts import (
     checks,
@@ -78,6 +80,14 @@ def test_a_checksum_proves_a_record_until_the_file_changes(stage):
     )
     statuses = [then.status for then in stage.ledger.records["r1"].history]
     assert statuses == ["pending", "completed", "untrusted"]
+
+
+def test_the_manager_is_told_which_windows_are_already_open(stage, sandbox):
+    desktop = Desktop(computer := sandbox.start())
+    shell.run(computer, "setsid -f xterm -T 'Budget 2025' -e sleep 600 >/dev/null 2>&1", timeout=60)
+    eventually(desktop.windows)
+    stage.play(machine=sandbox)
+    assert "open when the run started: Budget 2025\n" in stage.briefs("manager")[0]
 
 
 def test_one_file_edited_over_ten_rounds(stage):
