@@ -9,10 +9,13 @@ import sys
 import time
 from collections.abc import Callable, Iterable
 from contextlib import suppress
+from operator import itemgetter
 from typing import NamedTuple
 
 HAS_PROC = sys.platform == "linux"
 KERNEL_THREAD = 0x200000
+STAT_NUMBERS = itemgetter(1, 6, 16, 17, 19, 20)
+"""Where those of `Stat` are, counted from the state."""
 GRACE_S = 0.4
 KILL_ROUNDS = 25
 
@@ -49,11 +52,15 @@ def read_proc(pid: int, name: str) -> bytes:
 
 
 def read_stat(pid: int, thread: int | None = None) -> Stat | None:
-    head, _, tail = read_proc(pid, f"task/{thread}/stat" if thread else "stat").rpartition(b") ")
-    if not (fields := tail.split(None, 21)):
+    """In one read, since a wait for the screen asks this of every process many times over."""
+    path = f"/proc/{pid}/task/{thread}/stat" if thread else f"/proc/{pid}/stat"
+    try:
+        with open(path, "rb", buffering=0) as file:
+            head, _, tail = file.read(1024).rpartition(b") ")
+        fields = tail.split(None, 21)
+        return Stat(head.partition(b"(")[2], fields[0], *map(int, STAT_NUMBERS(fields)))
+    except (OSError, IndexError):
         return None
-    numbers = (int(fields[at]) for at in (1, 6, 16, 17, 19, 20))
-    return Stat(head.partition(b"(")[2], fields[0], *numbers)
 
 
 def ids_in(folder: str) -> list[int]:
