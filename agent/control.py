@@ -15,6 +15,14 @@ POLL_S = 0.05
 YES = {"y", "yes", "ok", "okay", "approve", "approved", "go ahead", "yes please"}
 
 
+def is_yes(text: str) -> bool:
+    return text.strip(" .!\n").casefold() in YES
+
+
+def has_unread_answer(journal: Journal) -> bool:
+    return bool(journal.query("SELECT 1 FROM inbox WHERE kind IN ('message', 'approve')"))
+
+
 class Control:
     def __init__(
         self, journal: Journal, ledger: Ledger, stop: threading.Event | None = None
@@ -74,11 +82,17 @@ class Control:
         """They were meant for the run's last owner."""
         self._journal.query("DELETE FROM inbox WHERE kind IN ('stop', 'pause', 'unpause')")
 
+    def ask(self, question: events.Asked) -> None:
+        """Not while a message is unread, or a yes to something else would pass for the answer."""
+        with self._journal.transaction():
+            if not has_unread_answer(self._journal):
+                self._journal.append(question)
+
     def take_messages(self) -> None:
         query = "SELECT id, kind, text FROM inbox WHERE kind IN ('message', 'approve') ORDER BY id"
         for id, kind, text in self._journal.query(query):
             question = self._ledger.question
-            agrees = kind == "approve" or text.strip(" .!\n").casefold() in YES
+            agrees = kind == "approve" or is_yes(text)
             with self._journal.transaction() as db:
                 db.execute("DELETE FROM inbox WHERE id = ?", (id,))
                 if question and question.approval and agrees:

@@ -42,7 +42,7 @@ class Loop:
             case GoBack(to_round):
                 self.workspace.roll_back(to_round)
             case events.Asked() as question:
-                self.record(question)
+                self.cast.control.ask(question)
             case AwaitAnswer(question):
                 if not self.await_answer(question):
                     return events.RunEnded(status="waiting", reply=question.question)
@@ -78,7 +78,8 @@ class Loop:
         if self._needs_approval(contract) and not self.ledger.approved:
             warning = "This cannot be undone. " if contract.irreversible else ""
             question = f"{warning}May this step run? {contract.goal}"
-            self.record(events.Asked(question=question, choices=("yes", "no"), approval=True))
+            asked = events.Asked(question=question, choices=("yes", "no"), approval=True)
+            self.cast.control.ask(asked)
             return
         self.workspace.checkpoint()
         execute(self.cast, self.workspace.computer, contract)

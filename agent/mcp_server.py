@@ -19,7 +19,7 @@ from mcp.server.mcpserver.exceptions import ToolError as McpError
 from mcp.types import ToolAnnotations
 from pydantic import BaseModel, Field
 
-from longdesk.agent.control import YES
+from longdesk.agent.control import has_unread_answer, is_yes
 from longdesk.agent.daemon import detach
 from longdesk.agent.ledger import Ledger
 from longdesk.agent.options import RunOptions
@@ -150,7 +150,7 @@ class Tools:
         with _opened(run) as found:
             while True:
                 # In this order: a message leaves the inbox and enters the journal in one step.
-                unread = _has_unread_answer(found)
+                unread = has_unread_answer(found.journal)
                 before = seen
                 for entry in found.journal.entries(after=seen):
                     ledger.apply(entry.event)
@@ -260,10 +260,11 @@ class Tools:
 
 def _send_message(run: Run, text: str) -> None:
     with run.journal.transaction():
-        # A yes left in the inbox would approve whichever step is asked for before it is read.
         question = Ledger.replay(run.journal).question
-        answers_the_manager = question and not question.approval and not _has_unread_answer(run)
-        if text.strip(" .!\n").casefold() in YES and not answers_the_manager:
+        answers_the_manager = (
+            question and not question.approval and not has_unread_answer(run.journal)
+        )
+        if is_yes(text) and not answers_the_manager:
             raise UsageError(
                 f"Nothing was sent: {text!r} would approve a step, which only your user can do. "
                 "If a step waits, call request_approval."
@@ -285,14 +286,10 @@ def _send_consent(run: Run, request: Request, consent: Consent) -> None:
 
 def _request_of(run: Run) -> Request:
     question = Ledger.replay(run.journal).question
-    if not (question and question.approval) or _has_unread_answer(run):
+    if not (question and question.approval) or has_unread_answer(run.journal):
         raise UsageError(f"No step of run {run.id} waits for approval.")
     asked = list(run.journal.entries(kinds=["asked"]))
     return Request(number=len(asked), question=question.question)
-
-
-def _has_unread_answer(run: Run) -> bool:
-    return bool(run.journal.query("SELECT 1 FROM inbox WHERE kind IN ('message', 'approve')"))
 
 
 def _wake(run: Run) -> None:

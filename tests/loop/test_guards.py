@@ -2,6 +2,7 @@
 
 import pytest
 
+from longdesk.agent.cast import Cast
 from longdesk.agent.demo.playbook import call, saying
 from longdesk.core.errors import UsageError
 from tests.loop.parts import (
@@ -190,6 +191,20 @@ def test_an_irreversible_step_on_a_networked_machine_waits_for_a_yes_each_time(s
     assert "did not approve" in stage.briefs("manager")[1]
     paid = stage.resume("Yes.", manager=[pays], cli=[WRITES_A], auditor=[finds_nothing()])
     assert (paid.status, paid.rounds) == ("waiting", 1)
+
+
+def test_a_yes_sent_before_the_question_approves_nothing(stage, monkeypatch):
+    early, check_budget = ["ok"], Cast.check_budget
+
+    def hears_a_yes_just_before_asking(cast):
+        if cast.ledger.plan and early:
+            stage.run.send("message", early.pop())
+        check_budget(cast)
+
+    monkeypatch.setattr(Cast, "check_budget", hears_a_yes_just_before_asking)
+    pays = [executes("Pay the bill", new=A, irreversible=True) for _ in range(2)]
+    summary = stage.play(network=True, manager=pays)
+    assert (early, summary.status, summary.approval, summary.rounds) == ([], "waiting", True, 0)
 
 
 def test_an_irreversible_step_that_cannot_reach_the_world_does_not_wait(stage):
