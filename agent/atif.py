@@ -155,7 +155,7 @@ def _call_id(event: events.ToolCalled | events.ToolReturned) -> str:
 
 def _metrics(usage: Usage) -> Json:
     return {
-        "prompt_tokens": usage.tokens - usage.output_tokens,
+        "prompt_tokens": usage.prompt_tokens,
         "completion_tokens": usage.output_tokens,
         "cached_tokens": usage.cache_read_tokens,
         "cost_usd": usage.cost_usd,

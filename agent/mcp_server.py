@@ -23,12 +23,11 @@ from longdesk.agent.control import has_unread_answer, is_yes
 from longdesk.agent.daemon import detach
 from longdesk.agent.ledger import Ledger
 from longdesk.agent.options import RunOptions
-from longdesk.agent.runner import machine_settings, preflight
+from longdesk.agent.runner import preflight_run
 from longdesk.agent.store import Run, RunStore
 from longdesk.agent.summary import RunStatus, RunSummary
 from longdesk.auditors.documents import ReadRequest, render
 from longdesk.core.errors import LongdeskError, ToolError, UsageError
-from longdesk.vm.machines import open_machine
 
 POLL_S = 0.2
 MOST_FILES = 200
@@ -229,8 +228,7 @@ class Tools:
         paths = [self._allowed(name) for name in inputs]
         with closing(RunStore().create(task, self._options, paths)) as run:
             try:
-                settings = machine_settings(run.options, run.folder / "machine")
-                preflight(run.options, open_machine(run.options.machine, settings))
+                preflight_run(run)
             except UsageError:
                 run.delete()
                 raise

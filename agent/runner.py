@@ -74,6 +74,13 @@ def preflight(options: RunOptions, machine: Machine) -> Adapters:
     return load_adapters(options)
 
 
+def preflight_run(run: Run) -> None:
+    """For a run that another process will carry on, where a refusal would reach nobody."""
+    options = run.options
+    settings = machine_settings(options, run.folder / "machine")
+    preflight(options, open_machine(options.machine, settings))
+
+
 def carry_on(
     run: Run,
     machine: Machine | None = None,

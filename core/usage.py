@@ -16,9 +16,12 @@ class Usage(BaseModel):
     """None when the price is unknown, which is not the same as free."""
 
     @property
+    def prompt_tokens(self) -> int:
+        return self.input_tokens + self.cache_read_tokens + self.cache_write_tokens
+
+    @property
     def tokens(self) -> int:
-        cached = self.cache_read_tokens + self.cache_write_tokens
-        return self.input_tokens + cached + self.output_tokens
+        return self.prompt_tokens + self.output_tokens
 
     def __add__(self, other: "Usage") -> "Usage":
         ours, theirs = self.cost_usd, other.cost_usd

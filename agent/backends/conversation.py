@@ -9,9 +9,8 @@ from longdesk.agent import events
 from longdesk.agent.backends import handover
 from longdesk.agent.backends.faults import Flight, with_retries
 from longdesk.agent.backends.handover import Limits, Load
-from longdesk.agent.backends.tokens import content_of
 from longdesk.agent.episode import Episode, EpisodeEnded
-from longdesk.core.tool import Content, ToolCall, ToolResult
+from longdesk.core.tool import Content, ToolCall, ToolResult, content_of
 from longdesk.core.usage import Usage
 
 IDLE_TURNS = 3

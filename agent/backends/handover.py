@@ -9,9 +9,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from longdesk.agent.backends.tokens import BYTES_PER_TOKEN, call_text, content_of, estimate
+from longdesk.agent.backends.tokens import BYTES_PER_TOKEN, call_text, estimate
 from longdesk.agent.episode import Episode
-from longdesk.core.tool import Content, Image, ToolCall, ToolResult
+from longdesk.core.tool import Content, Image, ToolCall, ToolResult, content_of
 
 WARN_AT_SHARE = 0.85
 ACCOUNT_CHARACTERS = 40_000

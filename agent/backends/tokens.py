@@ -2,12 +2,11 @@
 
 import json
 import math
-from collections.abc import Iterable
 from typing import Any
 
 from longdesk.agent.backends.schemas import plain_schema
 from longdesk.agent.episode import Episode
-from longdesk.core.tool import Content, Image, ToolCall, ToolResult
+from longdesk.core.tool import Content, Image, ToolCall
 from longdesk.core.usage import Usage
 from longdesk.core.vision import image_tokens
 
@@ -19,7 +18,7 @@ def priced(usage: Usage, model: str, provider: str, url: str | None = None) -> U
     import genai_prices  # slow to import, and not every backend has prices
 
     counts = genai_prices.Usage(
-        input_tokens=usage.tokens - usage.output_tokens,
+        input_tokens=usage.prompt_tokens,
         cache_read_tokens=usage.cache_read_tokens,
         cache_write_tokens=usage.cache_write_tokens,
         output_tokens=usage.output_tokens,
@@ -53,10 +52,3 @@ def call_text(call: ToolCall) -> str:
     if isinstance(call.arguments, str):
         return f"{call.name} {call.arguments}"
     return f"{call.name} {json.dumps(call.arguments, ensure_ascii=False)}"
-
-
-def content_of(results: Iterable[ToolResult]) -> list[str | Image]:
-    content: list[str | Image] = []
-    for result in results:
-        content += [result.text, *result.images]
-    return content

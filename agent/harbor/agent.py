@@ -129,7 +129,7 @@ def _nobody() -> Callable[[events.Asked], str | None]:
 def _report(run: Run, context: AgentContext) -> None:
     summary = run.summary()
     usage = sum(summary.usage.values(), Usage())
-    context.n_input_tokens = usage.tokens - usage.output_tokens
+    context.n_input_tokens = usage.prompt_tokens
     context.n_cache_tokens = usage.cache_read_tokens
     context.n_output_tokens = usage.output_tokens
     context.cost_usd = usage.cost_usd

@@ -23,10 +23,10 @@ from longdesk.agent.backends.agents.program import Exited, Program
 from longdesk.agent.backends.conversation import IDLE_TURNS, NUDGE, early_end
 from longdesk.agent.backends.faults import HttpFailure, Transient
 from longdesk.agent.backends.schemas import Json
-from longdesk.agent.backends.tokens import call_text, content_of, estimate, estimate_setup
+from longdesk.agent.backends.tokens import call_text, estimate, estimate_setup
 from longdesk.agent.episode import Episode, EpisodeEnded
 from longdesk.core.errors import ProviderError
-from longdesk.core.tool import Content, ToolCall, ToolResult
+from longdesk.core.tool import Content, ToolCall, ToolResult, content_of
 from longdesk.core.usage import Usage
 
 PREFIX = f"mcp__{SERVER_NAME}__"

@@ -18,10 +18,10 @@ from longdesk.agent.backends.gpt.chat import Chat
 from longdesk.agent.backends.gpt.dialect import Answer, Dialect
 from longdesk.agent.backends.gpt.responses import Responses
 from longdesk.agent.backends.handover import Limits
-from longdesk.agent.backends.tokens import call_text, content_of, estimate, estimate_setup, priced
+from longdesk.agent.backends.tokens import call_text, estimate, estimate_setup, priced
 from longdesk.agent.episode import Episode
 from longdesk.core.errors import ProviderError, UsageError
-from longdesk.core.tool import Content, ToolResult
+from longdesk.core.tool import Content, ToolResult, content_of
 from longdesk.core.usage import Usage
 
 SILENCE_S = 240  # nothing is sent while a model reasons, or a local server reads the prompt

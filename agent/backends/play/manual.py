@@ -17,9 +17,10 @@ from longdesk.agent.backends.play.mailbox import (
 from longdesk.agent.backends.play.recording import Turn, append_turn
 from longdesk.agent.backends.play.witness import paths_shown
 from longdesk.agent.backends.schemas import plain_schema
-from longdesk.agent.backends.tokens import call_text, content_of, estimate, estimate_setup
+from longdesk.agent.backends.tokens import call_text, estimate, estimate_setup
 from longdesk.agent.episode import Episode
 from longdesk.core.errors import Interruption, LongdeskError
+from longdesk.core.tool import content_of
 from longdesk.core.usage import Usage
 
 LONGEST_RECORDED_PAUSE_S = 2.0

@@ -89,12 +89,10 @@ def resume(
 def _detach(run: "Run", as_json: bool, *, new: bool) -> None:
     from longdesk.agent.cli.results import print_result
     from longdesk.agent.daemon import detach
-    from longdesk.agent.runner import machine_settings, preflight
-    from longdesk.vm.machines import open_machine
+    from longdesk.agent.runner import preflight_run
 
     try:
-        settings = machine_settings(run.options, run.folder / "machine")
-        preflight(run.options, open_machine(run.options.machine, settings))
+        preflight_run(run)
         link = detach(run)
     except UsageError:
         if new:
