@@ -1,5 +1,6 @@
 """What an edit changed in a file, so that a small wrong change in a long document stands out."""
 
+import re
 from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
 from pathlib import Path
@@ -9,8 +10,9 @@ from longdesk.auditors.paths import PathReader
 
 WHOLE = 200_000
 CONTEXT = 30
-MAX_LINES = 3000
-"""Comparing takes time in the square of this."""
+WORD = re.compile(r"\w{1,30}|\W")
+MAX_LINES, MAX_WORDS = 3000, 400
+"""Comparing takes time in the square of these, or worse."""
 
 
 def difference(reader: PathReader, name: str, before: Path, after: Path, room: int) -> str:
@@ -34,20 +36,34 @@ def _changes(old: Sequence[str], new: Sequence[str]) -> Iterator[str]:
         removed, added = old[start:end], new[new_start:new_end]
         if kind == "replace" and len(removed) == len(added):
             for before, after in zip(removed, added, strict=True):
-                yield "-" + _around_the_change(before, after)
-                yield "+" + _around_the_change(after, before)
+                yield from _around_the_changes(before, after)
         elif kind != "equal":
             yield from (*("-" + line for line in removed), *("+" + line for line in added))
 
 
-def _around_the_change(line: str, other: str) -> str:
-    """An app that renames a style on saving touches every paragraph, each in one place."""
-    start = max(0, _agreement(line, other) - CONTEXT)
-    same_end = _agreement(line[::-1], other[::-1])
-    end = min(len(line), max(len(line) - same_end, start + CONTEXT) + CONTEXT)
-    return "…" * (start > 0) + line[start:end] + "…" * (end < len(line))
+def _around_the_changes(before: str, after: str) -> tuple[str, str]:
+    """An app that renames a style on saving touches every paragraph, mostly in one place."""
+    old, new = _pieces(before, after), _pieces(after, before)
+    removed, added, matcher = "-", "+", SequenceMatcher(None, old, new, autojunk=False)
+    for kind, start, end, new_start, new_end in matcher.get_opcodes():
+        was, now = "".join(old[start:end]), "".join(new[new_start:new_end])
+        if kind == "equal":
+            head = was[:CONTEXT] if start or new_start else ""
+            tail = was[-CONTEXT:] if end < len(old) or new_end < len(new) else ""
+            was = now = min(was, f"{head}…{tail}", key=len)
+        removed, added = removed + was, added + now
+    return removed, added
 
 
-def _agreement(one: str, other: str) -> int:
+def _pieces(line: str, other: str) -> list[str]:
+    """The start and the end that both share, and word by word what lies between."""
+    words, others = WORD.findall(line), WORD.findall(other)
+    start = _agreement(words, others)
+    end = len(words) - _agreement(words[start:][::-1], others[start:][::-1])
+    between = words[start:end] if end - start <= MAX_WORDS else ["".join(words[start:end])]
+    return [piece for piece in ("".join(words[:start]), *between, "".join(words[end:])) if piece]
+
+
+def _agreement(one: Sequence[str], other: Sequence[str]) -> int:
     pairs = enumerate(zip(one, other, strict=False))
     return next((at for at, (a, b) in pairs if a != b), min(len(one), len(other)))

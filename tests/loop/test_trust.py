@@ -256,6 +256,18 @@ def test_the_auditor_is_shown_what_an_edit_changed_far_down_a_long_file(stage, t
     assert "Desktop/a.txt has changed" in closing
 
 
+def test_what_lies_between_two_changes_in_a_paragraph_is_left_out(stage, tmp_path):
+    (tmp_path / "a.txt").write_text(f"Normal {'same words ' * 50}44105\n")
+    stage.play(
+        inputs=[tmp_path / "a.txt"],
+        manager=[executes(new=A)],
+        cli=[runs("sed -i 's/Normal/Body/; s/4410/4725/' Desktop/a.txt")],
+        auditor=[finds_nothing()],
+    )
+    kept = " same words same words same wo…e words same words same words "
+    assert f"| -Normal{kept}44105\n| +Body{kept}47255" in stage.briefs("auditor")[0]
+
+
 def test_a_changed_paragraph_is_shown_only_around_its_change(stage, tmp_path):
     (tmp_path / "a.txt").write_text("x" * 200 + " 44105 " + "y" * 200)
     stage.play(
@@ -264,5 +276,5 @@ def test_a_changed_paragraph_is_shown_only_around_its_change(stage, tmp_path):
         cli=[runs("sed -i s/4410/4725/ Desktop/a.txt")],
         auditor=[finds_nothing()],
     )
-    shown = [f"…{'x' * 28} {number} {'y' * 28}…" for number in (44105, 47255)]
+    shown = [f"…{'x' * 29} {number} {'y' * 29}…" for number in (44105, 47255)]
     assert f"| -{shown[0]}\n| +{shown[1]}" in stage.briefs("auditor")[0]
