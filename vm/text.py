@@ -1,4 +1,4 @@
-"""How a guest's text file was saved."""
+"""How a text file was saved."""
 
 # Among more code pages than these the library only guesses, and a wrong guess is false evidence.
 ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import glob
 import os
 import shlex
 import signal
@@ -17,6 +16,7 @@ from contextlib import suppress
 from typing import Any
 
 from .operations import Call, Refusal, operation
+from .process_table import ids_in, read_stat
 
 MAX_OUTPUT = 4 * 2**20
 SAMPLE_S = 0.05
@@ -84,14 +84,12 @@ def settle(call: Call, seconds: float, slowness: float) -> bool:
 
 
 def _anything_busy() -> bool:
-    for process in glob.glob("/proc/[0-9]*"):
+    for pid in ids_in("/proc"):
         with suppress(OSError):
-            if process == f"/proc/{os.getpid()}" or os.stat(process).st_uid != os.getuid():
-                continue
-            for thread in os.listdir(f"{process}/task"):
-                with open(f"{process}/task/{thread}/stat", "rb") as status:
-                    if status.read().rpartition(b") ")[2][:1] in (b"R", b"D"):
-                        return True
+            if pid != os.getpid() and os.stat(f"/proc/{pid}").st_uid == os.getuid():
+                threads = (read_stat(pid, thread) for thread in ids_in(f"/proc/{pid}/task"))
+                if any(thread and thread.state in (b"R", b"D") for thread in threads):
+                    return True
     return False
 
 

@@ -8,6 +8,7 @@ import typer
 
 from longdesk.agent.cli.flags import Inputs, Json, NoDashboard, RunName, Yes, with_run_flags
 from longdesk.core.errors import UsageError
+from longdesk.vm.text import encoding_of
 
 if TYPE_CHECKING:
     from longdesk.agent.store import Run
@@ -15,8 +16,6 @@ if TYPE_CHECKING:
 app = typer.Typer()
 Detach = Annotated[bool, typer.Option("--detach", help="Hand it to the daemon, and return.")]
 MAX_TASK_FILE = 2**20
-# The first that fits is taken: by the library's own ranking, "a → b" in UTF-8 is Windows text.
-ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 
 
 @app.command()
@@ -106,8 +105,6 @@ def _detach(run: "Run", as_json: bool, *, new: bool) -> None:
 def text_of(argument: str) -> str:
     if not argument.startswith("@"):
         return argument
-    from charset_normalizer import from_bytes
-
     try:
         with Path(argument[1:]).expanduser().open("rb") as file:
             data = file.read(MAX_TASK_FILE)
@@ -115,8 +112,7 @@ def text_of(argument: str) -> str:
         raise UsageError(
             f"Cannot read {argument[1:]}: {error.strerror}. Check its path."
         ) from error
-    readings = from_bytes(data, cp_isolation=ENCODINGS, threshold=100, preemptive_behaviour=False)
-    text = str(min(readings, key=lambda reading: ENCODINGS.index(reading.encoding), default=""))
-    if "\0" in text or (data.strip() and not text):
+    encoding = encoding_of(data)
+    if encoding is None or "\0" in (text := data.decode(encoding)):
         raise UsageError(f"{argument[1:]} is not text. Save it as plain text in UTF-8.")
     return re.sub("\r\n?", "\n", text.removeprefix("\ufeff")).strip()
