@@ -76,7 +76,7 @@ def _in_worker(source: Source, limit: int, scratch: Path, check: Callable[[], No
     }
     (scratch / "job.json").write_text(json.dumps(job))
     code = _run_worker(scratch, check)
-    if code in (-signal.SIGXCPU, None):
+    if code is None or (code < 0 and code == -signal.SIGXCPU):  # Windows has no such signal.
         raise ToolError(f"it takes more than the limit of {limits.MAX_CPU_S} s to read")
     if code != 0:
         memory = limits.MAX_MEMORY // MB
@@ -94,6 +94,7 @@ def _run_worker(scratch: Path, check: Callable[[], None]) -> int | None:
         "PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path)),
         "TMPDIR": str(scratch),
         "OPENBLAS_NUM_THREADS": "1",  # openpyxl loads numpy, whose threads would use up the cap
+        "SYSTEMROOT": os.environ.get("SYSTEMROOT", ""),  # without which Windows starts no Python
     }
     deadline = time.monotonic() + limits.MAX_WALL_S
     with subprocess.Popen(

@@ -2,7 +2,7 @@
 
 import base64
 import json
-import resource
+import sys
 from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
@@ -32,8 +32,9 @@ def answer(job: dict[str, Any]) -> dict[str, Any]:
         return {"refusal": f"it is corrupt ({type(error).__name__}: {cause})"}
 
 
-def main() -> None:
-    job = json.loads(Path("job.json").read_bytes())
+def cap_resources(job: dict[str, Any]) -> None:
+    import resource
+
     for kind, caps in (
         (resource.RLIMIT_CPU, (job["cpu_s"], job["cpu_s"] + 2)),
         (resource.RLIMIT_AS, (job["memory"], job["memory"])),
@@ -41,6 +42,12 @@ def main() -> None:
     ):
         with suppress(ValueError):  # the host's own cap is lower
             resource.setrlimit(kind, caps)
+
+
+def main() -> None:
+    job = json.loads(Path("job.json").read_bytes())
+    if sys.platform != "win32":
+        cap_resources(job)
     text = json.dumps(answer(job), default=lambda data: base64.b64encode(data).decode())
     Path("answer.json").write_text(text)
 
