@@ -4,7 +4,7 @@ import ctypes
 import sys
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager, redirect_stdout
+from contextlib import closing, contextmanager
 
 GESTURE = "hold down both Shift keys"
 POLL_S = 0.03
@@ -28,7 +28,9 @@ def _both_shift_keys() -> Iterator[Probe]:
         from Xlib import XK
         from Xlib.display import Display
 
-        with redirect_stdout(None):
+        from longdesk.vm.guest.desktop.x11.connection import connecting
+
+        with connecting():
             display = Display()
         codes = [display.keysym_to_keycode(symbol) for symbol in (XK.XK_Shift_L, XK.XK_Shift_R)]
 

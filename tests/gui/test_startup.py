@@ -14,6 +14,7 @@ from pathlib import Path
 
 import pytest
 
+from longdesk.agent.jobs.osworld.actions import GuestActions
 from longdesk.core.errors import MachineLost, ToolError
 from longdesk.vm import bundle
 from longdesk.vm.computer import Computer
@@ -22,6 +23,16 @@ from longdesk.vm.link import Link
 from tests.gui.desk import eventually
 
 XLIBS = {"0.15": "python3-Xlib==0.15", "0.33": "python-xlib==0.33"}
+ON_THE_HOST = """
+import os, sys, threading
+sys.path.insert(0, sys.argv[1])
+import Xlib
+from longdesk.vm.guest.discovery import examine
+from longdesk.vm.stop_keys import StopKeys
+state, stop = examine(os.environ["DISPLAY"]), threading.Event()
+StopKeys(stop.set)
+print("%d.%d" % Xlib.__version__, state, stop.wait(30))
+"""
 PORTABLE = """
 import threading
 from longdesk.vm.guest.desktop.pace import Pace
@@ -129,6 +140,26 @@ def test_everything_works_with_either_xlib_and_nothing_else(bare, xlib, depth):
     assert desktop.window_picture("日本語").getpixel((90, 90)) == (0, 255, 0)
     with pytest.raises(ToolError, match="no accessibility bus"):
         desktop.controls("café")
+
+
+@pytest.mark.parametrize("xlib", XLIBS)
+def test_the_display_is_found_and_the_stop_keys_work_with_either_xlib(bare, xlib):
+    bare.start_x()
+    desktop = bare.guest(xlib)
+    desktop.key("Shift_L", down=True)
+    desktop.key("Shift_R", down=True)
+    found = bare.output(sys.executable, "-c", ON_THE_HOST, str(bare.folder / "bundle"))
+    assert found == f"{xlib} managed True\n"
+
+
+@pytest.mark.parametrize("xlib", XLIBS)
+def test_an_osworld_command_has_pyautogui_with_either_xlib(bare, xlib):
+    bare.start_x(manager=False)
+    bare.guest(xlib)
+    guest = GuestActions(Computer(bare.link))
+    guest.settle = lambda: None  # On the host's own process table it would wait for other tests.
+    done = guest.execute(["python", "-Sc", "import pyautogui; print(*pyautogui.size())"])
+    assert (done.stdout, done.stderr) == ("800 600\n", "")
 
 
 def test_no_display_is_a_clear_message(bare):

@@ -8,7 +8,7 @@ import platform
 import re
 import sys
 from collections.abc import Iterator, Mapping
-from contextlib import closing, redirect_stdout, suppress
+from contextlib import closing, suppress
 from typing import Any
 
 from . import process_table
@@ -27,8 +27,10 @@ def examine(display: str) -> str:
     from Xlib import X, error
     from Xlib.display import Display
 
+    from .desktop.x11.connection import connecting
+
     try:
-        with redirect_stdout(None), closing(Display(display)) as connection:
+        with connecting(), closing(Display(display)) as connection:
             if _is_xwayland(connection):
                 return "wayland"
             mark = connection.intern_atom("_NET_SUPPORTING_WM_CHECK")

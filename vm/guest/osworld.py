@@ -22,6 +22,12 @@ MAX_OUTPUT = 4 * 2**20
 SAMPLE_S = 0.05
 QUIET_SAMPLES = 10
 BUSY_SAMPLES_ALLOWED = 1
+# Xlib 0.15 needs an authority file, and would print about an empty one into a getter's result.
+UNUSED_AUTHORITY = b"\1\0" + b"\0\1x" * 4
+PYTHON = """#!/bin/sh
+[ -e "${{XAUTHORITY:-$HOME/.Xauthority}}" ] || export XAUTHORITY={}
+PYTHONPATH={} exec {} "$@"
+"""
 
 
 @operation()
@@ -123,6 +129,9 @@ def _python_folder() -> str:
     """Holds the `python` with pyautogui that tasks expect, unless the guest has its own."""
     folder = tempfile.mkdtemp(prefix="longdesk-python-", dir=os.environ.get("XDG_RUNTIME_DIR"))
     bundle = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
+    authority = os.path.join(folder, "authority")
+    with open(authority, "wb") as entries:
+        entries.write(UNUSED_AUTHORITY)
     probe = "import importlib.util, sys; sys.exit(not importlib.util.find_spec('pyautogui'))"
     for name in ("python", "python3"):
         if subprocess.run(
@@ -130,7 +139,6 @@ def _python_folder() -> str:
         ).returncode:
             script = os.path.join(folder, name)
             with open(script, "w", encoding="utf-8") as file:
-                python = shlex.quote(sys.executable)
-                file.write(f'#!/bin/sh\nPYTHONPATH={shlex.quote(bundle)} exec {python} "$@"\n')
+                file.write(PYTHON.format(*map(shlex.quote, (authority, bundle, sys.executable))))
             os.chmod(script, 0o755)
     return folder
