@@ -58,12 +58,16 @@ def install(target: str) -> None:
         print("longdesk: making the Python environment in .venv", file=sys.stderr)
         run(sys.executable, "-m", "venv", VENV)
         run(VENV / "bin/python", "-m", "pip", "install", "--quiet", "uv")
-    run(
+    uv_install = (
         *(VENV / "bin/uv", "pip", "install", "--quiet", "--compile-bytecode"),
-        *("--python", VENV / "bin/python", "--constraints", PINS.name, "--editable", target),
-        *("--reinstall-package", "longdesk"),
+        *("--python", VENV / "bin/python", "--constraints", PINS.name),
+    )
+    run(
+        *(*uv_install, "--editable", target, "--reinstall-package", "longdesk"),
         *("--config-settings-package", "longdesk:editable_mode=strict"),
     )
+    # pyautogui brings an older Xlib under the same name, and chance decides which is written last.
+    run(*uv_install, "--no-deps", "--reinstall", "python-xlib")
 
 
 def main(profile: str) -> None:
