@@ -47,7 +47,7 @@ def wanted_state() -> str:
         for path in (ROOT / folder).rglob("*")
         if "__pycache__" not in path.parts
     )
-    settings = (ROOT / "pyproject.toml").read_bytes() + PINS.read_bytes()
+    settings = b"".join(map(Path.read_bytes, (ROOT / "pyproject.toml", PINS, Path(__file__))))
     return hashlib.sha256(settings + "\n".join(names).encode()).hexdigest()
 
 

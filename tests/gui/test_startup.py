@@ -153,6 +153,22 @@ def test_the_display_is_found_and_the_stop_keys_work_with_either_xlib(bare, xlib
 
 
 @pytest.mark.parametrize("xlib", XLIBS)
+def test_xwayland_is_recognised_with_either_xlib(bare, xlib):
+    unpack(bare.folder / "bundle", xlib)
+    (runtime := bare.folder / "run").mkdir(mode=0o700)
+    session = {"PATH": os.defpath, "XDG_RUNTIME_DIR": str(runtime), "WAYLAND_DISPLAY": "w"}
+    bare.run("weston", "--backend=headless-backend.so", "--socket=w", "--no-config", env=session)
+    eventually((runtime / "w").exists)
+    with bare.run(
+        "Xwayland", "-displayfd", "1", env=session, stdout=subprocess.PIPE
+    ).stdout as told:
+        display = f":{int(told.readline())}"
+    ask = f"from longdesk_guest.discovery import examine; print(examine({display!r}))"
+    ask = f"import sys; sys.path.insert(0, 'bundle'); {ask}"
+    assert bare.output(sys.executable, "-Sc", ask) == "wayland\n"
+
+
+@pytest.mark.parametrize("xlib", XLIBS)
 def test_an_osworld_command_has_pyautogui_with_either_xlib(bare, xlib):
     bare.start_x(manager=False)
     bare.guest(xlib)

@@ -49,7 +49,8 @@ def _is_xwayland(connection: Any) -> bool:
     # Before version 23 only the names of its outputs give it away.
     screen = connection.screen().root.xrandr_get_screen_resources_current()
     outputs = (connection.xrandr_get_output_info(each, 0) for each in screen.outputs)
-    return any(output.name.startswith("XWAYLAND") for output in outputs)
+    # Xlib 0.15 misreads the reply, and may lose a name's first four letters.
+    return any(output.name.startswith(("XWAYLAND", "LAND")) for output in outputs)
 
 
 def on_wayland(environment: Mapping[str, str]) -> bool:
