@@ -11,6 +11,7 @@ import platformdirs
 from pydantic import (
     AfterValidator,
     BaseModel,
+    BeforeValidator,
     ConfigDict,
     Field,
     StringConstraints,
@@ -30,6 +31,7 @@ VariableName = Annotated[str, StringConstraints(pattern=r"^[A-Za-z_][A-Za-z0-9_]
 FILE_NAME = "longdesk.toml"
 LOOPBACK_URL = re.compile(r"https?://(localhost|127\.0\.0\.1|\[::1\])(:\d+)?(/[\w./-]*)?")
 THROWAWAY_MACHINES = ("sandbox", "qemu", "qemu:@desktop", "qemu:@osworld")
+DELIVERY = ("output", "apply")
 
 
 def _anchored(spec: str) -> str:
@@ -38,7 +40,14 @@ def _anchored(spec: str) -> str:
     return f"replay:{Path(file).expanduser().absolute()}" if backend == "replay" and file else spec
 
 
+def _absolute(folder: object) -> object:
+    if isinstance(folder, str | os.PathLike) and (name := os.fspath(folder)):
+        return str(Path(os.path.expanduser(name)).absolute())
+    return folder
+
+
 Spec = Annotated[Sentence, AfterValidator(_anchored)]
+Folder = Annotated[str, StringConstraints(min_length=1), BeforeValidator(_absolute)]
 
 
 class RunOptions(BaseModel):
@@ -85,6 +94,9 @@ class RunOptions(BaseModel):
     protect: tuple[Sentence, ...] = ()
     secrets: tuple[VariableName, ...] = ()
     approve_each: bool = False
+
+    output: Folder | None = None
+    apply: bool = False
 
     max_rounds: Annotated[int, Field(ge=1)] = 25
     max_cost: Positive = 20.0
@@ -144,12 +156,18 @@ def state_home() -> Path:
 
 
 def load_options(**flags: Any) -> RunOptions:
-    """A flag that is None was not given."""
+    """A flag that is None was not given.
+
+    Variables and files set `output` and `apply` only for a caller that has those among its flags.
+    """
     try:
         variables = EnvSettingsSource(_Variables, env_prefix="LONGDESK_", env_ignore_empty=True)()
     except SettingsError as error:
         raise UsageError(f'A LONGDESK_* list must be JSON, like ["a", "b"]: {error}.') from error
-    return _validated({**_from_file(), **variables, **_given(flags)})
+    standing = {**_from_file(), **variables}
+    for name in set(DELIVERY) - flags.keys():
+        standing.pop(name, None)
+    return _validated(standing | _given(flags))
 
 
 def _given(flags: dict[str, Any]) -> dict[str, Any]:
@@ -186,7 +204,7 @@ def _reaching_out(options: RunOptions) -> Iterator[str]:
         elif name == "machine":
             if value not in THROWAWAY_MACHINES:
                 yield name
-        elif name in ("network", "secrets") or name.endswith("key_variable"):
+        elif name in ("network", "secrets", *DELIVERY) or name.endswith("key_variable"):
             yield name
 
 

@@ -45,6 +45,11 @@ class Machine(ABC):
         """`argument` is a machine's name, or the whole address for SSH."""
         self.argument, self.settings = argument, settings
 
+    @property
+    def shared(self) -> bool:
+        """Whether something else can change its disk between this run's processes."""
+        return bool(self.argument) or not self.abilities.confined
+
     def check(self) -> None:  # noqa: B027
         """Raise `UsageError` if it cannot start. Asks the user whatever must be asked first."""
 
@@ -59,6 +64,10 @@ class Machine(ABC):
     def checkpoint(self, name: str) -> None:
         """Keep the disk's state under this name, in place of any earlier one."""
         raise MachineError("This machine has no checkpoints.")
+
+    def can_restore(self, name: str) -> bool:
+        """Whether going back to a checkpoint undoes only this run's work. Ask after `start`."""
+        return self.abilities.checkpoints
 
     def restore(self, name: str) -> Computer:
         """Go back to a checkpoint, with no app left open that could save over it."""

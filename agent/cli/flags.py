@@ -48,6 +48,13 @@ FLAGS: dict[str, tuple[str, Any, str | None, str]] = {
     "protect": ("--protect", list[str], "GUEST_PATH", "Any change to it is undone."),
     "secrets": ("--secret", list[str], "NAME", "A variable that executors may use unseen."),
     "approve_each": ("--approve-each/--no-approve-each", bool, None, "Ask before every round."),
+    "output": ("--output", str, "DIR", "Put the results in this folder."),
+    "apply": (
+        "--apply/--no-apply",
+        bool,
+        None,
+        "On done, carry the changes back to the inputs' originals.",
+    ),
     "max_rounds": ("--max-rounds", int, "N", "For the whole run.  [default: 25]"),
     "max_cost": ("--max-cost", float, "USD", "For the whole run.  [default: 20]"),
     "max_tokens": ("--max-tokens", int, "N", "For the whole run.  [default: 30000000]"),
@@ -59,6 +66,9 @@ FLAGS: dict[str, tuple[str, Any, str | None, str]] = {
     for role in ROLES
     for name in ("effort", "base_url", "key_variable")
 }
+
+# The flags that write to the user's own folders, and the only commands that have them.
+ONLY_FOR = {"output": {"run"}, "apply": {"run", "resume"}}
 
 
 def with_run_flags(*, without: Collection[str] = ()) -> Callable[[F], F]:
@@ -83,7 +93,7 @@ def with_run_flags(*, without: Collection[str] = ()) -> Callable[[F], F]:
                 annotation=kind | None,
             )
             for name, (flag, kind, metavar, help) in FLAGS.items()
-            if name not in without
+            if name not in without and (name not in ONLY_FOR or command.__name__ in ONLY_FOR[name])
         ]
         command.__signature__ = signature.replace(parameters=own + added)  # type: ignore[attr-defined]
         command.__annotations__ |= {each.name: each.annotation for each in added}

@@ -10,9 +10,11 @@ from typer.testing import CliRunner
 from longdesk.agent import events
 from longdesk.agent.cli.commands.run import text_of
 from longdesk.agent.cli.flags import with_run_flags
+from longdesk.agent.cli.main import build_app
 from longdesk.agent.cli.results import print_result
 from longdesk.agent.options import load_options
 from longdesk.agent.store import RunStore
+from longdesk.core.errors import UsageError
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
@@ -42,3 +44,36 @@ def test_a_models_choices_stay_one_argument_of_the_suggested_command(capsys):
     print_result(run.summary(), as_json=False)
     command = shlex.split(capsys.readouterr().out.partition("To answer: ")[2])
     assert command == ["longdesk", "resume", run.id, "--message", "Don't | '; echo $HOME #"]
+
+
+def every_command(command=None, path=()):
+    command = command or typer.main.get_command(build_app())
+    yield " ".join(path), command
+    for name, below in getattr(command, "commands", {}).items():
+        yield from every_command(below, (*path, name))
+
+
+def test_only_run_and_resume_deliver_to_the_users_folders():
+    def offering(setting):
+        commands = every_command()
+        return {name for name, each in commands if any(p.name == setting for p in each.params)}
+
+    assert offering("output") - {"export", "vm screenshot"} == {"run"}
+    assert offering("apply") == {"run", "resume"}
+
+
+def test_delivery_settings_reach_only_a_caller_that_has_their_flags(state_home, monkeypatch):
+    (state_home / "longdesk.toml").write_text('output = "~/results"')
+    monkeypatch.setenv("LONGDESK_APPLY", "true")
+    offered, other = load_options(output=None, apply=None), load_options()
+    assert (offered.output, offered.apply) == (str(Path.home() / "results"), True)
+    assert (other.output, other.apply) == (None, False)
+    assert load_options(output=Path("here")).output == str(Path.cwd() / "here")
+
+
+@pytest.mark.parametrize("line", ['output = "results"', "apply = true"])
+def test_a_downloaded_folder_cannot_choose_the_delivery(line, tmp_path, monkeypatch):
+    (tmp_path / "longdesk.toml").write_text(line)
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(UsageError, match=f"cannot set {line.split()[0]}"):
+        load_options(output=None, apply=None)

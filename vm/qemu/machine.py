@@ -52,6 +52,10 @@ class QemuMachine(Machine):
         self._told = False
         self._describe()
 
+    @property
+    def shared(self) -> bool:
+        return not self._throwaway
+
     def check(self) -> None:
         images.require_programs(network=self.settings.network)
         if self._throwaway and self._vm.exists:

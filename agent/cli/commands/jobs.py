@@ -36,9 +36,9 @@ Scorer = Annotated[
 Results = Annotated[Path, typer.Argument(metavar="DIR", help="A results folder.")]
 
 
-@jobs.command()
+@jobs.command("run")
 @with_run_flags(without=("max_cost", "approve_each"))
-def run(
+def run_batch(
     source: Source,
     results: Annotated[Path, Option(metavar="DIR", help="Give the same one again to resume.")],
     domains: Domains = None,
