@@ -4,15 +4,18 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Generic
 
 from longdesk.agent import events
 from longdesk.agent.backends.adapter import AgentAdapter, ModelChoice
+from longdesk.agent.backends.prices import assumption
 from longdesk.agent.backends.registry import load_adapter
 from longdesk.agent.control import Control
 from longdesk.agent.episode import Budget, Episode, EpisodeEnded
 from longdesk.agent.journal import Journal
 from longdesk.agent.ledger import Ledger
+from longdesk.agent.metering import Meter, MeteredEpisode
 from longdesk.agent.options import RunOptions
 from longdesk.core.errors import BudgetExhausted, Interruption, LongdeskError, MachineError
 from longdesk.core.role import R, Role, RoleName
@@ -52,11 +55,14 @@ class Cast:
         return self.adapters[self.options.choice("escalation" if escalate else role)]
 
     def check_budget(self) -> None:
-        spent, options = self.ledger.known_cost, self.options
-        if spent >= options.max_cost:
+        meter, options = self._meter, self.options
+        meter.catch_up(self.journal)
+        if meter.usd >= options.max_cost:
+            spent = "may have spent" if meter.assumed_for else "has spent"
             raise BudgetExhausted(
-                f"The run has spent ${spent:.2f} of its ${options.max_cost:g}. "
+                f"The run {spent} ${meter.usd:.2f} of its ${options.max_cost:g}. "
                 "Resume it with a higher --max-cost."
+                + "".join(f" {assumption(spec)}" for spec in meter.assumed_for)
             )
         if (tokens := self.ledger.total_usage.tokens) >= options.max_tokens:
             raise BudgetExhausted(
@@ -101,6 +107,10 @@ class Cast:
         except MachineError as error:
             self.journal.append(events.Notice(text=f"Could not clean up: {error}"))
 
+    @cached_property
+    def _meter(self) -> Meter:
+        return Meter(self.options)
+
     def _before_request(self) -> None:
         self.control.rest()
         self.check_budget()
@@ -135,7 +145,10 @@ class Cast:
             self._before_request,
             lambda: control.before_action(takeovers),
         )
-        return Episode(role, content, toolbox, budget, journal, number=number, vet=vet)
+        spec, price = adapter.choice.spec, self.options.price(adapter.choice.spec)
+        return MeteredEpisode(
+            role, content, toolbox, budget, journal, number=number, vet=vet, spec=spec, price=price
+        )
 
 
 def _drive(adapter: AgentAdapter, episode: Episode[R], link: Link | None) -> Outcome[R]:

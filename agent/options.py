@@ -20,6 +20,7 @@ from pydantic import (
 from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsError
 
 from longdesk.agent.backends.adapter import Effort, ModelChoice
+from longdesk.agent.backends.prices import Price, read_prices
 from longdesk.core.contract import Sentence
 from longdesk.core.errors import UsageError
 from longdesk.core.role import RoleName
@@ -44,6 +45,11 @@ def _absolute(folder: object) -> object:
     if isinstance(folder, str | os.PathLike) and (name := os.fspath(folder)):
         return str(Path(os.path.expanduser(name)).absolute())
     return folder
+
+
+def _readable(statement: str) -> str:
+    read_prices([statement])
+    return statement
 
 
 Spec = Annotated[Sentence, AfterValidator(_anchored)]
@@ -100,6 +106,7 @@ class RunOptions(BaseModel):
 
     max_rounds: Annotated[int, Field(ge=1)] = 25
     max_cost: Positive = 20.0
+    prices: tuple[Annotated[str, AfterValidator(_readable)], ...] = ()
     max_tokens: Annotated[int, Field(ge=1)] = 30_000_000
     manager_timeout: Positive = 300
     executor_timeout: Positive = 1800
@@ -135,12 +142,20 @@ class RunOptions(BaseModel):
             dict.fromkeys(found + [self.choice("escalation")] * bool(self.escalation_model))
         )
 
+    def price(self, spec: str) -> Price | None:
+        """The one that the user has stated for this model, with or without its backend's name."""
+        stated = read_prices(self.prices)
+        return stated.get(spec) or stated.get(spec.partition(":")[2])
+
     def timeout(self, role: RoleName) -> float:
         own = {"manager": self.manager_timeout, "auditor": self.auditor_timeout}
         return own.get(role, self.executor_timeout)
 
     def changed(self, **changes: Any) -> "RunOptions":
-        return _validated({**self.model_dump(), **_given(changes)})
+        """Prices add to those already stated."""
+        changed = _validated({**self.model_dump(), **_given(changes)})
+        earlier = [each for each in self.prices if each not in changed.prices]
+        return changed.model_copy(update={"prices": (*earlier, *changed.prices)})
 
     def secret_values(self) -> Secrets:
         return Secrets({name: os.environ[name] for name in self.secrets if os.environ.get(name)})
@@ -204,7 +219,7 @@ def _reaching_out(options: RunOptions) -> Iterator[str]:
         elif name == "machine":
             if value not in THROWAWAY_MACHINES:
                 yield name
-        elif name in ("network", "secrets", *DELIVERY) or name.endswith("key_variable"):
+        elif name in ("network", "secrets", "prices", *DELIVERY) or name.endswith("key_variable"):
             yield name
 
 
@@ -217,5 +232,6 @@ def _validated(values: dict[str, Any], where: str = "") -> RunOptions:
         where = where or f"from its flag or LONGDESK_{name.upper()}"
         if problem["type"] == "extra_forbidden":
             raise UsageError(f"There is no setting {name!r} ({where}).") from error
-        message = f"Bad {name} {problem['input']!r} ({where}): {problem['msg']}."
+        cause = problem["msg"].removeprefix("Value error, ")
+        message = f"Bad {name} {problem['input']!r} ({where}): {cause}."
         raise UsageError(message) from error

@@ -29,7 +29,9 @@ def priced(usage: Usage, model: str, provider: str, url: str | None = None) -> U
             price = genai_prices.calc_price(counts, model, **seller).total_price
         except LookupError:
             continue
-        return usage.model_copy(update={"cost_usd": float(price)})
+        # The list gives 0 where it lacks a model's rates, and some servers count no tokens.
+        if price and usage.prompt_tokens:
+            return usage.model_copy(update={"cost_usd": float(price)})
     return usage.model_copy(update={"cost_usd": None})
 
 

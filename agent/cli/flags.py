@@ -57,6 +57,12 @@ FLAGS: dict[str, tuple[str, Any, str | None, str]] = {
     ),
     "max_rounds": ("--max-rounds", int, "N", "For the whole run.  [default: 25]"),
     "max_cost": ("--max-cost", float, "USD", "For the whole run.  [default: 20]"),
+    "prices": (
+        "--price",
+        list[str],
+        "SPEC=IN/OUT",
+        "A model's dollars for a million input and output tokens. SPEC=0 if it is free.",
+    ),
     "max_tokens": ("--max-tokens", int, "N", "For the whole run.  [default: 30000000]"),
     "manager_timeout": ("--manager-timeout", float, "S", "For each episode.  [default: 300]"),
     "executor_timeout": ("--executor-timeout", float, "S", "For each episode.  [default: 1800]"),

@@ -22,6 +22,7 @@ from longdesk.agent.jobs.osworld.examiner import UpstreamExaminer
 from longdesk.agent.jobs.trajectory import write_trajectory
 from longdesk.agent.journal import Entry
 from longdesk.agent.loop import Loop
+from longdesk.agent.metering import Meter
 from longdesk.agent.options import RunOptions
 from longdesk.agent.runner import Operator, carry_on
 from longdesk.agent.store import Run, RunStore
@@ -68,6 +69,7 @@ class Attempt:
         allowance = job.allowance_usd
         self._short_of_money = allowance is not None and allowance < options.max_cost
         self.options = options.changed(max_cost=allowance) if self._short_of_money else options
+        self._meter = Meter(self.options)
 
     @property
     def gave_up(self) -> bool:
@@ -148,7 +150,7 @@ class Attempt:
             result.rounds, result.seconds = summary.rounds, time.monotonic() - began
         if summary.status == "failed":
             raise LongdeskError(summary.reply)
-        capped = self._short_of_money and (summary.cost_usd or 0) >= self.options.max_cost
+        capped = self._short_of_money and self._meter.usd >= self.options.max_cost
         if summary.status == "stopped" or (summary.status == "exhausted" and capped):
             raise Stopped
 
@@ -162,9 +164,9 @@ class Attempt:
 
     def _hear(self, entry: Entry) -> None:
         """The batch's cap is applied just before a request, so that a paid reply is used."""
+        if charge := self._meter.hear(entry.event):
+            self.monitor.spent(charge)
         match entry.event:
-            case events.ModelReplied(usage=usage):
-                self.monitor.spent(usage)
             case events.ToolCalled(tool=tool):
                 self._closing = tool in CLOSING_TOOLS
             case events.ToolReturned() if self._closing:

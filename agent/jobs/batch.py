@@ -15,10 +15,10 @@ from longdesk.agent.jobs.examiner import ExaminerError
 from longdesk.agent.jobs.job import Job, JobResult, Monitor, Pool
 from longdesk.agent.jobs.report import write_summaries
 from longdesk.agent.jobs.results import ResultsFolder
+from longdesk.agent.metering import Charge
 from longdesk.core.errors import Stopped
-from longdesk.core.usage import Usage
 
-Halt = Literal["stopped", "cap", "unpriced", "failing"]
+Halt = Literal["stopped", "cap", "failing"]
 FAILURES_IN_A_ROW = 3
 
 
@@ -49,6 +49,9 @@ class Progress:
     def spent(self, usd: float) -> None:
         """The batch's total so far."""
 
+    def assuming(self, spec: str) -> None:
+        """This model's price is unknown, so a cautious one counts. Told once for each."""
+
     def finished(self, result: JobResult) -> None:
         pass
 
@@ -61,6 +64,7 @@ class Batch:
         self.halt: Halt | None = None
         """Why no more jobs are started."""
         self.spent = results.spent()
+        self._assumed_for: set[str] = set()
         self._under_way: dict[Future[JobResult], _JobMonitor] = {}
         self._failures = 0
         self._lock = threading.Lock()
@@ -88,20 +92,19 @@ class Batch:
         self.results.record(result)
         self.progress.finished(result)
 
-    def charge(self, usd: float | None) -> None:
-        if usd is None:
-            if self.max_cost is not None:
-                self.halt = self.halt or "unpriced"
-        elif usd > 0:
-            self.results.spend(usd)
+    def charge(self, charge: Charge) -> None:
+        if charge.usd > 0:
+            self.results.spend(charge.usd)
             with self._lock:
-                self.spent += usd
+                self.spent += charge.usd
+                if charge.assumed_for and charge.assumed_for not in self._assumed_for:
+                    self._assumed_for.add(charge.assumed_for)
+                    self.progress.assuming(charge.assumed_for)
             self.progress.spent(self.spent)
 
     @property
     def capped(self) -> bool:
-        over = self.max_cost is not None and self.spent >= self.max_cost
-        return over or self.halt == "unpriced"
+        return self.max_cost is not None and self.spent >= self.max_cost
 
     def _start(self, job: Job, pool: Pool) -> None:
         left = None if self.max_cost is None else self.max_cost - self.spent
@@ -135,8 +138,7 @@ class Batch:
                 result = JobResult.of(monitor.job, state="error", stage="worker", error=cause)
             else:
                 result = future.result()
-            cost = result.total_usage.cost_usd
-            self.charge(cost and round(cost - monitor.charged, 6))
+            self.charge(Charge(round((result.total_usage.cost_usd or 0) - monitor.charged, 6)))
             self.record(result)
             self._learn_from(result)
             write_summaries(self.results)
@@ -158,9 +160,9 @@ class _JobMonitor(Monitor):
     def started(self, run_id: str) -> None:
         self._batch.progress.started(self.job, run_id)
 
-    def spent(self, usage: Usage) -> None:
-        self.charged += usage.cost_usd or 0
-        self._batch.charge(usage.cost_usd)
+    def spent(self, charge: Charge) -> None:
+        self.charged += charge.usd
+        self._batch.charge(charge)
 
     def should_stop(self) -> bool:
         return self._batch.halt == "stopped"

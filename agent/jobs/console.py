@@ -12,6 +12,7 @@ from rich import box
 from rich.console import Console
 from rich.text import Text
 
+from longdesk.agent.backends.prices import assumption
 from longdesk.agent.cli.text import one_line, printable
 from longdesk.agent.jobs import tables
 from longdesk.agent.jobs.batch import FAILURES_IN_A_ROW, Halt, Progress
@@ -25,11 +26,6 @@ COLOURS = {"good": "green", "warn": "yellow", "bad": "red", "neutral": "dim"}
 ENDINGS: dict[Halt, tuple[int, str]] = {
     "stopped": (130, "Stopped. The same command resumes the batch."),
     "cap": (5, "The batch has reached its cap. Resume it with a higher --max-cost."),
-    "unpriced": (
-        5,
-        "The model's price is unknown, so --max-cost cannot be kept. Leave it out, and limit "
-        "each job with --max-tokens.",
-    ),
     "failing": (
         1,
         f"The machine or the model failed {FAILURES_IN_A_ROW} jobs in a row, so no more were "
@@ -82,6 +78,9 @@ class BatchDisplay(Progress):
     def spent(self, usd: float) -> None:
         self._bar.update(self._task, usd=usd)
 
+    def assuming(self, spec: str) -> None:
+        self._console.print(Text(printable(assumption(spec)), "yellow"))
+
     def finished(self, result: JobResult) -> None:
         self._passed += result.passed
         self._errors += result.state == "error"
@@ -119,6 +118,8 @@ def explain_ending(summary: Summary, halt: Halt | None) -> int:
     """Says why jobs are left, if any are, and returns the exit code."""
     if halt and summary.total.unfinished:
         code, text = ENDINGS[halt]
+        if halt == "cap" and summary.total.cost_usd is None:
+            text += " A cautious price was assumed where none is known. --price states one."
         _say(text)
         return code
     return 0 if summary.total.scored == summary.total.jobs else 1

@@ -8,6 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from longdesk.agent.jobs.examiner import Part
 from longdesk.agent.jobs.task import Task
+from longdesk.agent.metering import Charge
 from longdesk.core.usage import Usage
 
 Stage = Literal["check", "machine", "set-up", "run", "scoring", "worker"]
@@ -105,7 +106,7 @@ class Monitor:
     def started(self, run_id: str) -> None:
         """The task is set up, and its run exists."""
 
-    def spent(self, usage: Usage) -> None:
+    def spent(self, charge: Charge) -> None:
         """A model has replied."""
 
     def should_stop(self) -> bool:

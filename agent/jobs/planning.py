@@ -24,8 +24,9 @@ from longdesk.agent.options import RunOptions
 from longdesk.agent.runner import Operator, preflight
 from longdesk.core.errors import UsageError
 
-# Where a model is reached has no bearing on a score, and an address may hold a key.
-UNRECORDED = ("base_url", "key_variable")
+# Where a model is reached has no bearing on a score, and an address may hold a key. A price may
+# be stated only once the batch has said that it needs one.
+UNRECORDED = ("base_url", "key_variable", "prices")
 
 
 @dataclass(frozen=True)

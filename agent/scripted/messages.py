@@ -73,20 +73,24 @@ class MessagesExchange(Exchange):
             "stop_reason": reply.ending,
             "stop_sequence": None,
             "stop_details": refusal if reply.ending == "refusal" else None,
-            "usage": {**self._usage, "output_tokens": reply.tokens},
+            "usage": self._counts(reply, reply.tokens),
         }
+
+    def _counts(self, reply: Reply, written: int) -> Json:
+        counts = {**self._usage, "output_tokens": written}
+        return counts if reply.reports_usage else {"input_tokens": 0, "output_tokens": 0}
 
     def events(self, reply: Reply) -> list[Json]:
         message = self.whole(reply)
         ending = {key: message[key] for key in ("stop_reason", "stop_sequence", "stop_details")}
-        usage = {**self._usage, "output_tokens": 1}
+        usage, written = self._counts(reply, 1), message["usage"]["output_tokens"]
         opening = {**message, **dict.fromkeys(ending), "content": [], "usage": usage}
         events: list[Json] = [{"type": "message_start", "message": opening}, {"type": "ping"}]
         for index, block in enumerate(message["content"]):
             events += ({**event, "index": index} for event in _block_events(block))
         return [
             *events,
-            {"type": "message_delta", "delta": ending, "usage": {"output_tokens": reply.tokens}},
+            {"type": "message_delta", "delta": ending, "usage": {"output_tokens": written}},
             {"type": "message_stop"},
         ]
 

@@ -56,7 +56,7 @@ class Reply:
     output_tokens: int | None = None
     """By default, estimated from the reply."""
     reports_usage: bool = True
-    """Some OpenAI-compatible servers do not."""
+    """Some compatible servers leave it out, or fill in zeros."""
 
     @property
     def ending(self) -> str:

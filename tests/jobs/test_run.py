@@ -266,3 +266,17 @@ def test_wrong_usage_is_one_line_and_writes_nothing(tmp_path, flags, said):
     assert (done.returncode, done.stderr.count("\n")) == (2, 1)
     assert said in done.stderr
     assert not (tmp_path / "out").exists()
+
+
+def test_the_cap_holds_at_an_unknown_price_until_one_is_stated(server, tmp_path):
+    index = write_index(tmp_path, {"os": [note_task("a", f"run {WRITE}")]})
+    server.script = lambda request: replace(roles(request), output_tokens=6_000)
+    flags = ("--model", "openai:qwen3-vl", "--max-cost")
+    done = longdesk("run", index, "--results", tmp_path / "out", "--json", *flags, "1")
+    total = json.loads(done.stdout)["total"]
+    assert (done.returncode, total["unfinished"], total["cost_usd"]) == (5, 1, None)
+    assert len(server.requests) == 2
+    assert done.stderr.count("--price openai:qwen3-vl=0") == 1
+
+    summary, results = run(index, tmp_path / "out", *flags, "2", "--price", "openai:qwen3-vl=0")
+    assert (results["a"]["score"], summary["total"]["cost_usd"]) == (1, 0)

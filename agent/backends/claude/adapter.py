@@ -136,6 +136,7 @@ class _Messages(Conversation):
             for event in stream:
                 message = stream.current_message_snapshot
                 if event.type in ("message_start", "message_delta"):
+                    flight.usage = Usage(requests=1)  # counted even if it comes with no usage
                     flight.usage = read_usage(message.usage.to_dict(warnings=False))
         if message is None or message.stop_reason is None:
             raise Transient(f"The reply from {adapter.server} was cut short")

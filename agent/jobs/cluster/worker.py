@@ -12,29 +12,29 @@ from longdesk.agent.jobs.attempt import run_job
 from longdesk.agent.jobs.cluster import parcels
 from longdesk.agent.jobs.job import Job, JobResult, Monitor
 from longdesk.agent.jobs.machines import scratch_folder
+from longdesk.agent.metering import Charge
 from longdesk.agent.store import RunStore
-from longdesk.core.usage import Usage
 
 NEWS_S = 0.25
 
 
 @dataclass(frozen=True)
 class News:
-    events: list[str | Usage]
+    events: list[str | Charge]
     """The id of the run as it starts, then what each reply of a model cost."""
     result: JobResult | None
 
 
 class Relay(Monitor):
     def __init__(self) -> None:
-        self.events: queue.SimpleQueue[str | Usage] = queue.SimpleQueue()
+        self.events: queue.SimpleQueue[str | Charge] = queue.SimpleQueue()
         self.stop, self.capped = threading.Event(), threading.Event()
 
     def started(self, run_id: str) -> None:
         self.events.put(run_id)
 
-    def spent(self, usage: Usage) -> None:
-        self.events.put(usage)
+    def spent(self, charge: Charge) -> None:
+        self.events.put(charge)
 
     def should_stop(self) -> bool:
         return self.stop.is_set()
