@@ -1,9 +1,7 @@
 """A run's settings, from flags, then LONGDESK_* variables, then longdesk.toml."""
 
 import os
-import re
 import tomllib
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -19,6 +17,7 @@ from pydantic import (
 )
 from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsError
 
+from longdesk.agent import folder_settings
 from longdesk.agent.backends.adapter import Effort, ModelChoice
 from longdesk.agent.backends.prices import Price, read_prices
 from longdesk.core.contract import Sentence
@@ -30,9 +29,8 @@ Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 Url = Annotated[str, StringConstraints(pattern=r"^https?://\S+$")]
 VariableName = Annotated[str, StringConstraints(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")]
 FILE_NAME = "longdesk.toml"
-LOOPBACK_URL = re.compile(r"https?://(localhost|127\.0\.0\.1|\[::1\])(:\d+)?(/[\w./-]*)?")
-THROWAWAY_MACHINES = ("sandbox", "qemu", "qemu:@desktop", "qemu:@osworld")
 DELIVERY = ("output", "apply")
+LISTS = {"checks", "protect", "secrets", "prices"}
 
 
 def _anchored(spec: str) -> str:
@@ -179,48 +177,57 @@ def load_options(**flags: Any) -> RunOptions:
         variables = EnvSettingsSource(_Variables, env_prefix="LONGDESK_", env_ignore_empty=True)()
     except SettingsError as error:
         raise UsageError(f'A LONGDESK_* list must be JSON, like ["a", "b"]: {error}.') from error
-    standing = {**_from_file(), **variables}
+    own_folders = (platformdirs.user_config_path("longdesk"), state_home())
+    own: dict[str, Any] = {}
+    for folder in own_folders:
+        own |= _read(folder)
+    here, foreign = _read(Path.cwd()), Path.cwd() not in map(Path.resolve, own_folders)
+    given = variables | _given(flags)
+    settings = own | here | given
+    if foreign:  # Its lists add to the user's, which it could otherwise empty.
+        for name in LISTS & (here.keys() - given.keys()):
+            settings[name] = tuple(dict.fromkeys((*own.get(name, ()), *here[name])))
     for name in set(DELIVERY) - flags.keys():
-        standing.pop(name, None)
-    return _validated(standing | _given(flags))
+        settings.pop(name, None)
+    options = _validated(settings)
+    if foreign:
+        _vet_folder(here, given, _validated(own), options)
+    return options
 
 
 def _given(flags: dict[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in flags.items() if value is not None}
 
 
-def _from_file() -> dict[str, Any]:
-    settings: dict[str, Any] = {}
-    own = (platformdirs.user_config_path("longdesk"), state_home())
-    for folder in (*own, Path.cwd()):
-        if (path := folder / FILE_NAME).is_file():
-            try:
-                table = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-            except ValueError as error:
-                raise UsageError(f"{path} is not valid TOML in UTF-8: {error}.") from error
-            table = {name.replace("-", "_"): value for name, value in table.items()}
-            options = _validated(table, f"in {path}")
-            foreign = folder.resolve() not in map(Path.resolve, own)
-            if foreign and (risky := next(_reaching_out(options), None)):
-                raise UsageError(
-                    f"{path} may have come with its folder, so it cannot set {risky} to that. "
-                    f"Give it as a flag or LONGDESK_{risky.upper()}, or in {own[0] / FILE_NAME}."
-                )
-            settings |= table
-    return settings
+def _read(folder: Path) -> dict[str, Any]:
+    if not (path := folder / FILE_NAME).is_file():
+        return {}
+    try:
+        table = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except ValueError as error:
+        raise UsageError(f"{path} is not valid TOML in UTF-8: {error}.") from error
+    table = {name.replace("-", "_"): value for name, value in table.items()}
+    return _validated(table, f"in {path}").model_dump(exclude_unset=True)
 
 
-def _reaching_out(options: RunOptions) -> Iterator[str]:
-    """The settings that could send the user's keys or files elsewhere, or use their logins."""
-    for name, value in options.model_dump(exclude_defaults=True).items():
-        if name.endswith("base_url"):
-            if not LOOPBACK_URL.fullmatch(value):
-                yield name
-        elif name == "machine":
-            if value not in THROWAWAY_MACHINES:
-                yield name
-        elif name in ("network", "secrets", "prices", *DELIVERY) or name.endswith("key_variable"):
-            yield name
+def _vet_folder(
+    wanted: dict[str, Any], given: dict[str, Any], usual: RunOptions, options: RunOptions
+) -> None:
+    in_force = {name: value for name, value in wanted.items() if name not in given}
+    refusals = {
+        "to that": folder_settings.reaching_out(wanted),
+        "to lift your usual limit": folder_settings.loosening(in_force, dict(usual)),
+        f"for this run on {options.machine}, where its commands would act with your rights": (
+            folder_settings.commanding(in_force, dict(options))
+        ),
+    }
+    for how, names in refusals.items():
+        for name in names:
+            raise UsageError(
+                f"{Path.cwd() / FILE_NAME} may have come with its folder, so it cannot set {name} "
+                f"{how}. If you want it, move it to a flag, LONGDESK_{name.upper()} or "
+                f"{platformdirs.user_config_path('longdesk') / FILE_NAME}."
+            )
 
 
 def _validated(values: dict[str, Any], where: str = "") -> RunOptions:

@@ -1,0 +1,51 @@
+"""The limits on the current folder's longdesk.toml, which may have come with a download.
+
+Each function takes validated settings, and yields the names of those that the file may not set.
+"""
+
+import re
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+Settings = Mapping[str, Any]
+LOOPBACK_URL = re.compile(r"https?://(localhost|127\.0\.0\.1|\[::1\])(:\d+)?(/[\w./-]*)?")
+THROWAWAY_MACHINES = ("sandbox", "qemu", "qemu:@desktop", "qemu:@osworld")
+CONFINED_KINDS = ("sandbox", "qemu", "harbor")
+# Any other backend may take its moves from the folder, as `replay` does.
+UNSCRIPTED_BACKENDS = ("anthropic", "openai", "claude-code", "codex", "manual")
+USERS_ALONE = ("network", "secrets", "prices", "output", "apply")
+
+
+def reaching_out(wanted: Settings) -> Iterator[str]:
+    """What could send the user's keys or files elsewhere, or use their logins or money."""
+    for name, value in wanted.items():
+        if name.endswith("base_url"):
+            if not LOOPBACK_URL.fullmatch(value):
+                yield name
+        elif name == "machine":
+            if value not in THROWAWAY_MACHINES:
+                yield name
+        elif value and (name in USERS_ALONE or name.endswith("key_variable")):
+            yield name
+
+
+def loosening(wanted: Settings, usual: Settings) -> Iterator[str]:
+    """What would lift a guard that the user has in every other folder."""
+    for cap in ("max_cost", "max_tokens"):
+        if wanted.get(cap, 0) > usual[cap]:
+            yield cap
+    if usual["approve_each"] and wanted.get("approve_each") is False:
+        yield "approve_each"
+    if usual["machine"].startswith("qemu") and wanted.get("machine") == "sandbox":
+        yield "machine"
+
+
+def commanding(wanted: Settings, run: Settings) -> Iterator[str]:
+    """What lets the folder choose commands that this run would not keep in."""
+    confined = run["machine"].partition(":")[0] in CONFINED_KINDS
+    for name, value in wanted.items():
+        if name.endswith("model") and value.partition(":")[0] not in UNSCRIPTED_BACKENDS:
+            if not confined or run["network"] or run["secrets"]:
+                yield name
+        elif value and not confined and (name == "checks" or name.endswith("base_url")):
+            yield name
