@@ -14,7 +14,9 @@ RunName = Annotated[str, typer.Argument(metavar="RUN", help="Its id, the id's en
 Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 Inputs = Annotated[
     list[Path] | None,
-    typer.Option("--input", help="A file or folder to copy to the guest's ~/Desktop."),
+    typer.Option(
+        "--input", metavar="PATH", help="A file or folder to copy to the guest's ~/Desktop."
+    ),
 ]
 NoDashboard = Annotated[bool, typer.Option("--no-dashboard", help="Serve no live view.")]
 Yes = Annotated[

@@ -3,15 +3,39 @@
 import atexit
 import gc
 import importlib
-import io
 import pkgutil
 import sys
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperArgument, TyperCommand
 
-from longdesk.agent.cli import commands
+from longdesk.agent.cli import commands, surroundings
 from longdesk.agent.cli.text import printable
 from longdesk.core.errors import LongdeskError, UsageError
+
+
+class PlainCommand(TyperCommand):
+    """Its help names each argument without the Python type, which Typer has no switch for."""
+
+    def format_options(self, ctx: Any, formatter: Any) -> None:
+        for parameter in self.params:
+            if isinstance(parameter, TyperArgument):
+                parameter.display_type_rich = lambda ctx: None  # type: ignore[method-assign]
+        super().format_options(ctx, formatter)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        typer.echo(f"longdesk {version('longdesk')}")
+        raise typer.Exit
+
+
+Version = Annotated[
+    bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
+]
 
 
 def build_app() -> typer.Typer:
@@ -22,17 +46,29 @@ def build_app() -> typer.Typer:
         rich_markup_mode=None,
         pretty_exceptions_enable=False,
     )
-    app.callback()(lambda: None)
+
+    @app.callback()
+    def root(version: Version = False) -> None:
+        pass
+
     for module in pkgutil.iter_modules(commands.__path__):
         app.add_typer(importlib.import_module(f"{commands.__name__}.{module.name}").app)
+    _make_plain(app)
     return app
 
 
+def _make_plain(app: typer.Typer) -> None:
+    for command in app.registered_commands:
+        command.cls = PlainCommand
+    for group in app.registered_groups:
+        assert group.typer_instance
+        _make_plain(group.typer_instance)
+
+
 def main() -> None:
+    surroundings.settle()
     # Collecting the SDKs' thousands of classes on the way out would hold up a stop.
     atexit.register(gc.freeze)
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")  # Not every locale has every character.
     try:
         build_app()(prog_name="longdesk")
     except (LongdeskError, OSError) as error:

@@ -13,6 +13,7 @@ from rich.console import Console
 from rich.text import Text
 
 from longdesk.agent.backends.prices import assumption
+from longdesk.agent.cli.results import print_json
 from longdesk.agent.cli.text import one_line, printable
 from longdesk.agent.jobs import tables
 from longdesk.agent.jobs.batch import FAILURES_IN_A_ROW, Halt, Progress
@@ -98,7 +99,7 @@ class BatchDisplay(Progress):
 
 def show_summary(summary: Summary, *, as_json: bool) -> None:
     if as_json:
-        print(summary.model_dump_json())
+        print_json(summary.model_dump(mode="json"))
         return
     print(printable(summary.title))
     _show(tables.scores_table(summary))
@@ -127,7 +128,7 @@ def explain_ending(summary: Summary, halt: Halt | None) -> int:
 
 def show_check(report: CheckReport, *, as_json: bool) -> None:
     if as_json:
-        print(report.model_dump_json())
+        print_json(report.model_dump(mode="json"))
         return
     for task in report.tasks:
         if task.obstacles:
@@ -138,7 +139,7 @@ def show_check(report: CheckReport, *, as_json: bool) -> None:
 
 def show_comparison(comparison: Comparison, *, as_json: bool) -> None:
     if as_json:
-        print(comparison.model_dump_json())
+        print_json(comparison.model_dump(mode="json"))
         return
     for name, side in (("First: ", comparison.first), ("Second:", comparison.second)):
         print(printable(f"{name} {side.folder} ({side.title})"))

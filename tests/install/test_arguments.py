@@ -1,6 +1,10 @@
 """What the user gives a command arrives as they meant it."""
 
+import re
 import shlex
+import subprocess
+import sys
+import tomllib
 from pathlib import Path
 
 import pytest
@@ -77,3 +81,23 @@ def test_a_downloaded_folder_cannot_choose_the_delivery(line, tmp_path, monkeypa
     monkeypatch.chdir(tmp_path)
     with pytest.raises(UsageError, match=f"cannot set {line.split()[0]}"):
         load_options(output=None, apply=None)
+
+
+@pytest.mark.parametrize("path", [path for path, _ in every_command()])
+def test_no_help_shows_a_python_type(path):
+    shown = CliRunner().invoke(build_app(), [*path.split(), "--help"])
+    assert shown.exit_code == 0 and "Usage:" in shown.output
+    assert not re.findall(r"<[a-zA-Z][^<>]*>", shown.output)
+
+
+def test_the_version_is_the_projects():
+    project = tomllib.loads((Path(__file__).parents[2] / "pyproject.toml").read_text())["project"]
+    shown = CliRunner().invoke(build_app(), ["--version"])
+    assert (shown.exit_code, shown.output) == (0, f"longdesk {project['version']}\n")
+
+
+def test_help_loads_no_heavy_library():
+    command = [sys.executable, "-X", "importtime", "-P", "-m", "longdesk.agent.cli", "--help"]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    loaded = set(re.findall(r"(?m)\| +(\w+)$", done.stderr))
+    assert "typer" in loaded and not loaded & {"pydantic", "anthropic", "openai", "paramiko", "PIL"}

@@ -53,7 +53,7 @@ class Instance:
 
     def furnish(self, spec: Spec) -> None:
         """Gives a new folder its settings, and keys that no other VM has."""
-        (self.folder / SPEC).write_text(spec.model_dump_json(indent=2))
+        (self.folder / SPEC).write_text(spec.model_dump_json(indent=2), "utf-8")
         keys.new_key(self.folder / keys.USER_KEY)
         if spec.profile:
             keys.trust(self.folder, keys.new_key(self.folder / keys.HOST_KEY))

@@ -22,10 +22,16 @@ class Format(StrEnum):
 def export(
     run: RunName,
     format: Annotated[
-        Format, typer.Option(help="html is a report to read; atif is a trajectory for tools.")
+        Format,
+        typer.Option(
+            metavar="html|atif", help="html is a report to read; atif is a trajectory for tools."
+        ),
     ] = Format.html,
     output: Annotated[
-        Path | None, typer.Option("--output", "-o", help="By default, longdesk-RUN.html or .json.")
+        Path | None,
+        typer.Option(
+            "--output", "-o", metavar="PATH", help="By default, longdesk-RUN.html or .json."
+        ),
     ] = None,
 ) -> None:
     """Write a run as one self-contained report, or as a trajectory."""

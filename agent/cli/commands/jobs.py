@@ -31,7 +31,8 @@ Checkout = Annotated[
 ]
 Python = Annotated[Path | None, Option(metavar="PATH", help="The Python that runs the evaluators.")]
 Scorer = Annotated[
-    Literal["auto", "upstream", "builtin"], Option(help="Who sets up and scores the tasks.")
+    Literal["auto", "upstream", "builtin"],
+    Option(metavar="auto|upstream|builtin", help="Who sets up and scores the tasks."),
 ]
 Results = Annotated[Path, typer.Argument(metavar="DIR", help="A results folder.")]
 

@@ -18,7 +18,7 @@ def play(
     words: Annotated[
         list[str] | None,
         typer.Argument(
-            metavar="[TOOL JSON]...", help="One turn's calls. JSON may be - (stdin) or @FILE."
+            metavar="TOOL JSON", help="One turn's calls. JSON may be - (stdin) or @FILE."
         ),
     ] = None,
     episode: Annotated[

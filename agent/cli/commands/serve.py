@@ -11,10 +11,15 @@ app = typer.Typer()
 def serve(
     port: Annotated[
         int | None,
-        typer.Option(min=0, max=65535, help="On 127.0.0.1. By default 8470, or any free one."),
+        typer.Option(
+            metavar="N", min=0, max=65535, help="On 127.0.0.1. By default 8470, or any free one."
+        ),
     ] = None,
     parallel: Annotated[
-        int, typer.Option(min=1, envvar="LONGDESK_PARALLEL", help="How many runs work at once.")
+        int,
+        typer.Option(
+            metavar="N", min=1, envvar="LONGDESK_PARALLEL", help="How many runs work at once."
+        ),
     ] = 2,
     stop: Annotated[
         bool, typer.Option("--stop", help="Stop the daemon. Its runs go on at its next start.")

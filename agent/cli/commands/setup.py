@@ -10,7 +10,7 @@ app = typer.Typer()
 @app.command()
 def setup(
     package: Annotated[
-        list[str] | None, typer.Option(help="A further system package to install.")
+        list[str] | None, typer.Option(metavar="NAME", help="A further system package to install.")
     ] = None,
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Install without asking.")] = False,
     quiet: Annotated[bool, typer.Option(help="Say nothing if nothing is missing.")] = False,

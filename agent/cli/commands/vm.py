@@ -9,22 +9,26 @@ app = typer.Typer()
 vm = typer.Typer(help="Build, start and look after local QEMU machines.", no_args_is_help=True)
 app.add_typer(vm, name="vm")
 
-Name = Annotated[str, typer.Argument(help="The VM's name.")]
-Profile = Annotated[str, typer.Option(help="The image: desktop or osworld.")]
-Memory = Annotated[str | None, typer.Option(help="Such as 4G.")]
-Cores = Annotated[int | None, typer.Option(min=1, max=64, help="Processor cores.")]
-Screen = Annotated[str | None, typer.Option(help="Such as 1920x1080.")]
+Name = Annotated[str, typer.Argument(metavar="NAME", help="The VM's name.")]
+Profile = Annotated[str, typer.Option(metavar="IMAGE", help="The image: desktop or osworld.")]
+Memory = Annotated[str | None, typer.Option(metavar="SIZE", help="Such as 4G.")]
+Cores = Annotated[int | None, typer.Option(min=1, max=64, metavar="N", help="Processor cores.")]
+Screen = Annotated[str | None, typer.Option(metavar="WxH", help="Such as 1920x1080.")]
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Go ahead without asking.")]
 
 
 @vm.command()
 def build(
     profile: Profile = "desktop",
-    package: Annotated[list[str] | None, typer.Option(help="A further Debian package.")] = None,
+    package: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="A further Debian package.")
+    ] = None,
     memory: Memory = None,
     cores: Cores = None,
     screen: Screen = None,
-    mirror: Annotated[str, typer.Option(help="A Debian mirror, in place of the host's.")] = "",
+    mirror: Annotated[
+        str, typer.Option(metavar="URL", help="A Debian mirror, in place of the host's.")
+    ] = "",
     force: Annotated[bool, typer.Option(help="Build it again, with today's packages.")] = False,
     yes: Yes = False,
 ) -> None:
@@ -37,15 +41,22 @@ def build(
 @vm.command()
 def create(
     name: Name,
-    profile: Annotated[str | None, typer.Option(help="The image: desktop or osworld.")] = None,
-    disk: Annotated[
-        Path | None, typer.Option("--from", help="Your own disk image. It is never written to.")
+    profile: Annotated[
+        str | None, typer.Option(metavar="IMAGE", help="The image: desktop or osworld.")
     ] = None,
-    user: Annotated[str | None, typer.Option(help="With --from: whom to log in as.")] = None,
+    disk: Annotated[
+        Path | None,
+        typer.Option("--from", metavar="FILE", help="Your own disk image. It is never written to."),
+    ] = None,
+    user: Annotated[
+        str | None, typer.Option(metavar="NAME", help="With --from: whom to log in as.")
+    ] = None,
     password: Annotated[
         bool, typer.Option("--password", help="With --from: ask for the password, or read stdin.")
     ] = False,
-    firmware: Annotated[Path | None, typer.Option(help="With --from: UEFI firmware.")] = None,
+    firmware: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="With --from: UEFI firmware.")
+    ] = None,
     memory: Memory = None,
     cores: Cores = None,
     screen: Screen = None,
@@ -70,7 +81,8 @@ def start(
     name: Name,
     network: Annotated[bool, typer.Option(help="Allow outbound connections.")] = False,
     forward: Annotated[
-        list[str] | None, typer.Option(help="HOST_PORT:GUEST_PORT, on the host's loopback.")
+        list[str] | None,
+        typer.Option(metavar="HOST_PORT:GUEST_PORT", help="On the host's loopback."),
     ] = None,
 ) -> None:
     """Start a VM, and leave it running."""
@@ -101,7 +113,7 @@ def list_vms(as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")
 @vm.command()
 def snapshot(
     name: Name,
-    label: Annotated[str, typer.Argument(help="The snapshot's name.")],
+    label: Annotated[str, typer.Argument(metavar="LABEL", help="The snapshot's name.")],
     replace: Annotated[bool, typer.Option(help="Replace a snapshot of that name.")] = False,
     delete: Annotated[bool, typer.Option(help="Delete the snapshot instead.")] = False,
 ) -> None:
@@ -115,7 +127,9 @@ def snapshot(
 
 
 @vm.command()
-def restore(name: Name, label: Annotated[str, typer.Argument(help="The snapshot's name.")]) -> None:
+def restore(
+    name: Name, label: Annotated[str, typer.Argument(metavar="LABEL", help="The snapshot's name.")]
+) -> None:
     """Go back to a snapshot. What has changed since is lost."""
     from longdesk.agent.cli.vms import Console
 
@@ -125,7 +139,9 @@ def restore(name: Name, label: Annotated[str, typer.Argument(help="The snapshot'
 @vm.command(context_settings={"allow_interspersed_args": False})
 def ssh(
     name: Name,
-    command: Annotated[list[str] | None, typer.Argument(help="A command for its shell.")] = None,
+    command: Annotated[
+        list[str] | None, typer.Argument(metavar="COMMAND", help="A command for its shell.")
+    ] = None,
 ) -> None:
     """Open a shell on a running VM, or run one command."""
     from longdesk.agent.cli.vms import Console
@@ -137,7 +153,7 @@ def ssh(
 def screenshot(
     name: Name,
     output: Annotated[
-        Path | None, typer.Option("--output", "-o", help="A .png or .jpg file.")
+        Path | None, typer.Option("--output", "-o", metavar="FILE", help="A .png or .jpg file.")
     ] = None,
 ) -> None:
     """Save a picture of a running VM's screen."""
