@@ -21,6 +21,7 @@ PING_AFTER_S = 5
 DEAD_AFTER_S = 30
 DEAD_AFTER_A_STOP_S = 0.6
 DIALS = 4
+LONGEST_PAUSE_S = 2
 
 
 class Stream(Protocol):
@@ -97,12 +98,17 @@ class Link:
         dial: Callable[[], Stream],
         slowness: float = 1.0,
         is_stopping: Callable[[], bool] = lambda: False,
+        outage_s: float = 0,
+        notify: Callable[[str], None] = lambda text: None,
     ) -> None:
         """`dial` raises `OSError` for a fault that may pass, and `MachineError` otherwise.
 
-        Once `is_stopping`, a silent connection is given only a moment.
+        Once `is_stopping`, a silent connection is given only a moment. A machine that was reached
+        before is dialled for `outage_s`, which is charged to no call's timeout.
         """
         self._dial, self._slowness, self._is_stopping = dial, slowness, is_stopping
+        self._outage_s, self._notify = outage_s, notify
+        self._lost_at: float | None = None
         self._connection: Connection | None = None
         self._connecting = threading.Lock()
         self._closed = False
@@ -137,9 +143,8 @@ class Link:
     ) -> Reply:
         key = secrets.token_hex(8)
         request = {"id": key, "op": op, "instance": self.hello.instance, "arguments": arguments}
-        deadline = time.monotonic() + timeout * self._slowness
         for _ in range(DIALS):
-            if answer := self._ask(self._connected(), request, payload, deadline):
+            if answer := self._ask(self._connected(), request, payload, timeout * self._slowness):
                 return _reply(op, *answer)
         raise MachineLost("The connection to the machine keeps dropping.")
 
@@ -154,7 +159,7 @@ class Link:
             connection.close()
 
     def _ask(
-        self, connection: Connection, request: dict[str, Any], payload: bytes, deadline: float
+        self, connection: Connection, request: dict[str, Any], payload: bytes, timeout: float
     ) -> tuple[dict[str, Any], bytes] | None:
         future = connection.waiting[request["id"]] = Future()
         asked = time.monotonic()
@@ -165,7 +170,9 @@ class Link:
                     return None
                 self._poll_check()
                 self._probe(connection, asked)
-                if time.monotonic() > deadline:
+                # While a ping is unanswered, it may be the line that is late.
+                in_doubt = self._outage_s and connection.pinged > max(connection.heard, asked)
+                if time.monotonic() - asked > timeout and not in_doubt:
                     raise GuestFault(f"The machine did not finish {request['op']} in time.")
         except BaseException:
             connection.waiting.pop(request["id"], None)
@@ -191,17 +198,23 @@ class Link:
             self._check()
 
     def _connected(self) -> Connection:
-        with self._connecting:
+        while not self._connecting.acquire(timeout=POLL_S):  # Another thread may dial for long.
+            self._poll_check()
+        try:
             if self._closed:
                 raise MachineLost("The machine was stopped.")
             if self._connection is None or not self._connection.alive:
                 self._connection = self._connect()
+                self._lost_at = None
             return self._connection
+        finally:
+            self._connecting.release()
 
     def _connect(self) -> Connection:
-        cause = "the guest program did not start"
-        for attempt in range(DIALS):
-            time.sleep(0.25 * attempt)
+        cause, attempts, mute = "the guest program did not start", 0, 0
+        while attempts < DIALS or (mute < DIALS and self._waits_out_an_outage()):
+            self._pause(min(0.25 * attempts, LONGEST_PAUSE_S))
+            attempts += 1
             try:
                 connection = Connection(self._dial())
             except (OSError, EOFError) as error:
@@ -214,7 +227,26 @@ class Link:
                     return connection
                 self._poll_check()
             connection.close()
+            mute += 1
+        self._poll_check()
         raise MachineLost(f"The machine cannot be reached: {cause}.")
+
+    def _waits_out_an_outage(self) -> bool:
+        """One clock runs for all calls, so that the clean-up after it does not wait again."""
+        if self._connection is None or not self._outage_s or self._is_stopping():
+            return False
+        if self._lost_at is None:
+            self._lost_at = time.monotonic()
+            self._notify(f"The machine does not answer. Trying for up to {self._outage_s:g} s.")
+        return time.monotonic() - self._lost_at < self._outage_s
+
+    def _pause(self, seconds: float) -> None:
+        until = time.monotonic() + seconds
+        while time.monotonic() < until and not (self._closed or self._is_stopping()):
+            self._poll_check()
+            time.sleep(POLL_S)
+        if self._closed:
+            raise MachineLost("The machine was stopped.")
 
 
 def _reply(op: str, header: dict[str, Any], payload: bytes) -> Reply:

@@ -63,6 +63,8 @@ def attach(
     bundle_folder: str | None = None,
     slowness: float = 1.0,
     is_stopping: Callable[[], bool] = lambda: False,
+    outage_s: float = 0,
+    notify: Callable[[str], None] = lambda text: None,
 ) -> Link:
     """`connect` gives a new authenticated connection. Without `bundle_folder` one is uploaded."""
     variables = [f"{name}={value}" for name, value in (environment or {}).items()]
@@ -82,7 +84,7 @@ def attach(
                 raise ConnectionError(str(error)) from error
             raise
 
-    return Link(dial, slowness, is_stopping)
+    return Link(dial, slowness, is_stopping, outage_s, notify)
 
 
 def install_bundle(

@@ -183,6 +183,7 @@ class Wire:
         self._far, self._listener = far, socket.create_server(("127.0.0.1", 0))
         self.port = self._listener.getsockname()[1]
         self._ends, self._silent, self._down = [], set(), False
+        self._refusing, self.refused = False, 0
         threading.Thread(target=self._accept, daemon=True).start()
 
     def befriend(self, home):
@@ -194,6 +195,16 @@ class Wire:
     def fall_silent(self, *, for_good):
         self._silent, self._down = set(self._ends), for_good
 
+    def hang_up(self):
+        """Ends every connection, and each new one, until `come_back`."""
+        self._refusing = True
+        for end in self._ends:
+            with suppress(OSError):
+                end.shutdown(socket.SHUT_RDWR)
+
+    def come_back(self):
+        self._refusing = self._down = False
+
     def close(self):
         for end in (self._listener, *self._ends):
             with end, suppress(OSError):
@@ -203,7 +214,10 @@ class Wire:
         with suppress(OSError):
             while True:
                 self._ends.append(near := self._listener.accept()[0])
-                if not self._down:
+                if self._refusing:
+                    self.refused += 1
+                    near.shutdown(socket.SHUT_RDWR)
+                elif not self._down:
                     self._ends.append(
                         far := socket.create_connection(("127.0.0.1", self._far.port))
                     )

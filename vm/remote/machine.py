@@ -19,6 +19,7 @@ from longdesk.vm.remote.survey import TIMEOUT_S, Survey, survey
 # Not in ~/.cache, which a task may well be asked to empty.
 FAR_FOLDER = "~/.local/share/longdesk"
 LAST_RECONNECTION_S = 0.6
+OUTAGE_S = 300  # The guest program waits twice as long for its host.
 
 
 class SshMachine(Machine):
@@ -50,6 +51,8 @@ class SshMachine(Machine):
                 environment=found.environment,
                 bundle_folder=self._bundle_folder,
                 is_stopping=self._is_stopping,
+                outage_s=OUTAGE_S,
+                notify=self.settings.notify,
             )
             try:
                 with link.watch(self.settings.check_stop):
