@@ -21,6 +21,7 @@ from longdesk.agent.cli.text import one_line
 from longdesk.agent.options import state_home
 from longdesk.core.errors import MachineError, UsageError
 from longdesk.vm.qemu import accelerator, images, keys, making
+from longdesk.vm.qemu.checkpoints import CheckpointNotes
 from longdesk.vm.qemu.disks import GIB, Snapshot
 from longdesk.vm.qemu.images import Choice, Progress
 from longdesk.vm.qemu.instance import Instance
@@ -111,6 +112,7 @@ class Console:
         if len(forwards) < len(forward):
             raise UsageError("One port of the host cannot be forwarded twice.")
         with self._claim(name) as vm:
+            CheckpointNotes(vm).used()
             if not (running := vm.process.running):
                 vm.start(network=network, owned=False, forwards=forwards)
                 self._mention(vm.guest.running.accelerator)
@@ -120,6 +122,8 @@ class Console:
 
     def stop(self, name: str, force: bool) -> None:
         with self._claim(name) as vm:
+            if vm.process.alive:  # A run that was killed on it could not note this.
+                CheckpointNotes(vm).used()
             if force:
                 vm.stop()
             else:
@@ -154,7 +158,9 @@ class Console:
 
     def restore(self, name: str, label: str) -> None:
         with self._claim(name) as vm:
-            vm.restore(_find_snapshot(vm, label), owned=False)
+            snapshot = _find_snapshot(vm, label)
+            CheckpointNotes(vm).used()
+            vm.restore(snapshot, owned=False)
             state = "running" if vm.process.alive else "stopped"
         typer.echo(f"{name} is back at {label}, and {state}.")
 
@@ -163,6 +169,7 @@ class Console:
         if not shutil.which("ssh"):
             raise UsageError("There is no ssh. Run `longdesk setup --package openssh-client`.")
         words = keys.ssh_command(vm.guest.running.ssh_port, vm.spec.user)
+        CheckpointNotes(vm).used()
         os.chdir(vm.folder)
         remote = command[1:] if command[:1] == ["--"] else command
         os.execvp("ssh", [*words, "--", "127.0.0.1", *remote])

@@ -8,6 +8,7 @@ from longdesk.core.errors import MachineError, UsageError
 from longdesk.vm.computer import Computer
 from longdesk.vm.machine import Abilities, Machine, MachineSettings
 from longdesk.vm.qemu import accelerator, images, making
+from longdesk.vm.qemu.checkpoints import CheckpointNotes
 from longdesk.vm.qemu.images import Choice, Progress
 from longdesk.vm.qemu.instance import Instance
 from longdesk.vm.qemu.named import NamedVms
@@ -47,6 +48,7 @@ class QemuMachine(Machine):
         # A named VM's disk holds the checkpoints of every run that may yet be resumed.
         run = hashlib.sha256(bytes(settings.folder.absolute())).hexdigest()[:8]
         self._prefix = f"{CHECKPOINT}{run}-"
+        self._notes = CheckpointNotes(self._vm)
         self._claim: ExitStack | None = None
         self._computer: Computer | None = None
         self._told = False
@@ -76,6 +78,7 @@ class QemuMachine(Machine):
         try:
             self._disconnect()
             self._hold()
+            self._notes.used(self._prefix)
             self._run()
             self._computer = self._vm.guest.computer()
         except BaseException:
@@ -94,15 +97,27 @@ class QemuMachine(Machine):
                 running = self._vm.process.running
                 if not running or running.owned:  # One from `vm start` stays up.
                     self._vm.stop()
+                else:
+                    self._notes.used()
 
     def checkpoint(self, name: str) -> None:
         self._hold()
         self._vm.take_snapshot(self._prefix + name, memory=False)
+        if self.shared:
+            self._notes.taken(self._prefix + name)
+
+    def can_restore(self, name: str) -> bool:
+        return not self.shared or self._notes.undisturbed(self._prefix + name)
 
     def restore(self, name: str) -> Computer:
         self._hold()
         if not (snapshot := self._vm.snapshots().get(self._prefix + name)):
             raise MachineError(f"There is no checkpoint {name}.")
+        if not self.can_restore(name):
+            raise MachineError(
+                f"Something else may have used the VM {self._source} since the checkpoint {name}, "
+                "and going back would undo that too."
+            )
         self._disconnect()
         self._vm.restore(snapshot)
         return self.start()
@@ -112,11 +127,11 @@ class QemuMachine(Machine):
             self._disconnect()
             self._vm.remove()
         elif self._vm.exists:
-            with suppress(UsageError, MachineError):  # `vm rm` takes what another run holds.
-                self._hold()
-                for name in self._vm.snapshots():
-                    if name.startswith(self._prefix):
-                        self._vm.delete_snapshot(name)
+            self.stop()
+            self._notes.give_up(self._prefix)
+            # Holding it sweeps it. A busy one is swept when its run lets go.
+            with suppress(UsageError, MachineError), self._named.claim(self._source):
+                pass
         self.stop()
         if self.settings.folder.exists():
             shutil.rmtree(self.settings.folder)
@@ -128,6 +143,9 @@ class QemuMachine(Machine):
             if not self._throwaway:
                 self._named.find(self._source)
                 claim.enter_context(self._named.claim(self._source))
+                claim.callback(self._notes.sweep)
+                if self._vm.process.running:  # From `vm start`, so open to its user.
+                    self._notes.used()
             elif self._vm.exists:
                 self._vm.process.end(flush=True)  # One whose owner was killed takes a moment to go.
             else:

@@ -9,6 +9,7 @@ from filelock import FileLock, Timeout
 
 from longdesk.core.errors import UsageError
 from longdesk.vm.machines import check_name
+from longdesk.vm.qemu.checkpoints import CheckpointNotes
 from longdesk.vm.qemu.images import Progress
 from longdesk.vm.qemu.instance import SPEC, Instance
 
@@ -58,6 +59,7 @@ class NamedVms:
             running = vm.process.running
             if vm.process.alive and (not running or running.owned):
                 vm.process.end(flush=True)  # Its owner is gone, and it is on its way out.
+            CheckpointNotes(vm).sweep()
             yield vm
         finally:
             lock.release()
