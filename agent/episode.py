@@ -56,7 +56,9 @@ class Episode(Generic[R]):
         vet: Callable[[R], None] = lambda result: None,
     ) -> None:
         """`vet` raises `ToolError` for a closing call that breaks a rule."""
-        self.role, self.brief, self.journal, self.number = role, brief, journal, number
+        self.role, self.journal, self.number = role, journal, number
+        # A model is given this and what `_step` returns, both as the journal would store them.
+        self.brief: Content = journal.cleaned(list(brief))
         self.screen_size = toolbox.screen_size
         description = cleandoc(role.result.__doc__ or "")
         closing = Tool(role.closing_tool, description, role.result, self._close)
@@ -162,7 +164,7 @@ class Episode(Generic[R]):
                 f"Do something different, or report what blocks you. Try {GIVE_UP_AT} ends the "
                 "episode."
             )
-        text = self.journal.secrets.hide(" ".join(filter(None, lines)))
+        text = self.journal.cleaned(" ".join(filter(None, lines)))
         result = replace(result, text=text)
         self.journal.append(
             events.ToolReturned(
@@ -194,7 +196,10 @@ class Episode(Generic[R]):
             arguments = call.arguments
             if isinstance(arguments, str):
                 arguments = ARGUMENTS.validate_json(arguments or "{}")
-            params = tool.params.model_validate(self.journal.cleaned(arguments))
+            # A role's result must agree with its stored copy.
+            closing = tool.name == self.role.closing_tool
+            clean = self.journal.cleaned if closing else self.journal.for_action
+            params = tool.params.model_validate(clean(arguments))
         except ValidationError as error:
             return ToolResult(f"Bad arguments: {_explain(error)}", is_error=True)
         try:

@@ -12,10 +12,10 @@ from typing import Any
 
 from pydantic import TypeAdapter
 
-from longdesk.agent.events import Event
+from longdesk.agent.events import Configured, Event
 from longdesk.core.blobs import BlobStore
 from longdesk.core.errors import LongdeskError
-from longdesk.core.secrets import Secrets
+from longdesk.core.secrets import Secrets, commands
 from longdesk.core.tool import Image
 
 FORMAT_VERSION = 1
@@ -75,6 +75,8 @@ class Journal:
         self._db.close()
 
     def append(self, event: Event) -> None:
+        if isinstance(event, Configured):
+            event = self._without_values(event)
         body = json.dumps(self.cleaned(event.model_dump(), STRUCTURAL), ensure_ascii=False)
         # Listeners get what a later reader will get, so a replay cannot differ.
         stored, now = EVENT.validate_json(body), time.time()
@@ -121,19 +123,20 @@ class Journal:
         return tuple(self.blobs.put([image.data]) for image in images)
 
     def cleaned(self, value: Any, keep: frozenset[str] = frozenset()) -> Any:
-        """The same data without secrets, and without lone surrogates, which JSON lets in."""
-        if isinstance(value, str):
-            return self.secrets.hide(_encodable(value))
-        if isinstance(value, list | tuple):
-            return [self.cleaned(item, keep) for item in value]
-        if isinstance(value, dict):
-            return {
-                _encodable(key): item
-                if key in keep
-                else self.cleaned(item, frozenset() if key == "arguments" else keep)
-                for key, item in value.items()
-            }
-        return value
+        """The one boundary: all that is stored, or given to a model, passes through here."""
+        return _each_text(value, lambda text: self.secrets.hide(_encodable(text)), keep)
+
+    def for_action(self, arguments: Any) -> Any:
+        """A tool's arguments: cleaning them in full could change what the model meant to do."""
+        return _each_text(arguments, lambda text: self.secrets.by_name(_encodable(text)))
+
+    def _without_values(self, event: Configured) -> Configured:
+        """Options name the secrets. Those in the user's own words may also hold their values."""
+        options = dict(event.options)
+        self.secrets = self.secrets.with_variables(options.get("secrets", ()))
+        if self.secrets.values and "checks" in options:
+            options["checks"] = [commands.stored(each, self.secrets) for each in options["checks"]]
+        return Configured(options=options)
 
     @contextmanager
     def _explained(self) -> Iterator[None]:
@@ -144,4 +147,20 @@ class Journal:
 
 
 def _encodable(text: str) -> str:
+    """Without lone surrogates, which JSON lets in."""
     return text.encode(errors="replace").decode()
+
+
+def _each_text(value: Any, change: Callable[[str], str], keep: frozenset[str] = frozenset()) -> Any:
+    if isinstance(value, str):
+        return change(value)
+    if isinstance(value, list | tuple):
+        return [_each_text(item, change, keep) for item in value]
+    if isinstance(value, dict):
+        return {
+            _encodable(key): item
+            if key in keep
+            else _each_text(item, change, frozenset() if key == "arguments" else keep)
+            for key, item in value.items()
+        }
+    return value

@@ -17,12 +17,12 @@ MAX_LINES, MAX_WORDS = 3000, 400
 
 def difference(reader: PathReader, name: str, before: Path, after: Path, room: int) -> str:
     """Raises `ToolError` if either version cannot be read."""
+    request = ReadRequest(view="content")
     old, new = (
-        render(version, name, ReadRequest(view="content"), limit=WHOLE, check=reader.check)
-        for version in map(reader.without_secrets, (before, after))
+        render(version, name, request, limit=WHOLE, check=reader.check, secrets=reader.secrets)
+        for version in (before, after)
     )
-    hidden = [list(map(reader.secrets.hide, each.lines[:MAX_LINES])) for each in (old, new)]
-    lines = [f"| {line}" for line in _changes(*hidden)]
+    lines = [f"| {line}" for line in _changes(old.lines[:MAX_LINES], new.lines[:MAX_LINES])]
     text = "\n".join(lines) or "No line of its content differs. Its formatting may."
     if len(text) > room:
         text = f"{text[:room]}\n[Cut: {len(lines)} lines differ in all.]"

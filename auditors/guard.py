@@ -8,7 +8,7 @@ any of those.
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from longdesk.auditors.documents import ReadRequest
 from longdesk.auditors.notebook import Notebook
@@ -52,18 +52,20 @@ def disturbance(
         if all(each.matches(now[each.path]) for each in sight.fingerprints):
             continue
         then = sight.fingerprints[0]
+        # Compared as the journal stores them. A folder's names are not hidden yet.
+        path = notebook.secrets.hide(then.path)
         shown = entries(map(notebook.secrets.hide, sight.reading.lines))
         gone = shown - _present(notebook.reader, then, request, notebook.secrets)
         # What a search pattern matched is the very thing that is cited.
-        excused = () if request.pattern else volatile.get(then.path, ())
+        excused = () if request.pattern else volatile.get(path, ())
         loose = {e for e in shown if key_of(e) in excused and not _is_about(task, key_of(e))}
-        if then.path in volatile and gone <= loose and (steady := shown - loose):
+        if path in volatile and gone <= loose and (steady := shown - loose):
             asked = request.model_dump(exclude_defaults=True)
             kept = {"steady_lines": tuple(sorted(steady)), "request": asked}
             found.live[id] = then.model_copy(update=kept)
         else:
-            found.versions[then.path] = (then.digest, now[then.path].digest)
-            found.volatile[then.path] = tuple(sorted(set(map(key_of, gone))))
+            found.versions[path] = (then.digest, now[then.path].digest)
+            found.volatile[path] = tuple(sorted(set(map(key_of, gone))))
     return found
 
 
@@ -106,7 +108,9 @@ def _present(
             listing = files.listing(then.path, limit=ALL_NAMES)
             lines = [entry.path.rpartition("/")[2] for entry in listing.entries]
         elif b"\0" in (data := files.read(then.path))[:8000]:
-            lines = list(reader.read(then.path, request, limit=2**22).reading.lines)
+            lines = list(
+                replace(reader, secrets=secrets).read(then.path, request, 2**22).reading.lines
+            )
         else:
             lines = [data.decode("utf-8-sig", "replace")]
     except ToolError:

@@ -82,7 +82,9 @@ class Notebook:
         try:
             if not self.reader.computer.has_screen:
                 raise ToolError("This machine has no screen.")
-            seen = screen.look(self.reader.computer, self.reader.vision, region, window)
+            seen = screen.look(
+                self.reader.computer, self.reader.vision, region, window, self.secrets
+            )
         except ToolError as error:
             return self.note("screen", subject, str(error), is_error=True)
         return self.note("screen", subject, seen.text, seen.images)

@@ -4,7 +4,6 @@ import posixpath
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from pathlib import Path
 
 from longdesk.auditors.documents import MAX_BYTES, Reading, ReadRequest, render
 from longdesk.auditors.documents.limits import DEFAULT_LIMIT
@@ -73,26 +72,19 @@ class PathReader:
         name = posixpath.basename(status.path)
         try:
             reading = render(
-                self.without_secrets(source),
+                source,
                 name,
                 request,
                 log,
                 limit=limit,
                 vision=self.vision,
                 check=self.check,
+                secrets=self.secrets,
             )
         except ToolError as error:
             return Sight(Reading(str(error)), tuple(fingerprints), is_error=True)
         text = f"(mode {status.mode:o}{_link_note(status)}) {reading.text}"
         return Sight(Reading(text, reading.images, reading.lines), tuple(fingerprints))
-
-    def without_secrets(self, source: Path) -> Path:
-        """Hidden before text is searched or cut, or a part of a secret would get through."""
-        data = source.read_bytes() if self.secrets.values else b""
-        text = data.decode(errors="surrogateescape")
-        if b"\0" in data or data.startswith(b"%PDF") or (hidden := self.secrets.hide(text)) == text:
-            return source
-        return self.copies.path(self.copies.put([hidden.encode(errors="surrogateescape")]))
 
     def _copy(self, path: str) -> Fingerprint:
         digest = self.copies.put(self.computer.files.chunks(path, MAX_BYTES))

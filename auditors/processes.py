@@ -45,17 +45,16 @@ def describe(computer: Computer, secrets: Secrets | None = None) -> str:
     details: dict[int | None, list[str]] = defaultdict(list)
     notes = []
     try:
-        for window in Desktop(computer).windows() if computer.has_screen else ():
+        for window in Desktop(computer, secrets).windows() if computer.has_screen else ():
             details[window.pid].append(f'window "{window.title}"')
     except GuestFault as fault:
         notes.append(f"Window titles could not be read: {fault}")
     for protocol, address, port, pid in listing.ports:
         host = f"[{address}]" if ":" in address else address
         details[pid].append(f"listening on {protocol} {host}:{port}")
-    hide = (secrets or Secrets()).hide
     for process in listing.processes:
-        process.command = hide(process.command)
-    lines = _rows(listing.processes, {pid: list(map(hide, each)) for pid, each in details.items()})
+        process.command = (secrets or Secrets()).hide(process.command)  # Before it is cut short.
+    lines = _rows(listing.processes, details)
     return "\n".join([*lines, *notes])
 
 

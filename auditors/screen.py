@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from longdesk.core.errors import ToolError
+from longdesk.core.secrets import Secrets
 from longdesk.core.tool import ToolResult
 from longdesk.core.vision import Vision
 from longdesk.vm.computer import Computer
@@ -19,13 +20,14 @@ def look(
     vision: Vision,
     region: Sequence[int] | None = None,
     window: str | int | None = None,
+    secrets: Secrets | None = None,
 ) -> ToolResult:
     """The whole screen, a `region` [x0, y0, x1, y1] of that picture, or a window by title or id."""
     if not computer.has_screen:
         raise ToolError("This machine has no screen.")
     if region and window:
         raise ToolError("Give a region of the screen or a window, not both.")
-    desktop = Desktop(computer)
+    desktop = Desktop(computer, secrets)
     if window:
         return _window(desktop, vision, desktop.window(window))
     shot = desktop.shot()

@@ -2,22 +2,25 @@
 
 import threading
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from typing import Any, Literal, TypeVar
 
 from PIL import Image as Pillow
 from pydantic import TypeAdapter, ValidationError
 
+from longdesk.core.secrets import Secrets
 from longdesk.core.tool import Image
+from longdesk.vm.blanks import Blanks, Page, blank
 from longdesk.vm.computer import Computer
 from longdesk.vm.frames import Mirror, Update, to_image
-from longdesk.vm.guest.desktop.frames import Frame
+from longdesk.vm.guest.desktop.frames import Frame, differs
 from longdesk.vm.link import GuestFault, Reply
 from longdesk.vm.viewport import encode
-from longdesk.vm.windows import Box, Controls, Window, choose
+from longdesk.vm.windows import Box, Control, Controls, Window, choose
 
 T = TypeVar("T")
+Described = TypeVar("Described", Window, Control)
 Point = tuple[int, int]
 Button = Literal["left", "middle", "right"]
 Direction = Literal["up", "down", "left", "right"]
@@ -32,10 +35,11 @@ class Shot:
     """False if a settled shot found the screen still changing, or a program still at work."""
     changed: Box | None
     """Holds all that differs from the previous shot that this `Desktop` took."""
+    blanks: tuple[list[Blanks], ...] = ()
 
     @cached_property
     def picture(self) -> Pillow.Image:
-        return to_image(self.frame)
+        return blank(to_image(self.frame), self.blanks)
 
     @property
     def size(self) -> tuple[int, int]:
@@ -45,8 +49,10 @@ class Shot:
 class Desktop:
     """Cheap to make. Give each viewer its own, as it remembers the last frame that it fetched."""
 
-    def __init__(self, computer: Computer) -> None:
-        self._computer = computer
+    def __init__(self, computer: Computer, secrets: Secrets | None = None) -> None:
+        """With `secrets`, they are blanked in its shots and window pictures."""
+        self._computer, self._secrets = computer, secrets or Secrets()
+        self._blanks: dict[int, Blanks] = {}
         self._mirror = Mirror()
         self._fetching = threading.Lock()
 
@@ -55,7 +61,16 @@ class Desktop:
 
     def shot(self, *, settled: bool = False) -> Shot:
         """`settled` waits until the screen has answered the last action and come to rest."""
-        return self._fetch("eyes.capture", settled=settled)
+        shot = self._fetch("eyes.capture", settled=settled)
+        if not self._secrets.values:
+            return shot
+        readings = [self._find_secrets()]
+        # Reading takes time. If the screen has moved on, take it between two readings.
+        later = self._fetch("eyes.capture", settled=False)
+        if differs(shot.frame, later.frame):
+            shot = replace(later, at_rest=shot.at_rest)
+            readings.append(self._find_secrets())
+        return replace(shot, blanks=tuple(readings))
 
     def next_shot(self, wait_s: float) -> Shot | None:
         """For a live view: a shot as soon as the screen differs from the last, else None."""
@@ -128,7 +143,7 @@ class Desktop:
 
     def windows(self) -> list[Window]:
         """Front to back."""
-        return _parsed(list[Window], self._call("windows.listing"))
+        return [self._hidden(one) for one in _parsed(list[Window], self._call("windows.listing"))]
 
     def window(self, name: WindowName) -> Window:
         return name if isinstance(name, Window) else choose(self.windows(), name)
@@ -142,18 +157,47 @@ class Desktop:
 
     def window_picture(self, name: WindowName) -> Pillow.Image | None:
         """Even if covered, without raising it. None if minimised, and on macOS and Windows."""
-        reply = self._call("windows.picture", number=self.window(name).id)
+        window = self.window(name)
+        reply = self._call("windows.picture", number=window.id)
         if reply.value is None:
             return None
-        return to_image(Mirror().apply(_parsed(Update, reply), reply.payload))
+        picture = to_image(Mirror().apply(_parsed(Update, reply), reply.payload))
+        readings = [self._find_secrets(window.id)] if self._secrets.values else []
+        return blank(picture, readings, window.box[:2])
 
     def controls(self, name: WindowName) -> Controls:
-        return _parsed(Controls, self._call("controls.read", number=self.window(name).id))
+        found = _parsed(Controls, self._call("controls.read", number=self.window(name).id))
+        return Controls(controls=list(map(self._hidden, found.controls)), complete=found.complete)
 
     def open(self, target: str, app: str | None = None) -> Window | None:
         """Open an app, file, folder or address. Gives the window that appeared, if one did."""
         reply = self._call("launcher.launch", target=target, app=app, timeout=120)
-        return None if reply.value is None else _parsed(Window, reply)
+        return None if reply.value is None else self._hidden(_parsed(Window, reply))
+
+    def _hidden(self, item: Described) -> Described:
+        """Titles and texts are searched and cut short, which could give a secret away in parts."""
+        if not self._secrets.values:
+            return item
+        fields = ("title",) if isinstance(item, Window) else ("name", "text")
+        return item.model_copy(
+            update={key: self._secrets.hide(getattr(item, key)) for key in fields}
+        )
+
+    def _find_secrets(self, only: int | None = None) -> list[Blanks]:
+        earlier, found = self._blanks, {}
+        for page in _parsed(list[Page], self._call("lettering.texts", only=only, timeout=300)):
+            spans = [[span[:2] for span in self._secrets.spans(text)] for text in page.texts]
+            boxes: list[Box] = []
+            if any(spans):
+                reply = self._call("lettering.places", number=page.id, spans=spans, timeout=300)
+                boxes = _parsed(list[Box], reply)
+            before = earlier.get(page.id)
+            if len(page.texts) == 1 and before and before.outline == page.outline:
+                # An app that is too busy to answer still shows what it did.
+                boxes = list({*boxes, *before.boxes})
+            found[page.id] = Blanks(page.outline, boxes)
+        self._blanks = found
+        return list(found.values())
 
     def _call(self, op: str, **arguments: Any) -> Reply:
         computer = self._computer

@@ -8,6 +8,7 @@ from contextlib import suppress
 
 from longdesk.agent.events import CheckRan
 from longdesk.core.secrets import Secrets
+from longdesk.core.secrets.commands import runnable
 from longdesk.vm import shell
 from longdesk.vm.computer import Computer
 
@@ -17,7 +18,8 @@ CHECKER = re.compile(r"check|test|verif|valid|accept|grade", re.IGNORECASE)
 
 
 def run_check(computer: Computer, command: str, timeout: float, secrets: Secrets) -> CheckRan:
-    done = shell.run(computer, command, timeout=timeout, clean=True)
+    done = shell.run(computer, runnable(command, secrets), timeout=timeout, clean=True)
+    # Hidden before the cut, which could leave too little of a secret to recognise.
     output = secrets.hide(done.stdout + done.stderr).strip()
     if len(output) > 2 * KEPT:
         output = f"{output[:KEPT]}\n[…]\n{output[-KEPT:]}"
@@ -44,9 +46,9 @@ def scripts_of(
                 folder = path
             elif any(path == given or path.startswith(given + "/") for given in inputs):
                 status = computer.files.stat(path)
-                runnable = SCRIPT.fullmatch(name) and ("." in name or status.mode & 0o100)
+                is_script = SCRIPT.fullmatch(name) and ("." in name or status.mode & 0o100)
                 the_work = name in task and not CHECKER.search(name)
-                if status.kind == "file" and runnable and not the_work:
+                if status.kind == "file" and is_script and not the_work:
                     yield path
             previous = word
 

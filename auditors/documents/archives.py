@@ -64,7 +64,8 @@ class Archive(ABC):
             hint = f"Did you mean {close}?" if close else 'member="*" lists them'
             raise ToolError(f"it has no member {quoted(asked)}. {hint}")
         request = self.source.request.model_copy(update={"member": None})
-        return Source(_copied(self.open(name)), name, request, self.source.vision, is_member=True)
+        path = _copied(self.open(name))
+        return replace(self.source, path=path, name=name, request=request, wal=None, is_member=True)
 
 
 class Zip(Archive):

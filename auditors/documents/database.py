@@ -13,6 +13,7 @@ from longdesk.auditors.documents.document import (
     numbered,
     quoted,
 )
+from longdesk.core.secrets import Secrets
 
 BLOB_PREVIEW = 16
 
@@ -28,7 +29,7 @@ def read(source: Source) -> Document:
     asked = (source.request.part or "").casefold()
     # A view is a program, which may never end, so it runs only when asked for by name.
     parts = [
-        _table(db, name)
+        _table(db, name, source.secrets)
         for kind, name, _ in schema
         if kind == "table" or (kind == "view" and name.casefold() == asked)
     ]
@@ -38,7 +39,7 @@ def read(source: Source) -> Document:
     return Document(f"SQLite database, {tables}", [*parts, definitions])
 
 
-def _table(db: sqlite3.Connection, name: str) -> Part:
+def _table(db: sqlite3.Connection, name: str, secrets: Secrets) -> Part:
     table = '"' + name.replace('"', '""') + '"'
     try:
         count = db.execute(f"SELECT count(*) FROM {table}").fetchone()[0]
@@ -49,14 +50,14 @@ def _table(db: sqlite3.Connection, name: str) -> Part:
     def lines(first: int) -> Iterator[Line]:
         rows = db.execute(f"SELECT * FROM {table} LIMIT -1 OFFSET ?", (min(first - 1, count),))
         for number, row in enumerate(rows, first):
-            yield Line(number, ", ".join(map(_value, row)))
+            yield Line(number, ", ".join(_value(each, secrets) for each in row))
 
     heading = f"Table {quoted(name)}, {counted(count, 'row')}: {', '.join(columns)}"
     return Part(name, heading, lines, count, show_tail=True)
 
 
-def _value(value: object) -> str:
+def _value(value: object, secrets: Secrets) -> str:
     if isinstance(value, bytes):
         more = f"… ({len(value):,} bytes)" * (len(value) > BLOB_PREVIEW)
-        return f"x'{value[:BLOB_PREVIEW].hex()}'{more}"
+        return f"x'{secrets.masked(value[:1000])[:BLOB_PREVIEW].hex()}'{more}"
     return quoted(value) if isinstance(value, str) else "NULL" if value is None else str(value)

@@ -1,11 +1,12 @@
 """The one shape that every format is read into: named parts, made of numbered lines."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 from longdesk.auditors.documents.request import ReadRequest
+from longdesk.core.secrets import Secrets
 from longdesk.core.tool import Image
 from longdesk.core.vision import Vision
 
@@ -19,6 +20,7 @@ class Source:
     vision: Vision
     wal: Path | None = None
     is_member: bool = False
+    secrets: Secrets = field(default_factory=Secrets)
 
 
 class Line(NamedTuple):

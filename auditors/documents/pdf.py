@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import pypdfium2 as pdfium
+from PIL import Image
 
 from longdesk.auditors.documents.document import (
     Document,
@@ -17,6 +18,7 @@ from longdesk.auditors.documents.document import (
 from longdesk.auditors.documents.picture import for_model
 from longdesk.auditors.documents.request import ReadRequest
 from longdesk.core.errors import ToolError
+from longdesk.core.secrets import Secrets
 
 MM_PER_POINT = 25.4 / 72
 PICTURE_EDGE = 1600
@@ -48,9 +50,23 @@ def read(source: Source) -> Document:
     if shown is None:
         return Document(summary, parts)
     page = pdf[shown - 1]
-    image = for_model(page.render(PICTURE_EDGE / max(page.get_size())).to_pil(), source.vision)
+    image = for_model(_picture(page, source.secrets), source.vision)
     summary += f". The picture is page {shown}"
     return Document(summary, () if source.request.picture else parts, (image,))
+
+
+def _picture(page: Any, secrets: Secrets) -> Image.Image:
+    bitmap = page.render(PICTURE_EDGE / max(page.get_size()))
+    picture: Image.Image = bitmap.to_pil()
+    if secrets.values:
+        text, place = page.get_textpage(), bitmap.get_posconv(page).to_bitmap
+        codes = (pdfium.raw.FPDFText_GetUnicode(text, at) for at in range(text.count_chars()))
+        for start, end, _ in secrets.spans("".join(map(chr, codes))):
+            for at in range(start, end):
+                left, bottom, right, top = text.get_charbox(at, loose=True)
+                xs, ys = map(sorted, zip(place(left, top), place(right, bottom), strict=True))
+                picture.paste("black", (xs[0] - 1, ys[0] - 1, xs[1] + 2, ys[1] + 2))
+    return picture
 
 
 def _text(page: Any) -> str:

@@ -17,9 +17,11 @@ from tempfile import TemporaryDirectory
 from longdesk.auditors.documents import formats, limits
 from longdesk.auditors.documents.document import Source
 from longdesk.auditors.documents.excerpt import excerpt, shortened
+from longdesk.auditors.documents.hiding import read_without_secrets
 from longdesk.auditors.documents.limits import MB
 from longdesk.auditors.documents.request import Reading, ReadRequest
 from longdesk.core.errors import ToolError
+from longdesk.core.secrets import Secrets
 from longdesk.core.tool import Image
 from longdesk.core.vision import Vision
 
@@ -37,12 +39,13 @@ def render(
     limit: int = limits.DEFAULT_LIMIT,
     vision: Vision | None = None,
     check: Callable[[], None] = lambda: None,
+    secrets: Secrets | None = None,
 ) -> Reading:
     """Read `source`, which the guest calls `name`, in at most `limit` characters.
 
     `wal` is a database's write-ahead log. `check` is polled while waiting, and may raise.
     """
-    file = Source(source, name, request, vision or Vision(), wal)
+    file = Source(source, name, request, vision or Vision(), wal, secrets=secrets or Secrets())
     limit, size = max(limit, MIN_LIMIT), source.stat().st_size
     try:
         if size > limits.MAX_BYTES:
@@ -50,7 +53,7 @@ def render(
         # A pattern or a codec of the model's choosing can run for ever, and not be interrupted.
         harmless = size <= IN_PROCESS_BYTES and not (request.pattern or request.encoding)
         if harmless and formats.sniff(source) == "text":
-            return excerpt(formats.read(file), request, limit)
+            return excerpt(read_without_secrets(file), request, limit)
         with TemporaryDirectory(prefix="longdesk-read-") as scratch:
             return _in_worker(file, limit, Path(scratch), check)
     except ToolError as error:
@@ -75,7 +78,7 @@ def _in_worker(source: Source, limit: int, scratch: Path, check: Callable[[], No
         "memory": limits.MAX_MEMORY,
     }
     (scratch / "job.json").write_text(json.dumps(job))
-    code = _run_worker(scratch, check)
+    code = _run_worker(scratch, source.secrets, check)
     if code is None or (code < 0 and code == -signal.SIGXCPU):  # Windows has no such signal.
         raise ToolError(f"it takes more than the limit of {limits.MAX_CPU_S} s to read")
     if code != 0:
@@ -88,13 +91,14 @@ def _in_worker(source: Source, limit: int, scratch: Path, check: Callable[[], No
     return Reading(answer["text"], tuple(images), tuple(answer["lines"]))
 
 
-def _run_worker(scratch: Path, check: Callable[[], None]) -> int | None:
+def _run_worker(scratch: Path, secrets: Secrets, check: Callable[[], None]) -> int | None:
     """Its exit code, or None if it overran. It inherits no variables, and so no keys."""
     environment = {
         "PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path)),
         "TMPDIR": str(scratch),
         "OPENBLAS_NUM_THREADS": "1",  # openpyxl loads numpy, whose threads would use up the cap
         "SYSTEMROOT": os.environ.get("SYSTEMROOT", ""),  # without which Windows starts no Python
+        "HIDDEN": json.dumps(secrets.values),  # which must not be written to the disk
     }
     deadline = time.monotonic() + limits.MAX_WALL_S
     with subprocess.Popen(

@@ -32,7 +32,7 @@ def read(source: Source) -> Document:
         return Document("Empty file, 0 bytes")
     text, encoding = _decoded(data, source.request.encoding)
     if _is_binary(text[:SAMPLE]) and source.request.encoding is None:
-        return _bytes(data, source)
+        return _bytes(source.secrets.masked(data), source)
     marked = text.startswith("\ufeff")
     text = text.removeprefix("\ufeff")
     ends = count_line_ends(text)

@@ -2,27 +2,30 @@
 
 import base64
 import json
+import os
 import sys
 from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from longdesk.auditors.documents import formats
 from longdesk.auditors.documents.document import Source
 from longdesk.auditors.documents.excerpt import excerpt
+from longdesk.auditors.documents.hiding import read_without_secrets
 from longdesk.auditors.documents.limits import MB
 from longdesk.auditors.documents.request import ReadRequest
 from longdesk.core.errors import ToolError
+from longdesk.core.secrets import Secrets
 from longdesk.core.vision import Vision
 
 
 def answer(job: dict[str, Any]) -> dict[str, Any]:
     request = ReadRequest(**job["request"])
     wal = Path(job["path"] + "-wal") if job["wal"] else None
-    source = Source(Path(job["path"]), job["name"], request, Vision(**job["vision"]), wal)
+    vision, secrets = Vision(**job["vision"]), Secrets(json.loads(os.environ["HIDDEN"]))
+    source = Source(Path(job["path"]), job["name"], request, vision, wal, secrets=secrets)
     try:
-        return asdict(excerpt(formats.read(source), request, job["limit"]))
+        return asdict(excerpt(read_without_secrets(source), request, job["limit"]))
     except ToolError as error:
         return {"refusal": str(error)}
     except MemoryError:

@@ -11,7 +11,7 @@ from typing import Literal, Self
 from pydantic import Field, model_validator
 
 from longdesk.core.errors import ToolError
-from longdesk.core.secrets import Secrets, placeholder
+from longdesk.core.secrets import Secrets
 from longdesk.core.tool import Attempt, Params, ToolResult
 from longdesk.executors.cli.text_file import NEWLINE, TextFile
 from longdesk.vm.computer import Computer
@@ -66,7 +66,7 @@ class Editor:
     def run(self, params: EditFile) -> ToolResult:
         key = params.model_dump_json()
         try:
-            path = self._absolute(params.path)
+            path = self._absolute(self._secrets.reveal(params.path))
             if params.command == "view":
                 return ToolResult(self._view(path, params.view_range))
             return ToolResult(self._edit(path, params), attempt=Attempt(key, worked=True))
@@ -115,6 +115,8 @@ class Editor:
         return "\n".join(rows)
 
     def _edit(self, path: str, params: EditFile) -> str:
+        for written in (params.file_text, params.insert_text, params.old_str, params.new_str):
+            self._secrets.refuse_encoded(written or "")
         old, reveal = self._read(path), self._secrets.reveal
         if params.command == "create":
             file = TextFile.decode(old or b"") or TextFile()
@@ -163,11 +165,8 @@ class Editor:
 
     def _lines(self, text: str) -> list[str]:
         """Secrets are hidden before anything is cut, and take up as many lines as they did."""
-        text = NEWLINE.sub("\n", text)
-        for name, value in self._secrets.values.items():
-            if breaks := len(NEWLINE.findall(value)):
-                text = text.replace(NEWLINE.sub("\n", value), placeholder(name) + "\n" * breaks)
-        return self._secrets.hide(text).removesuffix("\n").split("\n") if text else []
+        text = self._secrets.hide(NEWLINE.sub("\n", text), keep_lines=True)
+        return text.removesuffix("\n").split("\n") if text else []
 
 
 def _as_text(path: str, data: bytes | None) -> TextFile:

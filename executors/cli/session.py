@@ -6,14 +6,14 @@ from functools import cache
 
 from longdesk.core.errors import ToolError
 from longdesk.core.role import read_prompt
-from longdesk.core.secrets import Secrets, placeholder
-from longdesk.executors.cli.output import readable
+from longdesk.core.secrets import placeholder
+from longdesk.core.secrets.traces import SHORTEST
+from longdesk.executors.cli.live import MARGIN, LiveOutput
 from longdesk.executors.context import ExecutorContext
 from longdesk.vm import shell
 
 SHOWN_BYTES = 8000
 STATE_BYTES = 2**20
-LIVE_CHARACTERS = 100_000
 # All on one line, so that bash's messages count lines from the start of the command.
 SCRIPT = (
     'eval "$(</dev/stdin)"; trap "{ __ld_save; } 2>/dev/null" EXIT; '
@@ -45,30 +45,22 @@ def _prelude() -> str:
     return re.sub(r"(?m)^#.*\n", "", read_prompt("longdesk.executors.cli", "session.bash"))
 
 
-def _as_bash_quotes_them(secrets: Secrets) -> dict[str, str]:
-    """`set -x`, `set` and `export -p` print a value with its special characters escaped."""
-    return {
-        spelling: placeholder(name)
-        for name, value in secrets.values.items()
-        for spelling in (
-            value.replace("'", r"'\''"),
-            re.sub(r'["$`\\]', r"\\\g<0>", value),
-            re.sub(r"['\\]", r"\\\g<0>", value).replace("\n", r"\n").replace("\t", r"\t"),
-        )
-    }
-
-
 class Session:
     def __init__(self, context: ExecutorContext) -> None:
         self.directory = context.computer.home
         self._context = context
         self._state = ""
-        self._hidden = _as_bash_quotes_them(context.secrets) | context.secrets.hidden
+        # The guest keeps the plain values out of its log. All other forms are found here.
+        self._hidden = {
+            value: placeholder(name)
+            for name, value in context.secrets.values.items()
+            if len(value) >= SHORTEST
+        }
         self._used = self._has_jobs = False
-        self._live_room = 0
 
     def run(self, command: str, seconds: float) -> shell.Outcome:
         context, state = self._context, shlex.quote(self._state or FIRST_STATE)
+        context.secrets.refuse_encoded(command)
         lines = [
             _prelude(),
             f"cd -- {shlex.quote(self.directory)} || {{ printf '{NO_DIRECTORY}' >&253; exit 1; }}",
@@ -77,18 +69,20 @@ class Session:
             f"__ld_command={shlex.quote(command)}",
         ]
         script = shell.encoded("\n".join(lines))
-        self._used, self._live_room = True, LIVE_CHARACTERS
+        self._used, live = True, LiveOutput(context.secrets, context.on_output)
         outcome = shell.run_script(
             context.computer,
             SCRIPT,
             script,
-            self._show_live,
+            live.add,
             seconds=seconds,
             keep=[SHOWN_BYTES, STATE_BYTES],
             tag=context.tag,
             variables=NOBODY_IS_WATCHING | context.secrets.values,
             hidden=self._hidden,
         )
+        live.close()
+        self._hide_before_the_cut(outcome.stdout)
         self._has_jobs |= bool(outcome.left_running)
         self._keep_state(outcome.stderr)
         return outcome
@@ -118,9 +112,11 @@ class Session:
         if match := re.search(r"(?m)^(/[^\0]*)\0([^\0]*)\0\Z", saved.head):
             self.directory, self._state = match.groups()
 
-    def _show_live(self, text: str) -> None:
-        if self._live_room > 0:
-            text = self._context.secrets.hide(readable(text))
-            self._live_room -= len(text)
-            more = "" if self._live_room > 0 else "\n[further output is not shown live]\n"
-            self._context.on_output(text + more)
+    def _hide_before_the_cut(self, output: shell.Output) -> None:
+        """Beside the guest's cut, too little of a secret may be left to recognise it by."""
+        secrets, head, tail = self._context.secrets, output.head, output.tail
+        margin = MARGIN if secrets.values and output.omitted else 0
+        end = len(head) - margin
+        output.head = secrets.hide(head, slice(end))
+        output.tail = secrets.hide(tail, slice(margin, None))
+        output.omitted += len((head[end:] + tail[:margin]).encode())

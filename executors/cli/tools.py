@@ -55,5 +55,5 @@ class CliTools(Toolbox):
             jobs_are_running=session.jobs_are_running,
         )
         moved_to = session.directory if session.directory != directory else None
-        text = self._context.secrets.hide(output.describe(outcome, seconds, moved_to))
+        text = output.describe(outcome, seconds, moved_to)
         return ToolResult(text, is_error=not worked, attempt=attempt)

@@ -33,7 +33,7 @@ MOST_WINDOWS = 50
 class GuiTools(Toolbox):
     def __init__(self, context: ExecutorContext) -> None:
         self._secrets = context.secrets
-        self._desktop = Desktop(context.computer)
+        self._desktop = Desktop(context.computer, context.secrets)
         self._sight = Sight(self._desktop, context.vision)
         self.screen_size = self._sight.view.shown
         screen = [replace(tool, toolset="computer") for tool in self._screen_tools()]
@@ -131,6 +131,7 @@ class GuiTools(Toolbox):
         self._desktop.scroll(scroll.scroll_direction, scroll.scroll_amount, point, held=scroll.text)
 
     def _type(self, typed: params.Type) -> None:
+        self._secrets.refuse_encoded(typed.text)
         text = self._secrets.reveal(typed.text)
         self._desktop.type(text, private=text != typed.text)
 

@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from longdesk.core.errors import ToolError
 from longdesk.core.secrets import Secrets
 from longdesk.executors.cli.editor import LINE_CHARACTERS
 from longdesk.executors.cli.session import SHOWN_BYTES
@@ -87,3 +88,23 @@ def test_a_script_that_names_a_secret_goes_on_naming_it(cli):
     cli.output("echo 'login ${TOKEN}' > /srv/script")
     cli.edit("str_replace", "/srv/script", old_str="login ${TOKEN}", new_str="auth ${TOKEN}")
     assert cli.computer.files.read("/srv/script") == b"auth ${TOKEN}\n"
+
+
+def test_an_encoded_secret_is_found_across_the_cut(cli, live):
+    for shift in range(0, 40, 3):
+        pad = f"printf '%0{SHOWN_BYTES - 20 - shift}d' 0 | tr 0 ."
+        text = cli.output(f'{pad}; printf %s "$TOKEN" | xxd -p -c99; {pad}; {pad}')
+        assert b"Zq".hex() not in re.sub(r"/\S+\.log", "", text) + "".join(live)
+
+
+def test_a_file_is_never_written_back_with_a_mark_for_an_encoded_form(cli):
+    cli.output('{ echo a=1; printf %s "$TOKEN" | base64; echo "${TOKEN:0:12}"; } > /srv/mixed')
+    before = cli.computer.files.read("/srv/mixed")
+    lines = [row.partition("\t")[2] for row in cli.edit("view", "/srv/mixed").text.split("\n")[1:]]
+    assert lines == ["a=1", "[encoded ${TOKEN}]", "${TOKEN:0:12}"]
+    assert cli.edit("create", "/srv/mixed", file_text="\n".join(lines)).is_error
+    with pytest.raises(ToolError, match="cannot be put back"):
+        cli.bash(f'echo "{lines[1]}" > /srv/mixed')
+    cli.edit("str_replace", "/srv/mixed", old_str="a=1", new_str="a=2")
+    cli.edit("str_replace", "/srv/mixed", old_str=lines[2], new_str=f"{lines[2]}!")
+    assert cli.computer.files.read("/srv/mixed") == before.replace(b"a=1", b"a=2")[:-1] + b"!\n"

@@ -47,6 +47,9 @@ class Item:
     interfaces: list[str] = field(default_factory=list)
     children: int = 0
     box: list[int] = field(default_factory=list)
+    """As the app gives it, before any correction."""
+    name: str = ""
+    text: str = ""
 
     def offers(self, interface: str) -> bool:
         return a11y.ATSPI + interface in self.interfaces
@@ -78,15 +81,17 @@ def _describe(bus: Bus, items: list[Item]) -> list[Control]:
         item.box = list(box or (NOWHERE, NOWHERE, 0, 0))
         states = [word for bit, word in STATES.items() if has(item.state, bit)]
         states += [] if has(item.state, a11y.ENABLED) else ["disabled"]
-        controls.append(Control(role or "", (name or "").strip()[:MOST_TEXT], item.box, states))
+        item.name = (name or "").strip()
+        controls.append(Control(role or "", item.name[:MOST_TEXT], list(item.box), states))
     readable = [
         (item, control)
         for item, control in zip(items, controls)
         if item.offers("Text") and control.role != "password text"
     ]
     texts = bus.all([item.node.ask("Text.GetText", "ii", 0, -1) for item, _ in readable])
-    for (_, control), text in zip(readable, texts):
-        control.text = (text or "").replace("\ufffc", "").strip()[:MOST_TEXT]
+    for (item, control), text in zip(readable, texts):
+        item.text = text or ""
+        control.text = item.text.replace("\ufffc", "").strip()[:MOST_TEXT]
     return controls
 
 
@@ -146,22 +151,31 @@ def _to_pixels(controls: list[Control], window: Window) -> None:
         control.box = [value * scale + by for value, by in zip(control.box, shift)]
 
 
+def survey(bus: Bus, window: Window, top: Node) -> tuple[list[tuple[Item, Control]], bool]:
+    """What is showing, in reading order and with the window first, and whether that is all."""
+    deadline = time.monotonic() + READING_S * bus.pace.slowness
+    items: list[Item] = []
+    found: dict[tuple[int, ...], Control] = {}
+    level = [Item(top, ())]
+    while level and len(found) < MOST_NODES and time.monotonic() < deadline:
+        items += level
+        found.update(zip((item.order for item in level), _describe(bus, level)))
+        level = _showing(bus, _below(bus, level)[:MOST_NODES])
+    if window.app.startswith("libreoffice-"):
+        _allow_for_menu_bar(found)
+    items.sort(key=lambda item: item.order)
+    controls = [found[item.order] for item in items]
+    _to_pixels(controls, window)
+    return list(zip(items, controls)), not level
+
+
 @operation(repeatable=True)
 def read(call: Call, number: int, slowness: float) -> dict[str, Any]:
     with desktop() as session:
         window = find(session, number)
-    deadline = time.monotonic() + READING_S * slowness
-    found: dict[tuple[int, ...], Control] = {}
     with a11y.connect(Pace(call.cancelled, slowness)) as bus:
         top = bus.top_of(window)
         if top is None:
             raise Refusal("This window does not describe its controls. Use the screenshot.")
-        level = [Item(top, ())]
-        while level and len(found) < MOST_NODES and time.monotonic() < deadline:
-            found.update(zip((item.order for item in level), _describe(bus, level)))
-            level = _showing(bus, _below(bus, level)[:MOST_NODES])
-    if window.app.startswith("libreoffice-"):
-        _allow_for_menu_bar(found)
-    controls = [found[order] for order in sorted(found)]
-    _to_pixels(controls, window)
-    return {"controls": [asdict(control) for control in controls[1:]], "complete": not level}
+        found, complete = survey(bus, window, top)
+    return {"controls": [asdict(control) for _, control in found[1:]], "complete": complete}

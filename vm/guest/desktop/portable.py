@@ -171,6 +171,13 @@ class Window:
     minimized: bool
 
 
+@dataclass(frozen=True)
+class Terminal:
+    rows: list[str]
+    columns: int
+    first_cell: tuple[int, int, int, int]
+
+
 class Windows:
     def __init__(self, camera: Camera) -> None:
         self._camera = camera
@@ -194,6 +201,17 @@ class Windows:
 
     def close(self, number: int) -> None:
         self._find(number).close()
+
+    def borders(self, number: int) -> list[int]:
+        """How far its frame reaches to the left, right, top and bottom of its box."""
+        return [0, 0, 0, 0]
+
+    def is_showing(self, window: Window) -> bool:
+        return not window.minimized
+
+    def terminal(self, window: Window, pace: Pace) -> Terminal | None:
+        """What it shows, if it is a terminal that has no accessibility but can be read."""
+        return None
 
     def wait_until_ready(self, pace: Pace) -> None:
         """Return once the active app would take input in the order in which it is sent."""

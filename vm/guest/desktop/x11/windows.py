@@ -18,10 +18,11 @@ from ...operations import Refusal
 from ..activity import ACTIVITY
 from ..frames import Frame, differs
 from ..pace import Pace
-from ..portable import Window, Windows
+from ..portable import Terminal, Window, Windows
 from .camera import read_pixels
 from .connection import Connection
 from .habits import BUSY_APP_S, Habits
+from .xterm import read_xterm
 
 TITLES = ("_NET_WM_NAME", "_NET_WM_VISIBLE_NAME", "WM_NAME")
 FURNITURE = tuple(f"_NET_WM_WINDOW_TYPE_{kind}" for kind in ("DESKTOP", "DOCK", "SPLASH"))
@@ -60,6 +61,22 @@ class XWindows(Windows):
             owners = x.numbers(window, "WM_TRANSIENT_FOR")
             return bool(owners) or x.atom("_NET_WM_WINDOW_TYPE_DIALOG") in kinds
         return False
+
+    def borders(self, number: int) -> list[int]:
+        with self._lock, suppress(XError):
+            if widths := self._x.numbers(self._x.window(number), "_NET_FRAME_EXTENTS"):
+                return widths
+        return [0, 0, 0, 0]
+
+    def is_showing(self, window: Window) -> bool:
+        with self._lock, suppress(XError):
+            return bool(self._x.window(window.id).get_attributes().map_state == X.IsViewable)
+        return False
+
+    def terminal(self, window: Window, pace: Pace) -> Terminal | None:
+        with self._lock, suppress(XError):
+            return read_xterm(self._x, window, pace)
+        return None
 
     def wait_until_ready(self, pace: Pace) -> None:
         """LibreOffice runs a shortcut only after the keys that have queued up behind it.

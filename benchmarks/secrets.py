@@ -1,0 +1,52 @@
+"""What a secret adds to a screenshot, and how fast text is cleaned beside a plain replacement.
+
+python -m benchmarks.secrets
+"""
+
+import statistics
+import sysconfig
+import tempfile
+import timeit
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from longdesk.core.secrets import Secrets
+from longdesk.core.vision import Vision
+from longdesk.executors.gui.sight import Sight
+from longdesk.vm.desktop import Desktop
+from longdesk.vm.machine import MachineSettings
+from longdesk.vm.sandbox.machine import Sandbox
+
+VALUE = "Tr0ub4dor-horse"
+SECRETS = Secrets({"PW": VALUE})
+APPS = {"xterm": "", "mousepad": "a.txt", "browser": "a.txt", "Writer": "a.txt", "Calc": ""}
+
+
+def milliseconds(work: Callable[[], object]) -> str:
+    return f"{statistics.median(timeit.repeat(work, number=1, repeat=9)) * 1000:.0f} ms"
+
+
+def main() -> None:
+    sources = sorted(Path(sysconfig.get_path("stdlib")).glob("*.py"))
+    text = "".join(path.read_text(encoding="utf-8") for path in sources)[: 10**6] + VALUE
+    ours, plain = partial(SECRETS.hide, text), partial(text.replace, VALUE, "")
+    print(f"1 MB of source code: {milliseconds(ours)}; str.replace {milliseconds(plain)}")
+    for app, file in APPS.items():
+        with tempfile.TemporaryDirectory() as folder:
+            machine = Sandbox("", MachineSettings(Path(folder, "machine"), Path(folder)))
+            try:
+                computer = machine.start()
+                computer.files.write(file or "unused", f"The key is {VALUE}.\n".encode())
+                desktop = Desktop(computer)
+                desktop.open(file or app, app if file else None)
+                desktop.type("" if file else VALUE)
+                desktop.settle()
+                hidden, clear = (Sight(Desktop(computer, s), Vision()) for s in (SECRETS, None))
+                print(f"{app}: {milliseconds(hidden.look)}; no secret {milliseconds(clear.look)}")
+            finally:
+                machine.discard()
+
+
+if __name__ == "__main__":
+    main()
