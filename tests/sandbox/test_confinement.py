@@ -11,6 +11,7 @@ import pytest
 from longdesk.core.errors import UsageError
 from longdesk.vm import packages, shell
 from longdesk.vm.machine import MachineSettings
+from longdesk.vm.sandbox import layout
 from longdesk.vm.sandbox import machine as sandbox_module
 from tests.conftest import started_sandbox
 
@@ -34,6 +35,18 @@ def test_the_guest_sees_nothing_of_the_hosts_own(tmp_path, monkeypatch):
         assert sh(computer, "test -O /dev/null").exit_code != 0, (
             "it could change the host's devices"
         )
+
+
+def test_the_guest_can_write_only_to_its_own_folders(computer):
+    own = [f"/{name}" for name in layout.WRITABLE] + ["/dev/shm", "/run/user/1000", "/run/longdesk"]
+    # Of /usr, only the tops are looked at: all below is one read-only mount.
+    kernels = ("/proc", "/dev/fd", "/dev/pts")
+    passed = " -o ".join(f"-path '{path}'" for path in (*own, *kernels, "/usr/*/*/*"))
+    search = f"find / \\( {passed} \\) -prune -o -writable ! -xtype c ! -xtype p -print"
+    assert sh(computer, search).stdout == ""
+    for folder in ("/", "/usr/local", "/usr/local/bin", "/etc", "/run", "/var", "/dev", "/home"):
+        assert sh(computer, f"chmod u+w {folder}; mkdir {folder}/planted").exit_code, folder
+    assert sh(computer, f"touch {' '.join(f'{path}/mine' for path in own)}").exit_code == 0
 
 
 @pytest.mark.parametrize("network", [False, True])

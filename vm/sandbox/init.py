@@ -28,7 +28,7 @@ SERVICES = (
 
 def become_user() -> None:
     for folder in (RUNTIME, "/run/longdesk"):
-        os.makedirs(folder, mode=0o700, exist_ok=True)
+        os.chmod(folder, 0o700)
         os.chown(folder, USER, USER)
     if os.getuid() != USER:
         os.setgroups([])

@@ -35,17 +35,23 @@ def host_id() -> int | None:
     return SPARE_HOST_ID if os.geteuid() == 0 and available else None
 
 
-def system_mounts() -> list[str]:
+def system_mounts(*additions: str) -> list[str]:
+    """`additions` are options that fill /usr/local before it is closed."""
+    hidden = [path for path in ("/usr/local", "/usr/src") if Path(path).is_dir()]
     arguments = ["--ro-bind", "/usr", "/usr"]
-    for private in ("/usr/local", "/usr/src"):
-        if Path(private).is_dir():
-            arguments += ["--tmpfs", private]
+    arguments += [word for path in hidden for word in ("--tmpfs", path)]
+    arguments += [*additions, *read_only(*hidden)]
     for path in map(Path, ("/bin", "/sbin", "/lib", "/lib32", "/lib64")):
         if path.is_symlink():
             arguments += ["--symlink", os.readlink(path), str(path)]
         elif path.exists():
             arguments += ["--ro-bind", str(path), str(path)]
     return arguments
+
+
+def read_only(*mounts: str) -> list[str]:
+    """What bubblewrap makes belongs to whoever starts it, who is the guest's user unless root."""
+    return [word for path in mounts for word in ("--remount-ro", path)]
 
 
 def bundle_mounts() -> list[str]:

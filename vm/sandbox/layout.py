@@ -4,7 +4,14 @@ import os
 from pathlib import Path
 
 from longdesk.vm.packages import find_browser
-from longdesk.vm.sandbox.jail import GUEST_ID, bind, bundle_mounts, host_id, system_mounts
+from longdesk.vm.sandbox.jail import (
+    GUEST_ID,
+    bind,
+    bundle_mounts,
+    host_id,
+    read_only,
+    system_mounts,
+)
 
 HERE = Path(__file__).resolve().parent
 INIT = "/run/longdesk-init.py"
@@ -16,7 +23,7 @@ BORROWED = (
     "etc/localtime etc/magic etc/mime.types etc/os-release etc/papersize etc/protocols "
     "etc/python3* etc/services etc/ssl/certs etc/ssl/openssl.cnf etc/terminfo etc/thunderbird "
     "etc/timezone etc/vim etc/xdg var/cache/fontconfig var/lib/libreoffice var/spool/libreoffice "
-    "opt/google/chrome"
+    "opt/google"
 ).split()
 ENVIRONMENT = {
     "HOME": "/home/user",
@@ -43,23 +50,26 @@ def prepare_disk(disk: Path) -> None:
 
 
 def desktop_options(disk: Path) -> list[str]:
-    options = ["--hostname", "sandbox", *system_mounts(), *bundle_mounts()]
+    links = []
+    if browser := find_browser():
+        links = ["--dir", "/usr/local/bin", "--symlink", browser, "/usr/local/bin/browser"]
+    options = ["--hostname", "sandbox", *system_mounts(*links), *bundle_mounts()]
     options += ["--proc", "/proc", "--dev", "/dev", "--perms", "1777", "--tmpfs", "/dev/shm"]
     for name in WRITABLE:
         options += bind(disk / name, f"/{name}", "--bind")
-    options += ["--perms", "1777", "--tmpfs", "/tmp/.X11-unix", "--dir", "/run/user"]
+    options += ["--dir", "/run/user"]
+    for folder in ("/tmp/.X11-unix", "/run/user/1000", "/run/longdesk"):
+        options += ["--perms", "1777", "--tmpfs", folder]
     for pattern in BORROWED:
         for path in Path("/").glob(pattern):
             options += bind(path, str(path), "--ro-bind-try")
     for file in (HERE / "etc").iterdir():
         options += bind(file, f"/etc/{file.name}")
     options += bind(HERE / "init.py", INIT)
-    if browser := find_browser():
-        options += ["--dir", "/usr/local/bin", "--symlink", browser, "/usr/local/bin/browser"]
     if host_id():
         # The first process gives these up as it becomes the user.
         for capability in ("CAP_SETUID", "CAP_SETGID", "CAP_CHOWN"):
             options += ["--cap-add", capability]
     else:
         options += ["--uid", str(GUEST_ID), "--gid", str(GUEST_ID)]
-    return [*options, "--chdir", "/"]
+    return [*options, *read_only("/", "/dev"), "--chdir", "/"]
