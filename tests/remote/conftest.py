@@ -1,5 +1,6 @@
 import pytest
 
+from longdesk.agent.runner import Operator
 from tests.remote.hosts import far_side
 
 
@@ -14,3 +15,8 @@ def home(tmp_path, monkeypatch):
 def headless(tmp_path_factory):
     with far_side(tmp_path_factory.mktemp("headless"), desktops=0) as far:
         yield far
+
+
+@pytest.fixture
+def user():
+    return Operator()

@@ -5,7 +5,6 @@ from contextlib import closing
 
 import pytest
 
-from longdesk.agent.runner import Operator
 from longdesk.core.errors import MachineLost, Stopped, UsageError
 from longdesk.vm import link, shell
 from tests.remote.hosts import Wire, opened
@@ -17,11 +16,6 @@ def wire(headless, monkeypatch):
     monkeypatch.setattr(link, "LONGEST_PAUSE_S", 0.05)
     with closing(Wire(headless)) as wire:
         yield wire
-
-
-@pytest.fixture
-def user():
-    return Operator()
 
 
 @pytest.fixture

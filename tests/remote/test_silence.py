@@ -5,7 +5,6 @@ from contextlib import closing
 
 import pytest
 
-from longdesk.agent.runner import Operator
 from longdesk.core.errors import MachineLost, Stopped
 from tests.remote.hosts import Wire, opened
 from tests.shell.conftest import Executor
@@ -17,11 +16,6 @@ def wire(headless, monkeypatch):
     monkeypatch.setattr("longdesk.vm.link.DEAD_AFTER_S", float("inf"))
     with closing(Wire(headless)) as wire:
         yield wire
-
-
-@pytest.fixture
-def user():
-    return Operator()
 
 
 @pytest.fixture

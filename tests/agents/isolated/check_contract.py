@@ -1,11 +1,14 @@
 import pytest
 
 from longdesk.agent.episode import Budget
-from longdesk.agent.scripted import Reply, in_order
+from longdesk.agent.options import load_options
+from longdesk.agent.scripted import Reply, catalog, in_order
+from longdesk.agent.store import RunStore
 from longdesk.core.errors import BudgetExhausted
 from longdesk.core.tool import Tool, Toolbox, ToolResult
 from tests.backends.contract import BackendContract
 from tests.backends.stage import REPORT, Command, Screen, Shell, bash, click, recorded, shade_of
+from tests.backends.test_cost_cap import FORTY_CENTS, long_work, play
 
 
 class TestPrograms(BackendContract):
@@ -36,6 +39,17 @@ def test_a_cap_reached_midway_buys_no_further_request(run, server):
     with pytest.raises(BudgetExhausted):
         run(Shell(), lambda request: Reply([bash("ls")]), Budget(300, before_request=cap))
     assert len(server.requests) == 2
+
+
+@pytest.mark.parametrize("counted", [True, False])
+def test_the_cap_holds_where_the_price_is_unknown(spec, server, counted, monkeypatch):
+    monkeypatch.setitem(catalog.MODELS, "company-opus", catalog.CURRENT)
+    server.script = long_work(reports_usage=counted, **FORTY_CENTS)
+    model = "qwen3-vl" if spec == "codex" else "company-opus"
+    options = load_options(model=f"{spec}:{model}", max_cost=1 if counted else 0.04)
+    with pytest.raises(BudgetExhausted, match="--price"):
+        play(RunStore().create("Count", options))
+    assert len(server.requests) == 3
 
 
 def test_a_model_that_stops_early_is_reminded_in_the_same_conversation(run, server):
