@@ -1,0 +1,188 @@
+"""Carries the unsaved work in open windows over a stop of the machine.
+
+The copies wait in the run's own folder, out of reach of other runs on a named machine. They are
+beside its disk and not in the journal, because they may hold secrets.
+"""
+
+import posixpath
+import secrets
+from contextlib import suppress
+from typing import Literal
+
+from pydantic import BaseModel, Field, TypeAdapter, ValidationError
+
+from longdesk.agent import events
+from longdesk.agent.ledger import Ledger
+from longdesk.agent.store import Run
+from longdesk.auditors.paths import quoted
+from longdesk.core.blobs import chunks_of
+from longdesk.core.errors import ToolError
+from longdesk.vm.computer import Computer
+from longdesk.vm.machine import Machine
+
+MOST_COPIES = 50
+APPS = {"document": "LibreOffice", "tab": "Mousepad"}
+
+
+class Work(BaseModel):
+    kind: Literal["document", "tab", "text"]
+    title: str
+
+
+class Copy(Work):
+    """The guest's `Copy`, which explains the fields."""
+
+    file: str = Field(pattern=r"\.[a-z]{3}$")
+    path: str
+    stamp: str
+    saving: dict[str, str]
+    cell: str
+    typed: str
+    after_round: int = 0
+
+
+class Found(BaseModel):
+    copies: list[Copy]
+    missed: list[Work]
+
+
+class Index(BaseModel):
+    copies: list[Copy] = Field(default_factory=list)
+    whole_after: int = 0
+    """The last round after which no work was missed."""
+
+
+class Unsaved:
+    def __init__(self, run: Run, ledger: Ledger, machine: Machine) -> None:
+        self._journal, self._ledger, self._machine = run.journal, ledger, machine
+        self._folder = run.folder / "machine" / "unsaved"
+        self._reopened: list[Copy] | None = None
+        """None until the offer is complete. Before that, the copies are the newest work."""
+
+    def offer(self, computer: Computer) -> tuple[str, ...]:
+        """Opens the work again on a machine that has started, and gives what to tell the roles.
+
+        The copies stay, in case this process is killed.
+        """
+        self._reopened = None
+        if not (self._machine.abilities.confined and computer.has_screen):
+            return ()
+        index, reopened, lines = self._index(), [], []
+        if index.whole_after == len(self._ledger.rounds):  # Else Mousepad's own copies may help.
+            computer.link.call("unsaved.keeping.forget_session")
+        place = computer.link.call("unsaved.keeping.place").value
+        folder, still_open = TypeAdapter(tuple[str, bool]).validate_python(place)
+        with computer.link.watch(self._machine.settings.check_stop):
+            for copy in index.copies:
+                if copy.kind != "text" and still_open:
+                    reopened.append(copy)
+                    continue
+                there = posixpath.join(folder, copy.file)
+                computer.files.write(there, chunks_of(self._folder / copy.file))
+                line = f"The text in the window {quoted(copy.title)} is now in the file {there}."
+                if copy.kind != "text":
+                    line = f"{quoted(copy.title)} did not open again. Its copy is {there}."
+                    with suppress(ToolError, ValidationError):
+                        line = _reopen(computer, copy.model_copy(update={"file": there}))
+                        reopened.append(copy)
+                lines.append(line)
+        self._reopened = reopened
+        return tuple(lines)
+
+    def keep(self, computer: Computer) -> None:
+        """Call before the machine stops. Only the loss of the machine is raised."""
+        if self._reopened is None:
+            return
+        try:
+            self._keep(computer, self._reopened)
+        except (ToolError, OSError, ValidationError) as error:
+            self._notify(f"Unsaved work in open windows could not be kept: {error}")
+
+    def drop(self) -> None:
+        """The run is done, so whatever was to be saved has been."""
+        self._store(Index(whole_after=len(self._ledger.rounds)))
+
+    def start_afresh(self, computer: Computer) -> None:
+        """After a rollback, which throws away the work in open windows with the rest."""
+        self.drop()
+        self.offer(computer)
+
+    def _keep(self, computer: Computer, reopened: list[Copy]) -> None:
+        reply = computer.link.call("unsaved.keeping.keep", slowness=computer.slowness)
+        found, index = Found.model_validate(reply.value), self._index()
+        fresh, missed = [], found.missed + found.copies[MOST_COPIES:]
+        for copy in found.copies[:MOST_COPIES]:
+            try:
+                fresh.append(self._fetch(computer, copy))
+            except (ToolError, OSError):
+                missed.append(copy)
+        unread, have = {work.kind for work in missed}, {(c.kind, c.title, c.path) for c in fresh}
+        earlier = [
+            copy
+            for copy in index.copies
+            if (copy.kind, copy.title, copy.path) not in have or copy not in reopened
+            if (copy.kind in unread if copy in reopened else not self._was_taken_up(copy))
+        ]
+        rounds = index.whole_after if "tab" in unread else len(self._ledger.rounds)
+        self._store(Index(copies=earlier + fresh, whole_after=rounds))
+        if kept := ", ".join(quoted(copy.path or copy.title) for copy in earlier + fresh):
+            self._notify(f"Unsaved work is kept for when the run is resumed: {kept}.")
+        if names := ", ".join(quoted(work.title) for work in missed[:MOST_COPIES]):
+            self._notify(f"Any unsaved work here could not be read, and is lost: {names}.")
+
+    def _was_taken_up(self, copy: Copy) -> bool:
+        """A form's text must not be offered again once it may have been sent."""
+        since = self._ledger.rounds[copy.after_round :]
+        worked = any(
+            each.contract.executor == "gui" and each.ending == "finished" for each in since
+        )
+        return copy.kind == "text" and worked
+
+    def _fetch(self, computer: Computer, copy: Copy) -> Copy:
+        name = secrets.token_hex(4) + copy.file[-4:]
+        chunks = computer.files.chunks(copy.file)
+        if copy.kind == "text":  # An executor will open it, and so show it to a model.
+            text = b"".join(chunks).decode(errors="replace")
+            chunks = iter([self._journal.secrets.hide(text).encode()])
+        self._folder.mkdir(parents=True, exist_ok=True)
+        with (self._folder / name).open("wb") as file:
+            file.writelines(chunks)
+        return copy.model_copy(update={"file": name, "after_round": len(self._ledger.rounds)})
+
+    def _index(self) -> Index:
+        try:
+            return Index.model_validate_json((self._folder / "index.json").read_bytes())
+        except (FileNotFoundError, ValidationError):
+            return Index()
+
+    def _store(self, index: Index) -> None:
+        if not self._machine.abilities.confined:
+            return
+        self._folder.mkdir(parents=True, exist_ok=True)
+        (draft := self._folder / "draft").write_text(index.model_dump_json(), encoding="utf-8")
+        draft.replace(self._folder / "index.json")
+        for file in self._folder.iterdir():
+            if file.name not in {"index.json", *(copy.file for copy in index.copies)}:
+                file.unlink()
+
+    def _notify(self, text: str) -> None:
+        self._journal.append(events.Notice(text=text))
+
+
+def _reopen(computer: Computer, copy: Copy) -> str:
+    fields = copy.model_dump(exclude={"after_round"})
+    reply = computer.link.call(
+        "unsaved.keeping.reopen", copy=fields, slowness=computer.slowness, timeout=120
+    )
+    title, own = TypeAdapter(tuple[str, bool]).validate_python(reply.value)
+    line = f"{quoted(title)} is open again in {APPS[copy.kind]}, with its unsaved changes."
+    if own:
+        line += f" Save writes it to {quoted(copy.path)}."
+    elif copy.path:
+        line += (
+            f" They were made to {quoted(copy.path)}, which has changed since or has a password"
+            " or an encoding of its own. Look at that file before you save over it."
+        )
+    else:
+        line += " It has never been saved."
+    return line + f" Cell {copy.cell} was still being typed." * bool(copy.cell)

@@ -1,0 +1,130 @@
+"""LibreOffice's documents.
+
+Its own recovery stays off: it would greet whoever opens the app next with a dialog.
+"""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from urllib.parse import unquote_to_bytes, urlsplit
+
+from .. import office
+from ..desktop import accessibility as a11y
+from ..desktop.pace import Pace
+from ..desktop.portable import Window
+from ..operations import Call, Refusal
+from ..urp import Remote
+from . import search
+from .copies import Copy, new_file, stamp
+
+ANSWER_S = 3.0
+WRITING_S = 30.0
+"""For one that has just answered, and so is at work rather than hung."""
+OPENING_S = 60.0
+LAYOUT = ("filler", "panel", "root pane", "scroll pane")
+FORMATS = {
+    "com.sun.star.text.TextDocument": (".odt", "writer8"),
+    "com.sun.star.text.WebDocument": (".oth", "writerweb8_writer_template"),
+    "com.sun.star.sheet.SpreadsheetDocument": (".ods", "calc8"),
+    "com.sun.star.presentation.PresentationDocument": (".odp", "impress8"),
+    "com.sun.star.drawing.DrawingDocument": (".odg", "draw8"),
+}
+
+
+def keep(windows: list[Window], pace: Pace) -> Iterator[Copy]:
+    with office.connect(ANSWER_S * pace.slowness, windows[0].pid) as bridge:
+        documents = list(_each(bridge.service("frame.Desktop").getComponents()))
+        bridge.connection.settimeout(WRITING_S * pace.slowness)
+        failure = None
+        for document in documents:
+            try:
+                yield from _copy(document, windows, pace)
+            except Refusal as error:
+                failure = error
+        if failure:
+            raise failure
+
+
+def reopen(copy: Copy, call: Call, slowness: float) -> tuple[str, bool]:
+    """Gives its title, and whether Save goes to its own file."""
+    own = copy.may_replace_its_file and bool(copy.saving)
+    with office.connect(OPENING_S * slowness) as bridge:
+        place: dict[str, object]
+        place = {"SalvagedFile": Path(copy.path).as_uri()} if own else {"AsTemplate": True}
+        place["OnMainThread"] = True  # On any other, making a window can deadlock.
+        desktop = bridge.service("frame.Desktop")
+        document = desktop.loadComponentFromURL(Path(copy.file).as_uri(), "_default", 0, place)
+        if document is None:
+            raise Refusal("LibreOffice could not read the copy.")
+        if own:
+            document.attachResource(document.getURL(), copy.saving)
+        else:
+            for attribute in ("TemplateName", "TemplateURL"):
+                bridge.assign(document.getDocumentProperties(), attribute, "")
+        if copy.cell:
+            sheet = document.getCurrentController().getActiveSheet()
+            sheet.getCellRangeByName(copy.cell).setPropertyValue("FormulaLocal", copy.typed)
+        document.setModified(True)
+        return document.getTitle(), own
+
+
+def _each(components: Remote) -> Iterator[Remote]:
+    listed = components.createEnumeration()
+    while listed.hasMoreElements():
+        component = listed.nextElement()
+        with suppress(Refusal):  # The Start Center is no document.
+            if component.getIdentifier() in FORMATS:
+                yield component
+
+
+def _copy(document: Remote, windows: list[Window], pace: Pace) -> Iterator[Copy]:
+    suffix, format = FORMATS[document.getIdentifier()]
+    title, cell, typed = document.getTitle(), "", ""
+    with suppress(Refusal):
+        if suffix == ".ods":
+            own = [window for window in windows if window.title.startswith(f"{title} ")]
+            cell, typed = _cell_being_typed(own, pace)
+        elif suffix in (".odp", ".odg") and (view := document.getCurrentController()):
+            # A text box counts as changed only once it is left, which this does.
+            view.setCurrentPage(view.getCurrentPage())
+    if not (cell or document.isModified()):
+        return
+    copy = Copy("document", title, new_file(suffix), cell=cell, typed=typed)
+    address, arguments = urlsplit(document.getURL()), document.getArgs()
+    if address.scheme == "file":
+        copy.path = os.fsdecode(unquote_to_bytes(address.path))
+        copy.stamp = stamp(copy.path)
+        # Saved from the copy, a file would lose its password.
+        if not (arguments.get("EncryptionData") or arguments.get("Password")):
+            copy.saving = {
+                k: arguments[k] for k in ("FilterName", "FilterOptions") if k in arguments
+            }
+    document.storeToURL(Path(copy.file).as_uri(), {"FilterName": format})
+    yield copy
+
+
+def _cell_being_typed(windows: list[Window], pace: Pace) -> tuple[str, str]:
+    """UNO cannot see it, and to press Enter for it could open a dialog."""
+    with a11y.connect(pace) as bus:
+        for top in filter(None, map(bus.top_of, windows)):
+            for sheet in _sheet_views(bus, top):
+                for editor in bus.children([sheet])[0][1:]:
+                    name = bus.one(editor.get("Accessible.Name")) or ""
+                    if cell := re.fullmatch(r"\w+ ([A-Z]{1,3}\d+)", name):
+                        lines = [search.text_of(bus, line) for line in bus.children([editor])[0]]
+                        return cell[1], "\n".join(lines)
+    return "", ""
+
+
+def _sheet_views(bus: a11y.Bus, top: a11y.Node) -> Iterator[a11y.Node]:
+    """A search would go through every cell, and so hang the app."""
+    level = [top]
+    while level:
+        nodes = [node for children in bus.children(level) for node in children]
+        roles = bus.all([node.ask("Accessible.GetRoleName") for node in nodes])
+        yield from (node for node, role in zip(nodes, roles) if role == "document spreadsheet")
+        level = [node for node, role in zip(nodes, roles) if role in LAYOUT]

@@ -1,0 +1,63 @@
+"""The text in a web page's fields and in any other editor, which cannot be put back unasked."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from jeepney import new_method_call
+
+from ..desktop import accessibility as a11y
+from ..desktop.accessibility import Bus, Node
+from ..desktop.pace import Pace
+from ..desktop.portable import Window
+from ..operations import Refusal
+from . import search
+from .copies import Copy, new_file
+
+EMBEDDED = "\ufffc"
+
+
+def keep(windows: list[Window], pace: Pace) -> Iterator[Copy]:
+    with a11y.connect(pace) as bus:
+        [apps] = bus.children([a11y.REGISTRY])
+        method = "GetConnectionUnixProcessID"
+        pids = bus.all([new_method_call(a11y.DAEMON, method, "s", (app.bus,)) for app in apps])
+        for window in windows if windows[0].pid in pids else ():
+            if (top := bus.top_of(window)) is None:
+                raise Refusal("The app does not answer.")
+            if text := _text_in(bus, top):
+                yield Copy("text", window.title, new_file(".txt", text))
+
+
+def _text_in(bus: Bus, top: Node) -> str:
+    """Outside a page, a field of one line is an address, a search or a dialog's setting."""
+    pages = search.below(bus, top, role=search.WEB_PAGE)
+    found = [node for page in pages for node in search.below(bus, page, a11y.EDITABLE)]
+    found += search.below(bus, top, a11y.EDITABLE, a11y.MULTI_LINE)
+    nodes = dict.fromkeys(found)
+    parents = bus.all([node.get("Accessible.Parent") for node in nodes])
+    roles = bus.all([node.ask("Accessible.GetRole") for node in nodes])
+    parts = []
+    for node, parent, role in zip(nodes, parents, roles):
+        wanted = role not in (None, search.PASSWORD_TEXT, search.TERMINAL) and parent not in nodes
+        if wanted and (text := _whole_text(bus, node)).strip():
+            name = bus.one(node.get("Accessible.Name"))
+            parts.append(f"[{name or 'unnamed'}]\n{text}" if name or pages else text)
+    if parts and pages:
+        about = bus.one(pages[0].ask("Document.GetAttributes")) or {}
+        parts.insert(0, about.get("URI") or about.get("DocURL") or "")
+    return "\n\n".join(parts)
+
+
+def _whole_text(bus: Bus, node: Node) -> str:
+    """Rich text has a mark in the place of each paragraph, link or picture in it."""
+    text, *rest = (bus.one(node.ask("Text.GetText", "ii", 0, -1)) or "").split(EMBEDDED)
+    for index, after in enumerate(rest):
+        link = bus.one(node.ask("Hypertext.GetLink", "i", index))
+        inner = link and bus.one(Node(*link).ask("Hyperlink.GetObject", "i", 0))
+        if inner and bus.one(Node(*inner).ask("Accessible.GetRole")) != search.PASSWORD_TEXT:
+            about = bus.one(Node(*inner).ask("Accessible.GetAttributes")) or {}
+            edge = "" if about.get("display", "").startswith("inline") else "\n"
+            text += edge * (text[-1:] not in "\n") + _whole_text(bus, Node(*inner)) + edge
+        text += after
+    return text
