@@ -11,7 +11,7 @@ import pytest
 from longdesk.core.errors import UsageError
 from longdesk.vm import packages, shell
 from longdesk.vm.machine import MachineSettings
-from longdesk.vm.sandbox import layout
+from longdesk.vm.sandbox import layout, turn
 from longdesk.vm.sandbox import machine as sandbox_module
 from tests.conftest import started_sandbox
 
@@ -99,7 +99,7 @@ def test_several_run_at_once_and_leave_nothing_behind(tmp_path):
 
 
 def test_a_named_sandbox_keeps_its_home_and_has_one_user_at_a_time(tmp_path, monkeypatch):
-    monkeypatch.setattr(sandbox_module, "LOCK_WAIT_S", 0.1)
+    monkeypatch.setattr(turn, "LOCK_WAIT_S", 0.1)
     with started_sandbox(tmp_path, "work") as machine:
         machine.start().files.write(".config/login", b"kept")
         rival = sandbox_module.Sandbox("work", MachineSettings(tmp_path / "other", tmp_path))

@@ -7,109 +7,141 @@ import os
 import shutil
 import sqlite3
 import stat
-import subprocess
+import threading
 from collections.abc import Iterator
-from contextlib import closing, suppress
+from contextlib import contextmanager
 from functools import cache
 from typing import Any
 
+from . import disk
 from .files import remove, stamp
 from .operations import Call, Refusal, operation
+from .pack import READ, Pack, contents, data_ranges, write_at
 
 DISK, STORE = "/disk", "/store"
 SKIPPED = {f"{DISK}/home/user/.cache"}
-LARGE = 8 * 2**20
+KEPT_KINDS = {stat.S_IFDIR, stat.S_IFREG, stat.S_IFLNK}
+LEFT_FREE, ROOM_CHECKED_EVERY = 256 * 2**20, 32 * 2**20
 SCHEMA = """
 PRAGMA journal_mode = WAL;
 PRAGMA synchronous = NORMAL;
 CREATE TABLE IF NOT EXISTS versions (taken INTEGER, path BLOB, entry TEXT);
 CREATE INDEX IF NOT EXISTS by_path ON versions (path, taken);
 CREATE TABLE IF NOT EXISTS names (taken INTEGER PRIMARY KEY, name TEXT);
+-- What others did to the disk after the checkpoint `taken`. Going back keeps it.
+CREATE TABLE IF NOT EXISTS outside (taken INTEGER, path BLOB, entry TEXT);
 """
+
+Entry = dict[str, Any]
+_one_at_a_time = threading.Lock()
 
 
 class Store:
     def __init__(self) -> None:
         self.db = sqlite3.connect(f"{STORE}/index.sqlite", check_same_thread=False)
         self.db.executescript(SCHEMA)
+        self.pack = Pack(f"{STORE}/pack", self.db)
         self.stamps = {path: entry["stamp"] for path, entry in self.state().items()}
+        self._room_checked_at = self.pack.size
 
-    def state(self, taken: float = float("inf")) -> dict[str, dict[str, Any]]:
+    def state(self, taken: float = float("inf")) -> dict[str, Entry]:
         query = "SELECT path, entry, max(taken) FROM versions WHERE taken <= ? GROUP BY path"
         rows = self.db.execute(query, (taken,))
         return {os.fsdecode(path): json.loads(entry) for path, entry, _ in rows if entry}
 
-    def take(self, call: Call, name: str) -> None:
-        stamps: dict[str, str] = {}
-        rows: list[tuple[str, str | None]] = []
-        with self.db:
-            taken = self.db.execute("INSERT INTO names (name) VALUES (?)", (name,)).lastrowid
-            for path, status in _walk():
-                now = stamp(status)
-                if self.stamps.get(path) != now:
-                    if call.cancelled.is_set():
-                        raise Refusal("Cancelled.")
-                    try:
-                        entry = _keep(path, status, f"{STORE}/{taken}/{len(rows)}")
-                    except (FileNotFoundError, PermissionError):
-                        continue
-                    rows.append((path, json.dumps(entry)))
-                stamps[path] = now
-            rows += [(path, None) for path in self.stamps.keys() - stamps.keys()]
-            self.db.executemany(
-                "INSERT INTO versions VALUES (?, ?, ?)",
-                ((taken, os.fsencode(path), entry) for path, entry in rows),
+    def note(self, table: str, taken: int | None, path: str, entry: Entry | None) -> None:
+        row = (taken, os.fsencode(path), entry and json.dumps(entry))
+        self.db.execute(f"INSERT INTO {table} VALUES (?, ?, ?)", row)
+
+    def keep(self, call: Call, path: str, status: os.stat_result) -> Entry | None:
+        """None if it has gone, or has become something else, since `status` was read."""
+
+        def check() -> None:
+            if call.cancelled.is_set():
+                raise Refusal("Cancelled.")
+            if abs(self.pack.size - self._room_checked_at) > ROOM_CHECKED_EVERY:
+                self._room_checked_at = self.pack.size
+                if shutil.disk_usage(STORE).free < LEFT_FREE:
+                    raise Refusal("No space left on the host's disk.")
+
+        try:
+            if stat.S_ISDIR(status.st_mode):
+                return _entry(status)
+            if stat.S_ISLNK(status.st_mode):
+                return {**_entry(status), "link": os.readlink(path)}
+            file = os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
+        except OSError:
+            return None
+        try:
+            status = os.fstat(file)
+            if not stat.S_ISREG(status.st_mode):
+                return None
+            before = self.pack.size
+            pieces = self.pack.add(file, status.st_size, check)
+            size = min(status.st_size, os.fstat(file).st_size)
+        finally:
+            os.close(file)
+        if status.st_size > READ and not os.path.lexists(path):
+            self.pack.forget_from(before)
+            return None
+        size = max(size, pieces[-1][0] + pieces[-1][2]) if pieces else size
+        return {**_entry(status), "size": size, "pieces": pieces}
+
+    def size(self, entry: Entry) -> int:
+        return os.path.getsize(entry["copy"]) if "copy" in entry else int(entry["size"])
+
+    def contents(self, entry: Entry) -> Iterator[tuple[int, bytes]]:
+        if "pieces" in entry:
+            yield from contents(self.pack.file, entry["pieces"])
+            return
+        # Version 0.1 kept each file as a whole copy.
+        with open(entry["copy"], "rb") as copy:
+            ranges = data_ranges(copy.fileno(), self.size(entry))
+            yield from contents(
+                copy.fileno(), [[start, start, end - start] for start, end in ranges]
             )
-        self.stamps = stamps
 
 
-@cache
-def _store() -> Store:
-    return Store()
+_store = cache(Store)
 
 
-def _walk() -> Iterator[tuple[str, os.stat_result]]:
-    folders = [DISK]
-    while folders:
-        with suppress(OSError), closing(os.scandir(folders.pop())) as entries:
-            for entry in entries:
-                try:
-                    status = entry.stat(follow_symlinks=False)
-                except OSError:
-                    continue
-                if stat.S_ISDIR(status.st_mode):
-                    if entry.path in SKIPPED:
-                        continue
-                    folders.append(entry.path)
-                elif not (stat.S_ISREG(status.st_mode) or stat.S_ISLNK(status.st_mode)):
-                    continue
-                yield entry.path, status
+@contextmanager
+def transaction() -> Iterator[Store]:
+    with _one_at_a_time:
+        store = _store()
+        try:
+            with store.db:
+                yield store
+        except BaseException:
+            store.pack.recover()
+            raise
 
 
-def _keep(path: str, status: os.stat_result, copy: str) -> dict[str, Any]:
-    entry = {"stamp": stamp(status), "mode": status.st_mode, "mtime": status.st_mtime_ns}
-    if stat.S_ISLNK(status.st_mode):
-        entry["link"] = os.readlink(path)
-    elif stat.S_ISREG(status.st_mode):
-        os.makedirs(os.path.dirname(copy), exist_ok=True)
-        _copy(path, copy)
-        entry["copy"] = copy
-    return entry
+def walk() -> Iterator[tuple[str, os.stat_result]]:
+    for path, status in disk.walk(DISK, skipped=SKIPPED):
+        if stat.S_IFMT(status.st_mode) in KEPT_KINDS:
+            yield path, status
 
 
-def _copy(source: str, target: str) -> None:
-    if os.path.getsize(source) < LARGE:
-        shutil.copyfile(source, target)
-        return
-    # cp shares blocks where the file system can, and keeps holes as holes.
-    done = subprocess.run(["cp", "--reflink=auto", source, target], capture_output=True, text=True)
-    if done.returncode:
-        raise Refusal(done.stderr.strip())
+def _entry(status: os.stat_result) -> Entry:
+    return {"stamp": stamp(status), "mode": status.st_mode, "mtime": status.st_mtime_ns}
 
 
 @operation(repeatable=True)
 def take(call: Call, name: str) -> None:
-    _store().take(call, name)
+    with transaction() as store:
+        stamps: dict[str, str] = {}
+        taken = store.db.execute("INSERT INTO names (name) VALUES (?)", (name,)).lastrowid
+        for path, status in walk():
+            if store.stamps.get(path) == (now := stamp(status)):
+                stamps[path] = now
+            elif entry := store.keep(call, path, status):
+                store.note("versions", taken, path, entry)
+                stamps[path] = entry["stamp"]
+        for path in store.stamps.keys() - stamps.keys():
+            store.note("versions", taken, path, None)
+        store.db.commit()
+        store.stamps = stamps
 
 
 @operation(repeatable=True)
@@ -119,24 +151,60 @@ def read(call: Call, name: str, path: str, limit: int) -> bool:
         "SELECT entry FROM versions WHERE path = ? AND taken <= "
         "(SELECT max(taken) FROM names WHERE name = ?) ORDER BY taken DESC LIMIT 1"
     )
-    row = _store().db.execute(query, (os.fsencode(DISK + path), name)).fetchone()
-    copy = json.loads(row[0]).get("copy") if row and row[0] else None
-    if not copy or os.path.getsize(copy) > limit:
-        return False
-    with open(copy, "rb") as file:
-        call.reply_payload = file.read()
+    with transaction() as store:
+        row = store.db.execute(query, (os.fsencode(DISK + path), name)).fetchone()
+        entry = json.loads(row[0]) if row and row[0] else None
+        if not (entry and stat.S_ISREG(entry["mode"]) and store.size(entry) <= limit):
+            return False
+        whole = bytearray(store.size(entry))
+        for offset, data in store.contents(entry):
+            whole[offset : offset + len(data)] = data
+    call.reply_payload = bytes(whole)
     return True
 
 
 @operation(repeatable=True)
 def restore(call: Call, name: str) -> None:
     """Nothing may be running on the disk."""
-    store = _store()
-    (taken,) = store.db.execute("SELECT max(taken) FROM names WHERE name = ?", (name,)).fetchone()
-    if taken is None:
-        raise Refusal(f"There is no checkpoint {name}.")
-    wanted, owner = store.state(taken), os.stat(DISK)
-    for path, status in list(_walk()):
+    with transaction() as store:
+        query = "SELECT max(taken) FROM names WHERE name = ?"
+        (taken,) = store.db.execute(query, (name,)).fetchone()
+        if taken is None:
+            raise Refusal(f"There is no checkpoint {name}.")
+        _lay_out(call, store, _with_outside_changes(store, taken))
+
+
+def _with_outside_changes(store: Store, taken: int) -> dict[str, Entry]:
+    wanted, order = store.state(taken), {}
+    query = "SELECT rowid, path, entry FROM outside WHERE taken >= ? ORDER BY rowid"
+    for number, name, entry in store.db.execute(query, (taken,)):
+        wanted.pop(path := os.fsdecode(name), None)
+        order[path] = number
+        if entry:
+            wanted[path] = json.loads(entry)
+    # All that stays needs its folders, unless others have since put a file in the place of one.
+    for path in sorted(wanted) if order else ():
+        folder, lacking = path, []
+        while (folder := os.path.dirname(folder)) != DISK:
+            if folder in wanted and stat.S_ISDIR(wanted[folder]["mode"]):
+                continue
+            if folder in wanted and order.get(folder, 0) > order.get(path, 0):
+                del wanted[path]
+                break
+            lacking.append(folder)
+        else:
+            wanted.update((folder, _folder_as_it_is(folder)) for folder in lacking)
+    return wanted
+
+
+def _folder_as_it_is(path: str) -> Entry:
+    is_there = os.path.isdir(path) and not os.path.islink(path)
+    return _entry(os.stat(path if is_there else DISK))
+
+
+def _lay_out(call: Call, store: Store, wanted: dict[str, Entry]) -> None:
+    owner = os.stat(DISK)
+    for path, status in list(walk()):
         entry = wanted.get(path)
         if entry and entry["stamp"] == stamp(status) and not stat.S_ISDIR(status.st_mode):
             del wanted[path]
@@ -146,14 +214,17 @@ def restore(call: Call, name: str) -> None:
         if stat.S_ISDIR(entry["mode"]) and os.path.isdir(path):
             continue
         remove(call, path)
-        if "link" in entry:
+        if stat.S_ISLNK(entry["mode"]):
             os.symlink(entry["link"], path)
-        elif "copy" in entry:
-            _copy(entry["copy"], path)
-        else:
+        elif stat.S_ISDIR(entry["mode"]):
             os.mkdir(path)
+        else:
+            with open(path, "xb") as file:
+                file.truncate(store.size(entry))
+                for offset, data in store.contents(entry):
+                    write_at(file.fileno(), data, offset)
         os.lchown(path, owner.st_uid, owner.st_gid)
     for path, entry in wanted.items():
         if "link" not in entry:
             os.chmod(path, stat.S_IMODE(entry["mode"]))
-            os.utime(path, ns=(entry["mtime"], entry["mtime"]))
+        os.utime(path, ns=(entry["mtime"], entry["mtime"]), follow_symlinks=False)

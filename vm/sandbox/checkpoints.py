@@ -6,18 +6,20 @@ touch them and a link that it plants leads nowhere.
 
 import socket
 from pathlib import Path
+from typing import Any
 
 from longdesk.core.errors import MachineError
 from longdesk.vm import bundle
 from longdesk.vm.link import GuestFault, Link
 from longdesk.vm.sandbox.jail import BUNDLE, Jail, bind, bundle_mounts, system_mounts
 
-CAPABILITIES = ("CAP_DAC_OVERRIDE", "CAP_FOWNER", "CAP_CHOWN")
+CAPABILITIES = ("CAP_DAC_OVERRIDE", "CAP_FOWNER", "CAP_CHOWN", "CAP_FSETID")
 
 
 class Checkpoints:
     def __init__(self, disk: Path, store: Path) -> None:
         store.mkdir(exist_ok=True)
+        self.store = store
         self._options = [*system_mounts(), *bundle_mounts()]
         self._options += [*bind(disk, "/disk", "--bind"), *bind(store, "/store", "--bind")]
         self._options += [word for name in CAPABILITIES for word in ("--cap-add", name)]
@@ -27,10 +29,10 @@ class Checkpoints:
         self.link = Link(self._dial)
 
     def take(self, name: str) -> None:
-        self._call("take", name)
+        self.call(f"take the checkpoint {name}", "snapshots.take", name=name)
 
     def restore(self, name: str) -> None:
-        self._call("restore", name)
+        self.call(f"restore the checkpoint {name}", "snapshots.restore", name=name)
 
     def read(self, name: str, path: str, limit: int) -> bytes | None:
         reply = self.link.call("snapshots.read", name=name, path=path, limit=limit)
@@ -40,12 +42,12 @@ class Checkpoints:
         self.link.close()
         self._jail.end()
 
-    def _call(self, action: str, name: str) -> None:
+    def call(self, purpose: str, operation: str, **arguments: Any) -> None:
         try:
-            self.link.call(f"snapshots.{action}", name=name, timeout=3600)
+            self.link.call(operation, timeout=3600, **arguments)
         except GuestFault as error:
             cause = str(error).strip().rpartition("\n")[2]
-            raise MachineError(f"Could not {action} the checkpoint {name}: {cause}") from error
+            raise MachineError(f"Could not {purpose}: {cause}") from error
 
     def _start(self) -> Jail:
         command, environment = bundle.command(BUNDLE, "stdio"), {"PATH": "/usr/bin:/bin"}

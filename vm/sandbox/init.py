@@ -70,9 +70,23 @@ def start_display(screen: str) -> int:
     return pid
 
 
+def note_the_time() -> None:
+    """If the run is killed, this tells its own changes to the disk from later ones."""
+    with suppress(OSError):
+        os.pwrite(int(sys.argv[1]), b"%-24f" % time.time(), 0)
+
+
+def keep_time() -> None:
+    while True:
+        note_the_time()
+        time.sleep(1)
+
+
 def leave() -> None:
     with suppress(OSError):
         os.kill(-1, signal.SIGKILL)
+    time.sleep(0.02)  # A write that was under way ends first.
+    note_the_time()
     os._exit(0)
 
 
@@ -100,6 +114,7 @@ def main() -> None:
         if time.monotonic() > deadline:
             sys.exit("the window manager or the session bus did not start")
         time.sleep(0.005)
+    threading.Thread(target=keep_time, daemon=True).start()
     control.sendall(b".")
     threading.Thread(target=accept_connections, args=(control,), daemon=True).start()
     while (ended := os.wait()[0]) != display:

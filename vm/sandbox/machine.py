@@ -1,12 +1,10 @@
 """The sandbox as a machine."""
 
-import fcntl
 import io
 import json
 import socket
 import sys
-import time
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, closing
 from pathlib import Path
 
 import paramiko
@@ -21,9 +19,9 @@ from longdesk.vm.sandbox import layout
 from longdesk.vm.sandbox.checkpoints import Checkpoints
 from longdesk.vm.sandbox.jail import BUNDLE, Jail, check_namespaces
 from longdesk.vm.sandbox.network import Network
+from longdesk.vm.sandbox.turn import Turn
 from longdesk.vm.skeleton import default_files
 
-LOCK_WAIT_S = 3
 NAMED_APPS = {
     "xterm": "xterm",
     "mousepad": "Mousepad (text editor)",
@@ -91,7 +89,9 @@ class Sandbox(Machine):
 
     def restore(self, name: str) -> Computer:
         self._stop_desktop()
-        self._store().restore(name)
+        checkpoints = self._store()
+        self._turn.claim_all_changes()
+        checkpoints.restore(name)
         return self.start()
 
     def read_checkpoint(self, name: str, path: str, limit: int) -> bytes | None:
@@ -108,29 +108,24 @@ class Sandbox(Machine):
     def _hold_disk(self) -> Checkpoints:
         for folder in (self._place, self.settings.folder):
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        self._lock = self._held.enter_context((self._place / "lock").open("w"))
-        # A sandbox whose owner was killed takes a moment to go.
-        deadline = time.monotonic() + LOCK_WAIT_S
-        while True:
-            with suppress(BlockingIOError):
-                fcntl.flock(self._lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                break
-            if time.monotonic() > deadline:
-                raise UsageError(
-                    f"Another run is using the sandbox {self.argument}. Stop it first."
-                )
-            time.sleep(0.02)
+        store = self.settings.folder / "checkpoints"
+        self._turn = self._held.enter_context(closing(Turn(self._place, store, self.argument)))
         layout.prepare_disk(self._disk)
-        self._checkpoints = Checkpoints(self._disk, self.settings.folder / "checkpoints")
-        self._held.callback(self._checkpoints.end)
-        return self._checkpoints
+        checkpoints = Checkpoints(self._disk, store)
+        self._held.callback(checkpoints.end)
+        if self.argument:
+            with checkpoints.link.watch(self.settings.check_stop):
+                self._turn.begin(checkpoints)
+            self._held.callback(self._turn.finish, checkpoints)
+        self._checkpoints = checkpoints
+        return checkpoints
 
     def _stop_desktop(self) -> None:
         self._computer = None
         self._desktop.close()
 
     def _start_desktop(self) -> Computer:
-        lock = self._lock.fileno()
+        lock = self._turn.lock
         jail = Jail(
             layout.desktop_options(self._disk),
             ["python3", "-I", layout.INIT, str(lock)],
