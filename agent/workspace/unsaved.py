@@ -78,11 +78,11 @@ class Unsaved:
                     reopened.append(copy)
                     continue
                 there = posixpath.join(folder, copy.file)
-                computer.files.write(there, chunks_of(self._folder / copy.file))
-                line = f"The text in the window {quoted(copy.title)} is now in the file {there}."
-                if copy.kind != "text":
-                    line = f"{quoted(copy.title)} did not open again. Its copy is {there}."
-                    with suppress(ToolError, ValidationError):
+                line = f"{quoted(copy.title)} could not be put back on the machine."
+                with suppress(ToolError, OSError, ValidationError):
+                    computer.files.write(there, chunks_of(self._folder / copy.file))
+                    line = f"{quoted(copy.title)} is not open. Its work is in the file {there}."
+                    if copy.kind != "text":
                         line = _reopen(computer, copy.model_copy(update={"file": there}))
                         reopened.append(copy)
                 lines.append(line)
@@ -116,19 +116,18 @@ class Unsaved:
                 fresh.append(self._fetch(computer, copy))
             except (ToolError, OSError):
                 missed.append(copy)
-        unread, have = {work.kind for work in missed}, {(c.kind, c.title, c.path) for c in fresh}
-        earlier = [
-            copy
-            for copy in index.copies
-            if (copy.kind, copy.title, copy.path) not in have or copy not in reopened
-            if (copy.kind in unread if copy in reopened else not self._was_taken_up(copy))
-        ]
+        unread = {work.kind for work in missed}
+        # What was opened again has a newer copy now or was saved, unless its app gave no answer.
+        outdated = [copy for copy in reopened if copy.kind not in unread]
+        earlier = [c for c in index.copies if c not in outdated and not self._was_taken_up(c)]
         rounds = index.whole_after if "tab" in unread else len(self._ledger.rounds)
         self._store(Index(copies=earlier + fresh, whole_after=rounds))
         if kept := ", ".join(quoted(copy.path or copy.title) for copy in earlier + fresh):
             self._notify(f"Unsaved work is kept for when the run is resumed: {kept}.")
         if names := ", ".join(quoted(work.title) for work in missed[:MOST_COPIES]):
-            self._notify(f"Any unsaved work here could not be read, and is lost: {names}.")
+            self._notify(
+                f"These could not be read, so anything newly typed in them is lost: {names}."
+            )
 
     def _was_taken_up(self, copy: Copy) -> bool:
         """A form's text must not be offered again once it may have been sent."""

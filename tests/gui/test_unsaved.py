@@ -8,9 +8,11 @@ import openpyxl
 import pytest
 
 from longdesk.agent.ledger import Ledger
+from longdesk.agent.ledger.rounds import Round
 from longdesk.agent.options import load_options
 from longdesk.agent.store import RunStore
 from longdesk.agent.workspace.unsaved import Unsaved
+from longdesk.core.contract import Contract
 from longdesk.core.secrets import Secrets
 from longdesk.vm import shell
 from longdesk.vm.desktop import Desktop
@@ -30,12 +32,13 @@ class Bench:
 
     def __init__(self, machine):
         self.machine, self.run = machine, RunStore().create("Write", load_options())
+        self.ledger = Ledger()
         self.start()
 
     def start(self):
         self.computer = self.machine.start()
         self.desktop, self.files = Desktop(self.computer), self.computer.files
-        self.unsaved = Unsaved(self.run, Ledger(), self.machine)
+        self.unsaved = Unsaved(self.run, self.ledger, self.machine)
         return self.unsaved.offer(self.computer)
 
     def stop(self):
@@ -175,6 +178,9 @@ def test_a_pages_fields_are_kept_without_passwords_or_secrets(bench):
         "[Story]\nIt rained.\nA lot.",
         "[Rich]\nFirst bold\nSecond",
     ]
+    step = Contract(executor="gui", goal="Send the claim", requirements=[], acceptance=[])
+    bench.ledger.rounds.append(Round(number=1, contract=step, follows=0, ending="finished"))
+    assert bench.restart() == ()
 
 
 def test_a_hung_app_is_named_and_costs_the_others_nothing(bench):
