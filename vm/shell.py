@@ -34,7 +34,11 @@ class Output(BaseModel):
 
 class Outcome(BaseModel):
     exit_code: int
-    ended_by: Literal["", "timeout", "flood", "stop"]
+    ended_by: Literal["", "timeout", "flood", "stop", "cap"]
+    cap: str = ""
+    """Which of the sandbox's caps it went past, as a sentence that lacks its subject."""
+    others_capped: list[str] = []
+    """What else has been ended for that since the last command."""
     stdout: Output
     stderr: Output
     left_running: dict[int, str]
@@ -73,7 +77,8 @@ def run(
     timed_out = outcome.ended_by == "timeout"
     # A command may catch the signal and exit with 0, but it has not done its work.
     exit_code = outcome.exit_code or (124 if outcome.ended_by else 0)
-    return Completed(exit_code, outcome.stdout.text, outcome.stderr.text, timed_out)
+    stderr = outcome.stderr.text + f"\nThe command {outcome.cap}\n" * bool(outcome.cap)
+    return Completed(exit_code, outcome.stdout.text, stderr, timed_out)
 
 
 def launch(computer: Computer, command: str) -> None:

@@ -9,6 +9,7 @@ ESCAPE_SEQUENCE = re.compile(
 )
 CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f]")
 UNREADABLE = re.compile(r"[\x00-\x08\x0e-\x1a\ufffd]")
+FILE_TOO_LARGE, TOO_LARGE = 128 + 25, re.compile("File size limit exceeded|File too large")
 BINARY_SHARE = 0.3
 BINARY_SHOWN = 200
 
@@ -21,6 +22,7 @@ def readable(text: str) -> str:
 
 def describe(outcome: Outcome, seconds: float, new_directory: str | None) -> str:
     lines = [_ending(outcome, seconds), _printed(outcome.stdout).removesuffix("\n")]
+    lines += [f"[{readable(notice)}]" for notice in outcome.others_capped]
     if outcome.left_running:
         names = ", ".join(f"{name} (pid {pid})" for pid, name in outcome.left_running.items())
         log = f" Further output goes to {outcome.stdout.log}" if outcome.stdout.log else ""
@@ -37,7 +39,10 @@ def _ending(outcome: Outcome, seconds: float) -> str:
         "flood": "It printed without end and was ended, with all that it started. If that much "
         "output is meant, redirect it to a file.",
         "stop": "It was ended from outside before it had finished.",
+        "cap": f"It {readable(outcome.cap)}",
     }.get(outcome.ended_by)
+    if not why and (outcome.exit_code == FILE_TOO_LARGE or TOO_LARGE.search(outcome.stdout.text)):
+        why = "A file may have reached the machine's cap on the size of one file."
     return f"exit code {outcome.exit_code}" + (f". {why}" if why else "")
 
 

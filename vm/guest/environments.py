@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import os
 import shutil
+import tempfile
+from contextlib import ExitStack
 from pathlib import Path
 
 from .operations import Refusal
@@ -13,23 +15,9 @@ HARMLESS = (
     *("HOME", "USER", "LOGNAME", "LANG", "TZ", "SYSTEMROOT", "USERPROFILE"),
     *("DISPLAY", "XAUTHORITY", "DBUS_SESSION_BUS_ADDRESS", "XDG_RUNTIME_DIR"),
 )
-# Python looks in the current or the script's folder first, where anyone can leave a `json.py`.
-SITE_CUSTOMIZE = """\
-import sys
-if sys.version_info[0] > 2:
-    from importlib.machinery import PathFinder
-
-    class InstalledModulesFirst:
-        folders = list(sys.path)
-
-        @classmethod
-        def find_spec(cls, name, path=None, target=None):
-            if path is None and name not in ("test", "tests"):
-                spec = PathFinder.find_spec(name, cls.folders)
-                return spec if spec and spec.loader else None
-
-    sys.meta_path.insert(sys.meta_path.index(PathFinder), InstalledModulesFirst)
-"""
+SITE_CUSTOMIZE = Path(__file__).with_name("installed_modules_first.py")
+SEALED_FOLDER = "/run/longdesk-checks"
+"""The sandbox has it read-only, since a background job could write to a temporary one."""
 
 
 def desktop() -> dict[str, str]:
@@ -40,10 +28,13 @@ def desktop() -> dict[str, str]:
     return environment
 
 
-def clean(folder: str) -> dict[str, str]:
-    """`folder` is new and empty, and must last as long as the command."""
-    Path(folder, "sitecustomize.py").write_text(SITE_CUSTOMIZE)
-    Path(folder, ".curlrc").touch()
+def clean(needs: ExitStack) -> dict[str, str]:
+    """`needs` must last as long as the command."""
+    folder = SEALED_FOLDER
+    if not os.path.isdir(folder):
+        folder = needs.enter_context(tempfile.TemporaryDirectory())
+        shutil.copy(SITE_CUSTOMIZE, Path(folder, "sitecustomize.py"))
+        Path(folder, ".curlrc").touch()
     return {
         "LANG": "C.UTF-8",
         **{name: os.environ[name] for name in HARMLESS if name in os.environ},

@@ -20,7 +20,7 @@ from codecs import getincrementaldecoder
 from contextlib import suppress
 from typing import Any
 
-from . import process_table
+from . import process_table, shield, warden
 from .capture import LOG_LIMIT, Capture
 
 NAME_PREFIX = "keeper-"
@@ -29,13 +29,6 @@ PR_SET_NAME, PR_SET_CHILD_SUBREAPER = 15, 36
 STRAGGLERS_S = 0.2
 FIRST_REPORT_S = 0.2
 REQUESTS, REPORTS = 0, 1
-
-
-def _prctl(option: int, value: bytes | int) -> None:
-    if sys.platform == "linux":
-        import ctypes
-
-        ctypes.pythonapi.prctl(option, value, 0, 0, 0)
 
 
 def _report(message: dict[str, Any]) -> None:
@@ -58,6 +51,8 @@ class Command:
         self._stdout = Capture(request["keep"][0], request["hidden"], request["log_folder"])
         self._stderr = Capture(request["keep"][1])
         self._live = getincrementaldecoder("utf-8")("replace") if request["live"] else None
+        self._began, self._is_watched = time.time(), request["live"]
+        shield.pass_on(shield.CHECK if request["clean"] else ())
         self._process = subprocess.Popen(
             request["argv"],
             bufsize=0,
@@ -79,6 +74,7 @@ class Command:
         if ended_by:
             process_table.end_all(self._family)
         self._drain()
+        cap, others = warden.ask(self._began, for_others=self._is_watched)
         left = self._family() if self._reap() else []
         if self._output in self._open:
             self._stdout.start_log()
@@ -88,7 +84,9 @@ class Command:
         code = self._process.returncode
         return {
             "exit_code": 137 if code is None else 128 - code if code < 0 else code,
-            "ended_by": ended_by,
+            "ended_by": "cap" if cap else ended_by,
+            "cap": cap,
+            "others_capped": others,
             "stdout": self._stdout.summary(),
             "stderr": self._stderr.summary(),
             "left_running": {process.pid: process.name for process in left[:20]},
@@ -193,18 +191,27 @@ def _listen_to_signals() -> int:
     return woken
 
 
+def _leave_room_for_the_harness() -> None:
+    if shield.is_up():
+        import resource
+
+        limit = max(1, resource.getrlimit(resource.RLIMIT_NPROC)[0] - warden.HARNESS_TASKS)
+        resource.setrlimit(resource.RLIMIT_NPROC, (limit, limit))
+
+
 def main() -> None:
-    _prctl(PR_SET_CHILD_SUBREAPER, 1)
+    _leave_room_for_the_harness()
+    shield.prctl(PR_SET_CHILD_SUBREAPER, 1)
     child_ended = _listen_to_signals()
     while True:
-        _prctl(PR_SET_NAME, IDLE_NAME.encode())
+        shield.prctl(PR_SET_NAME, IDLE_NAME.encode())
         os.set_blocking(REQUESTS, True)
         try:
             request = marshal.load(sys.stdin.buffer)
         except EOFError:
             return
         os.set_blocking(REQUESTS, False)
-        _prctl(PR_SET_NAME, request["name"].encode())
+        shield.prctl(PR_SET_NAME, request["name"].encode())
         try:
             command = Command(request, child_ended)
         except (OSError, ValueError) as error:

@@ -13,6 +13,7 @@ import threading
 import time
 from contextlib import suppress
 
+from . import shield
 from .server import Server
 
 IDLE_EXIT_S = 600
@@ -21,6 +22,7 @@ PROCESS_NAME = "longdesk-guest"
 
 def main() -> None:
     _take_own_name()
+    shield.pass_on(())
     if sys.argv[1] == "attach":
         attach(os.path.expanduser(sys.argv[2]))
     else:
@@ -40,25 +42,35 @@ def _take_own_name() -> None:
 
 def attach(path: str) -> None:
     connection = socket.socket(socket.AF_UNIX)
-    if connection.connect_ex(path):
+    if connection.connect_ex(path) or not shield.trusts(connection):
+        connection.close()
         _start_server(path)
+        connection = socket.socket(socket.AF_UNIX)
         connection.connect(path)
+        if not shield.trusts(connection):
+            sys.exit("Another program has taken the guest program's socket.")
     socket.send_fds(connection, [b"."], [0, 1])
     connection.recv(1)
 
 
 def _start_server(path: str) -> None:
     os.makedirs(os.path.dirname(path), mode=0o700, exist_ok=True)
-    if os.path.lexists(path):
-        os.unlink(path)
+    for old in filter(os.path.lexists, (path, path + ".log")):
+        os.unlink(old)
     with socket.socket(socket.AF_UNIX) as listener:
         listener.bind(path)
         os.chmod(path, 0o600)
-        listener.listen()
+        listening, tell = os.pipe()
         if os.fork():
+            os.close(tell)
+            os.read(listening, 1)
             return
+        # Clients are told which process called this, so it must be the one that stays.
+        listener.listen()
+        os.close(tell)
+        os.close(listening)
         os.setsid()
-        log = os.open(path + ".log", os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600)
+        log = os.open(path + ".log", os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
         os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
         os.dup2(log, 1)
         os.dup2(log, 2)
@@ -71,6 +83,8 @@ def _accept_hosts(listener: socket.socket) -> None:
 
     def serve(connection: socket.socket) -> None:
         with connection:
+            if not shield.trusts(connection):
+                return
             _, (source, output), _, _ = socket.recv_fds(connection, 1, 2)
             for descriptor in (source, output):
                 os.set_inheritable(descriptor, False)

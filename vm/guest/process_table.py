@@ -42,7 +42,7 @@ class Stat(NamedTuple):
     mapped_bytes: int
 
 
-def read_proc(pid: int, name: str) -> bytes:
+def read_proc(pid: int | str, name: str) -> bytes:
     """Empty if the process has gone or is another user's."""
     try:
         with open(f"/proc/{pid}/{name}", "rb", buffering=0) as file:

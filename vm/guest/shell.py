@@ -7,14 +7,13 @@ import marshal
 import os
 import subprocess
 import sys
-import tempfile
 import threading
 import time
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any
 
-from . import environments, process_table
+from . import environments, process_table, shield
 from .keeper import NAME_PREFIX
 from .operations import Call, Refusal, on_detach, operation
 
@@ -38,14 +37,15 @@ def _new_keeper() -> subprocess.Popen[bytes]:
     root = Path(__file__).parents[package.count(".") + 1]
     start = f"import sys; sys.path[0:0] = sys.argv[1:]; from {package}.keeper import main; main()"
     without_site = ["-S"] if process_table.HAS_PROC else []
-    return subprocess.Popen(
-        [sys.executable, "-I", *without_site, "-X", "utf8", "-c", start, str(root)],
-        stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.DEVNULL,
-        cwd=root.anchor,
-        start_new_session=True,
-    )
+    with shield.passing_on(shield.HARNESS):
+        return subprocess.Popen(
+            [sys.executable, "-I", *without_site, "-X", "utf8", "-c", start, str(root)],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            cwd=root.anchor,
+            start_new_session=True,
+        )
 
 
 def _take_keeper() -> subprocess.Popen[bytes]:
@@ -124,10 +124,7 @@ def start(
 ) -> dict[str, Any]:
     """Run `script` in bash with the payload as its input. A `tag` makes it an episode's command."""
     needs = ExitStack()
-    if clean:
-        environment = environments.clean(needs.enter_context(tempfile.TemporaryDirectory()))
-    else:
-        environment = environments.desktop()
+    environment = environments.clean(needs) if clean else environments.desktop()
     if tag:
         _unfinished.add(tag)
         environment[TAG_VARIABLE] = tag
@@ -139,6 +136,7 @@ def start(
         "environment": {**environment, **(variables or {})},
         "timeout": seconds,
         "keep": keep,
+        "clean": clean,
         "live": bool(tag),
         "log_folder": os.path.expanduser(LOG_FOLDER) if tag else "",
         "hidden": {text.encode(): mark.encode() for text, mark in (hidden or {}).items() if text},

@@ -1,10 +1,10 @@
-"""The sandbox's first process: starts the desktop, and gives each new connection to sshd.
+"""The sandbox's first process: starts the desktop and the warden, and gives connections to sshd.
 
 Runs inside, on the system's Python. It exits when the host's end of its standard input closes or
 the X server dies, and the kernel then ends everything else in the sandbox.
 """
 
-import ctypes
+import importlib
 import json
 import os
 import signal
@@ -18,7 +18,7 @@ from pathlib import Path
 from typing import Any
 
 USER = 1000
-PR_SET_DUMPABLE = 4
+PR_SET_DUMPABLE, PR_SET_KEEPCAPS = 4, 8
 RUNTIME = "/run/user/1000"
 SERVICES = (
     ["dbus-daemon", "--session", "--nofork", f"--address=unix:path={RUNTIME}/bus"],
@@ -26,16 +26,23 @@ SERVICES = (
 )
 
 
+def guest_module(name: str) -> Any:
+    return importlib.import_module(f"longdesk_guest.{name}")
+
+
 def become_user() -> None:
+    shield = guest_module("shield")
     for folder in (RUNTIME, "/run/longdesk"):
         os.chmod(folder, 0o700)
         os.chown(folder, USER, USER)
     if os.getuid() != USER:
+        shield.prctl(PR_SET_KEEPCAPS, 1)
         os.setgroups([])
         os.setgid(USER)
         os.setuid(USER)
     # No guest program may trace this process, or it could keep the sandbox alive.
-    ctypes.CDLL(None).prctl(PR_SET_DUMPABLE, 0)
+    shield.prctl(PR_SET_DUMPABLE, 0)
+    shield.raise_shield()
 
 
 def lay_out(files: dict[str, str]) -> None:
@@ -91,10 +98,13 @@ def leave() -> None:
 
 
 def accept_connections(control: socket.socket) -> None:
+    shield = guest_module("shield")
+    shield.pass_on(shield.HARNESS)
     with suppress(OSError):
         while descriptors := socket.recv_fds(control, 1, 1)[1]:
             os.set_inheritable(descriptors[0], False)
-            spawn(["/usr/sbin/sshd", "-i", "-e", "-f", "/etc/sshd_config"], descriptors[0])
+            with suppress(BlockingIOError):  # No process can start just now, and the host retries.
+                spawn(["/usr/sbin/sshd", "-i", "-e", "-f", "/etc/sshd_config"], descriptors[0])
             os.close(descriptors[0])
     leave()
 
@@ -102,12 +112,18 @@ def accept_connections(control: socket.socket) -> None:
 def main() -> None:
     os.set_inheritable(int(sys.argv[1]), False)  # The disk's lock, held for as long as we live.
     os.umask(0o022)
-    become_user()
+    sys.path.insert(0, sys.argv[2])
     control = socket.socket(fileno=0)
     settings = json.loads(control.makefile("rb").readline())
+    watch = guest_module("warden.watch")
+    watch.set_backstops(settings["caps"])
+    become_user()
     lay_out(settings["files"])
     display = start_display(settings["screen"])
     services = {spawn(command): command for command in SERVICES}
+    services[display] = []
+    warden = watch.Warden(settings["caps"], services)
+    threading.Thread(target=warden.run, daemon=True).start()
     subprocess.run(["xsetroot", "-solid", "#35485e"], stdin=subprocess.DEVNULL)
     deadline = time.monotonic() + 60
     while not all(os.path.exists(f"{RUNTIME}/{name}") for name in ("bus", "managed")):

@@ -15,7 +15,7 @@ from longdesk.vm.computer import Computer
 from longdesk.vm.disks import remove_tree
 from longdesk.vm.machine import Abilities, Machine, MachineSettings
 from longdesk.vm.packages import APPS, ESSENTIAL, find_browser, find_program, lacking
-from longdesk.vm.sandbox import layout
+from longdesk.vm.sandbox import caps, layout
 from longdesk.vm.sandbox.checkpoints import Checkpoints
 from longdesk.vm.sandbox.jail import BUNDLE, Jail, check_namespaces
 from longdesk.vm.sandbox.network import Network
@@ -65,6 +65,7 @@ class Sandbox(Machine):
         network = {"slirp4netns": APPS["slirp4netns"]} if self.settings.network else {}
         if missing := lacking(ESSENTIAL | network):
             raise UsageError(f"The sandbox needs {', '.join(missing)}. Run `longdesk setup`.")
+        caps.chosen()
         check_namespaces()
 
     def start(self) -> Computer:
@@ -126,9 +127,10 @@ class Sandbox(Machine):
 
     def _start_desktop(self) -> Computer:
         lock = self._turn.lock
+        limits = caps.Caps(self._disk)
         jail = Jail(
-            layout.desktop_options(self._disk),
-            ["python3", "-I", layout.INIT, str(lock)],
+            layout.desktop_options(self._disk, limits.in_memory),
+            ["python3", "-I", layout.INIT, str(lock), BUNDLE],
             layout.ENVIRONMENT,
             self.settings.folder / "desktop.log",
             keep=[lock],
@@ -140,7 +142,11 @@ class Sandbox(Machine):
             "/run/longdesk/host_key": private.getvalue(),
             "/run/longdesk/authorized_keys": f"{key.get_name()} {key.get_base64()}\n",
         }
-        settings = {"screen": "{}x{}".format(*self.settings.screen), "files": files}
+        settings = {
+            "screen": "{}x{}".format(*self.settings.screen),
+            "files": files,
+            "caps": limits.for_warden([f"/{name}" for name in layout.WRITABLE]),
+        }
         try:
             jail.control.sendall(json.dumps(settings).encode() + b"\n")
             ready = jail.control.recv(1)
