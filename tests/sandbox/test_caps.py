@@ -98,3 +98,10 @@ def test_the_default_caps_fit_the_host_and_a_wrong_one_is_refused(tmp_path, monk
     monkeypatch.setenv("LONGDESK_SANDBOX_MEMORY", "plenty")
     with pytest.raises(UsageError, match="LONGDESK_SANDBOX_MEMORY cannot be 'plenty'"):
         caps.chosen()
+
+
+def test_nothing_stays_paused_after_one_fork_loop_upon_another(cli):
+    loop = "f() { (($1)) && { f $(($1 - 1)) | f $(($1 - 1)) & sleep 20; }; }; f 7; sleep 20"
+    for _ in range(10):
+        assert PROCESSES in cli.bash(loop).text
+    assert "T" not in cli.output("ps -eo state=")

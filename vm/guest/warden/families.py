@@ -102,8 +102,6 @@ class Census:
             status = Counter({key.decode(): int(value) for key, value in STATUS.findall(text)})
             if b"\nState:\tZ" in text and status["Threads"] == 1:
                 ended.add(pid)
-            if b"\nState:\tT" in text:
-                self.stopped.add(pid)
             if pid in services or shield.is_harness(text):
                 ours.add(pid)
                 if text.startswith(b"Name:\t" + NAME_PREFIX.encode()):
@@ -112,6 +110,8 @@ class Census:
                         self.families[pid] = Family(pid, is_command=True)
             else:
                 others[pid] = status
+                if b"\nState:\tT" in text:
+                    self.stopped.add(pid)
         family_of: dict[int, int] = {}
         for pid, status in others.items():
             line = [pid]

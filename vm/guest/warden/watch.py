@@ -53,6 +53,7 @@ class Warden:
         self._efforts_at = 0.0
         self._lately: dict[int, Counter[str]] = {}
         self._limited: set[int] = set()
+        self._stopped_by_others: set[int] = set()
         self._notices: list[tuple[int, str, str]] = []
 
     def run(self) -> NoReturn:
@@ -125,9 +126,10 @@ class Warden:
                 time.sleep(0.005)
 
     def _check_processes(self) -> None:
-        cap, stopped = self._caps["processes"], self._census.stopped
+        cap = self._caps["processes"]
         if len(ids_in("/proc")) <= cap:
             self._limit_newcomers(self._count())
+            self._stopped_by_others = self._census.stopped
             if self._census.tasks <= cap:
                 return
         # Among thousands of busy processes, we would get no time to look at them.
@@ -139,7 +141,8 @@ class Warden:
                 told = f"the sandbox's cap of {cap:,} processes and threads"
                 self._tell(worst, self._end(worst), told)
         finally:
-            Family(1, False, list(set(ids_in("/proc")) - stopped)).signal(signal.SIGCONT)
+            paused = set(ids_in("/proc")) - self._stopped_by_others
+            Family(1, False, list(paused)).signal(signal.SIGCONT)
 
     def _limit_newcomers(self, families: list[Family]) -> None:
         """Keepers do this for commands."""
