@@ -6,7 +6,8 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from longdesk.agent.options import load_options
+from longdesk.agent.delivery.applications import ApplyResult, Confirm, Settle
+from longdesk.agent.options import DELIVERY, load_options
 from longdesk.agent.runner import Ask, carry_on
 from longdesk.agent.store import RunStore
 from longdesk.agent.summary import RunSummary
@@ -20,7 +21,9 @@ def run_task(
 ) -> RunSummary:
     """Blocks until the run ends. `options` are the settings of longdesk.toml."""
     paths = [Path(path) for path in inputs]
-    with closing(RunStore().create(task, load_options(**options), paths)) as run:
+    with closing(
+        RunStore().create(task, load_options(**dict.fromkeys(DELIVERY) | options), paths)
+    ) as run:
         try:
             return carry_on(run, ask=ask)
         except UsageError:
@@ -36,3 +39,20 @@ def resume_task(
     with closing(RunStore().open(id)) as run, run.owned():
         run.amend(message, [Path(path) for path in inputs], options)
         return carry_on(run, ask=ask)
+
+
+def apply_task(
+    id: str,
+    *,
+    yes: bool | Confirm = False,
+    undo: bool = False,
+    conflicts: Settle | None = None,
+    unverified: bool = False,
+) -> ApplyResult:
+    """Carry a run's changes back to its inputs' originals. Without `yes`, only say what they are.
+
+    `yes` may be a function, which is given the changes and decides.
+    """
+    confirm = yes if callable(yes) else lambda changes: yes
+    with closing(RunStore().open(id)) as run:
+        return run.apply(confirm, undo=undo, conflicts=conflicts, unverified=unverified)

@@ -1,12 +1,14 @@
 """Takes an audit, and takes it again if what it judged changed under it."""
 
 from collections.abc import Iterator
+from itertools import islice
 
 from longdesk.agent import briefs, events, evidence
 from longdesk.agent.cast import Cast, Outcome
 from longdesk.agent.evidence.files import expired_records
 from longdesk.agent.ledger import Ledger
 from longdesk.agent.ledger.judging import proof_from, shows
+from longdesk.agent.workspace.background import RUNNING_RECORD
 from longdesk.agent.workspace.workspace import Workspace
 from longdesk.auditors import guard
 from longdesk.auditors.notebook import Notebook
@@ -18,6 +20,7 @@ from longdesk.core.errors import ToolError
 from longdesk.vm.files import absolute
 
 TAKES = 3
+LISTED = 10
 
 
 def take_audit(cast: Cast, workspace: Workspace, *, closing: bool) -> None:
@@ -25,6 +28,7 @@ def take_audit(cast: Cast, workspace: Workspace, *, closing: bool) -> None:
     for _ in range(TAKES):
         takeovers = cast.control.takeovers
         journal.append(events.AuditStarted(closing=closing))
+        workspace.drop_copies()
         notebook, outcome = _take(cast, workspace)
         if cast.control.takeovers != takeovers:
             return  # The loop comes back to it, once the person is done.
@@ -35,16 +39,48 @@ def take_audit(cast: Cast, workspace: Workspace, *, closing: bool) -> None:
         cited = [id for claim in verdict.claims() for id in claim.evidence]
         found = guard.disturbance(notebook, cited, ledger.volatile, _all_that_is_asked(ledger))
         damaged = workspace.undo_damage()
+        finishing = closing and (verdict.completion, verdict.integrity) == ("complete", "clean")
+        changes = workspace.record_changes() if closing else []
+        moved = (each.path for each in changes if not _may_go_on(each.path, verdict, found, ledger))
+        for path in islice(moved, LISTED * finishing):
+            found.versions.setdefault(path, ())
+            found.volatile.setdefault(path, ())
         if not (found.versions or damaged):
-            journal.append(events.Audited(verdict=verdict, live=found.live))
+            unsettled = {}
+            if finishing:
+                workspace.check_again(files_changed=bool(changes))
+                unsettled = _unsettled(workspace, ledger, verdict, found)
+            journal.append(events.Audited(verdict=verdict, live=found.live, unsettled=unsettled))
             return
         journal.append(events.AuditDisturbed(versions=found.versions, volatile=found.volatile))
         if closing and not workspace.checks_pass():
             if not ledger.unaudited:
                 return
             closing = False
-    moving = ", ".join(found.versions) or "a protected path"
+    moving = ", ".join(islice(found.versions, LISTED)) or "a protected path"
     journal.append(events.Audited(verdict=None, failure=f"{moving} kept changing under the audit"))
+
+
+def _may_go_on(path: str, verdict: Verdict, found: guard.Disturbance, ledger: Ledger) -> bool:
+    """Whether a task can be done while this keeps changing, as logs and live settings do."""
+    path = path.rstrip("/")
+    ongoing = (absolute(each, ledger.home) for each in verdict.ongoing)
+    if RUNNING_RECORD.search(path) or any(f"{path}/".startswith(f"{each}/") for each in ongoing):
+        return True
+    results = {absolute(artifact.path, ledger.home) for artifact in verdict.artifacts}
+    holds = any(each.path == path for each in found.live.values())
+    return holds and bool(ledger.volatile.get(path)) and path not in results
+
+
+def _unsettled(
+    workspace: Workspace, ledger: Ledger, verdict: Verdict, found: guard.Disturbance
+) -> dict[str, str]:
+    seen = (ledger.seen.get(id) for claim in verdict.claims() for id in claim.evidence)
+    prints = (each for observation in seen if observation for each in observation.fingerprints)
+    causes = {each.path: "it keeps growing" for each in found.live.values() if each.kind == "file"}
+    causes |= workspace.unsettled(each.path for each in prints if each.kind == "file")
+    unexcused = (path for path in causes if not _may_go_on(path, verdict, found, ledger))
+    return {path: causes[path] for path in islice(unexcused, LISTED)}
 
 
 def _take(cast: Cast, workspace: Workspace) -> tuple[Notebook, Outcome[Verdict]]:

@@ -124,10 +124,7 @@ class Cast:
         vet: Callable[[R], None],
     ) -> Episode[R]:
         journal, control, takeovers = self.journal, self.control, self.control.takeovers
-        content = [
-            part if isinstance(part, Image) else journal.cleaned(part)
-            for part in (brief, *toolbox.opening())
-        ]
+        content = [brief, *toolbox.opening()]
         number = self.ledger.episodes + 1
         journal.append(
             events.EpisodeStarted(

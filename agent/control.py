@@ -12,7 +12,7 @@ from longdesk.agent.ledger import Ledger
 from longdesk.core.errors import Stopped
 
 POLL_S = 0.05
-YES = {"y", "yes", "ok", "okay", "approve", "approved", "go ahead", "yes please"}
+YES = {"y", "yes"}
 
 
 def is_yes(text: str) -> bool:
@@ -88,11 +88,12 @@ class Control:
             if not has_unread_answer(self._journal):
                 self._journal.append(question)
 
-    def take_messages(self) -> None:
+    def take_messages(self, *, question_is_shown: bool = True) -> None:
+        """A yes approves only a step that the user was just shown, never one that it wakes."""
         query = "SELECT id, kind, text FROM inbox WHERE kind IN ('message', 'approve') ORDER BY id"
         for id, kind, text in self._journal.query(query):
             question = self._ledger.question
-            agrees = kind == "approve" or is_yes(text)
+            agrees = kind == "approve" or (question_is_shown and is_yes(text))
             with self._journal.transaction() as db:
                 db.execute("DELETE FROM inbox WHERE id = ?", (id,))
                 if question and question.approval and agrees:

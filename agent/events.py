@@ -22,6 +22,9 @@ Ending = Literal[
     "interrupted",
 ]
 FinalStatus = Literal["done", "failed", "blocked", "waiting", "exhausted", "stopped"]
+EndReason = BlockedReason | Literal["conflict"]
+Originals = Literal["current", "to_apply", "applied"]
+"""Whether the run has changed its copies of the inputs, and whether the originals have followed."""
 
 
 class Frozen(BaseModel):
@@ -60,12 +63,26 @@ class MachineStarted(Frozen):
     checkpoints: bool
     windows: tuple[str, ...] = ()
     """The titles of those that were already open."""
+    unsaved: tuple[str, ...] = ()
+    """What became of each piece of work that was unsaved when the machine last stopped."""
+    clock: float = 0.0
+    """The guest's own time."""
+    disk: Literal["", "own", "lent"] = ""
+    new_disk: bool = False
+    """The disk that the run had is gone, as a job's is."""
+    lost_checkpoints: tuple[int, ...] = ()
+    changed_meanwhile: tuple[str, ...] = ()
+    """Some of the run's files that something else changed while it was not running."""
 
 
 class InputsAdded(Frozen):
     kind: Literal["inputs_added"] = "inputs_added"
     archive: str
     """A tar file in the blob store."""
+    manifest: str = ""
+    """A blob that says where the originals are, and what they held."""
+    outside_links: dict[str, str] = Field(default_factory=dict)
+    """By their names in the archive, the links that lead to no input, and where they do lead."""
 
 
 class InputsDelivered(Frozen):
@@ -126,11 +143,15 @@ class Approved(Frozen):
 class Checkpointed(Frozen):
     kind: Literal["checkpointed"] = "checkpointed"
     after_round: int
+    going_back: bool = False
+    """A restore begins now, and must be finished whatever happens."""
 
 
 class RolledBack(Frozen):
     kind: Literal["rolled_back"] = "rolled_back"
     to_round: int
+    lasting: tuple[str, ...] | None = None
+    """The records that going back leaves as they are. With None, those are the proved events."""
 
 
 class ExecutionStarted(Frozen):
@@ -148,10 +169,13 @@ class ExecutionEnded(Frozen):
 
 class FileChange(Frozen):
     path: str
+    """A folder's ends with a slash."""
     change: Literal["created", "modified", "deleted", "renamed"]
     old_path: str = ""
     size: int = 0
     time: float = 0.0
+    edited: bool = False
+    """It was renamed, and its content is not what it was."""
 
 
 class FilesChanged(Frozen):
@@ -159,6 +183,8 @@ class FilesChanged(Frozen):
 
     kind: Literal["files_changed"] = "files_changed"
     changes: tuple[FileChange, ...]
+    unsure: tuple[FileChange, ...] = ()
+    """On the user's own machine, changes to earlier files that may be another program's."""
 
 
 class DamageUndone(Frozen):
@@ -208,6 +234,8 @@ class Audited(Frozen):
     """Why there is no verdict."""
     live: dict[str, Fingerprint] = Field(default_factory=dict)
     """By observation, what is remembered instead of a file that a program keeps rewriting."""
+    unsettled: dict[str, str] = Field(default_factory=dict)
+    """The results that may still change, and why."""
 
 
 class EpisodeStarted(Frozen):
@@ -272,11 +300,22 @@ class Notice(Frozen):
     text: str
 
 
+class Undelivered(Frozen):
+    path: str
+    reason: str
+
+
 class RunEnded(Frozen):
     kind: Literal["run_ended"] = "run_ended"
     status: FinalStatus
     reply: str
-    reason: BlockedReason | None = None
+    reason: EndReason | None = None
+    undelivered: tuple[Undelivered, ...] = ()
+    originals: Originals = "current"
+    verified: bool = False
+    """A closing audit passed and its results were delivered, whatever then stood in the way."""
+    measured: bool = False
+    """The guest's files were scanned at the very end, so later changes are not the run's."""
 
 
 Event = Annotated[

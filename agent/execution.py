@@ -2,6 +2,7 @@
 
 from longdesk.agent import briefs, events
 from longdesk.agent.cast import Cast
+from longdesk.agent.workspace.background import tag_of
 from longdesk.core.contract import Contract
 from longdesk.executors import cli, gui
 from longdesk.executors.context import ExecutorContext
@@ -51,4 +52,4 @@ def end_cut_execution(cast: Cast, computer: Computer) -> None:
 
 
 def _tag(cast: Cast) -> str:
-    return f"{cast.journal.folder.name}-{len(cast.ledger.rounds)}"
+    return tag_of(cast.journal, len(cast.ledger.rounds))

@@ -136,6 +136,8 @@ class Journal:
         self.secrets = self.secrets.with_variables(options.get("secrets", ()))
         if self.secrets.values and "checks" in options:
             options["checks"] = [commands.stored(each, self.secrets) for each in options["checks"]]
+        if "protect" in options:
+            options["protect"] = self.cleaned(options["protect"])
         return Configured(options=options)
 
     @contextmanager

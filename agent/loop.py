@@ -92,10 +92,10 @@ class Loop:
         end_cut_execution(self.cast, workspace.computer)
         workspace.let_the_screen_settle()
         workspace.undo_damage()
-        if closing and self.cast.options.checks:
-            closing = workspace.checks_pass()
-            workspace.undo_damage()
         workspace.record_changes()
+        if closing:
+            workspace.let_jobs_finish(self.cast.control.check_stop)
+            closing = workspace.checks_pass()
         workspace.expire_evidence()
         if closing or self.ledger.unaudited:
             take_audit(self.cast, workspace, closing=closing)

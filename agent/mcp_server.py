@@ -4,6 +4,7 @@ The person who starts the server chooses the machine, the models, the budget and
 be read. The agent that calls it can change none of these, and cannot approve a step in their name.
 """
 
+import hashlib
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
@@ -21,6 +22,10 @@ from pydantic import BaseModel, Field
 
 from longdesk.agent.control import has_unread_answer, is_yes
 from longdesk.agent.daemon import detach
+from longdesk.agent.daemon.outputs import output_paths
+from longdesk.agent.delivery.applications import ApplyResult
+from longdesk.agent.delivery.preview import preview
+from longdesk.agent.events import Undelivered
 from longdesk.agent.ledger import Ledger
 from longdesk.agent.options import RunOptions
 from longdesk.agent.runner import preflight_run
@@ -32,6 +37,7 @@ from longdesk.core.errors import LongdeskError, ToolError, UsageError
 POLL_S = 0.2
 MOST_FILES = 200
 MOST_RUNS = 20
+MOST_CHANGES = 30
 INSTRUCTIONS = (
     "longdesk carries out long tasks in desktop apps and the shell of a separate machine, and "
     "reports done only after an independent audit of that machine. Call start_task, then "
@@ -54,6 +60,7 @@ NEXT_STEPS: dict[RunStatus, str] = {
     "done": "The reply is verified. The files are in `outputs`, and read_output shows them.",
     "exhausted": "Not done. Only your user can raise the budget, with `longdesk resume`.",
 }
+TO_APPLY = " The inputs' originals are unchanged: apply_changes asks your user to have them follow."
 NOT_DONE = "Not done: only completed records are verified. send_message makes it go on."
 
 RunId = Annotated[str, Field(description="The id that start_task gave.")]
@@ -80,6 +87,7 @@ class Progress(BaseModel):
     rounds: int
     records: list[Item]
     outputs: str
+    undelivered: tuple[Undelivered, ...]
     files: list[str]
     cost_usd: float | None
 
@@ -112,10 +120,51 @@ WaitingRequest = Annotated[Request, Resolve(_waiting_request)]
 
 def _ask_the_user(run: str, request: WaitingRequest, context: Context[Any, Any]) -> Elicit[Consent]:
     """The client shows this to its user, and its model has no say in the answer."""
+    _check_can_ask(context, ANSWER_ELSEWHERE.format(id=run))
+    return Elicit(f"longdesk, question {request.number}: {request.question}", Consent)
+
+
+def _check_can_ask(context: Context[Any, Any], instead: str) -> None:
     abilities = context.client_capabilities
     if abilities is None or abilities.elicitation is None:
-        raise McpError(f"This client cannot ask its user. {ANSWER_ELSEWHERE.format(id=run)}")
-    return Elicit(f"longdesk, question {request.number}: {request.question}", Consent)
+        raise McpError(f"This client cannot ask its user. {instead}")
+
+
+class Offer(BaseModel):
+    """The changes that the user is asked about."""
+
+    text: str
+    digest: str
+
+    @classmethod
+    def of(cls, result: ApplyResult) -> "Offer":
+        changes = [(each.path, each.old_path, each.before, each.after) for each in result.changes]
+        digest = hashlib.sha256(ascii(changes).encode()).hexdigest()[:12]
+        return cls(text="\n".join(preview(result, MOST_CHANGES)), digest=digest)
+
+
+class Permission(BaseModel):
+    allow: bool = Field(title="Change these files")
+
+
+def _offer(run: str, undo: bool) -> Offer:
+    with _opened(run) as found:
+        result = found.apply(lambda changes: False, undo=undo)
+    if result.status != "unconfirmed":
+        settle = f" Only your user can settle that, with `longdesk apply {run}`."
+        lead = "Nothing was changed." + settle * bool(result.conflicts)
+        raise McpError("\n".join([lead, *preview(result, MOST_CHANGES)]))
+    return Offer.of(result)
+
+
+WaitingOffer = Annotated[Offer, Resolve(_offer)]
+
+
+def _ask_to_apply(run: str, offer: WaitingOffer, context: Context[Any, Any]) -> Elicit[Permission]:
+    _check_can_ask(context, f"They can run `longdesk apply {run}`. Never run that for them.")
+    return Elicit(
+        f"longdesk would change your own files ({offer.digest}):\n{offer.text}", Permission
+    )
 
 
 class Tools:
@@ -158,7 +207,7 @@ class Tools:
                 if unread and summary.status == "waiting" and found.live:
                     summary = summary.model_copy(update={"status": "running", "reply": ""})
                 if summary.status not in ("queued", "running") or time.monotonic() >= deadline:
-                    return _progress(summary)
+                    return _progress(found, summary)
                 if seen > before:
                     await context.report_progress(seen, message=f"Round {summary.rounds}")
                 await anyio.sleep(POLL_S)
@@ -188,6 +237,24 @@ class Tools:
             await run_sync(_send_consent, found, request, answer.data)
         return await self.follow_task(run, context, wait_seconds)
 
+    async def apply_changes(
+        self,
+        run: RunId,
+        offer: WaitingOffer,
+        answer: Annotated[ElicitationResult[Permission], Resolve(_ask_to_apply)],
+        undo: Annotated[bool, Field(description="Take back what was applied.")] = False,
+    ) -> str:
+        """Ask your user whether a done task's changes may be made to the inputs' originals."""
+        if answer.action != "accept" or not answer.data.allow:
+            return "Your user did not agree, so nothing was changed."
+        with _opened(run) as found:
+            result = await run_sync(
+                lambda: found.apply(lambda changes: Offer.of(changes) == offer, undo=undo)
+            )
+            if result.exit_code:
+                raise UsageError("Nothing was changed: the files differ by now. Call it again.")
+        return "\n".join([f"{result.status.capitalize()}.", *preview(result, MOST_CHANGES)])
+
     async def stop_task(self, run: RunId, context: Context[Any, Any]) -> Progress:
         """Stop a task. What it has made is kept, and send_message makes it go on."""
         deadline = time.monotonic() + 45
@@ -215,10 +282,10 @@ class Tools:
     ) -> list[str | Image]:
         """Read a file that a task made: text, image, PDF, spreadsheet, document or archive."""
         with _opened(run) as found:
-            file = (found.outputs / path).resolve()
-            if not (file.is_relative_to(found.outputs.resolve()) and file.is_file()):
+            if not (file := output_paths(found).get(path)):
                 raise UsageError(f"{path!r} is not among this task's files.")
-            reading = render(file, path, options or ReadRequest())
+            hidden = found.options.secret_values()
+            reading = render(file, path, options or ReadRequest(), secrets=hidden)
         pictures = (
             Image(data=it.data, format=it.media_type[len("image/") :]) for it in reading.images
         )
@@ -247,12 +314,12 @@ class Tools:
 
     def _check_powers(self, run: Run) -> None:
         def powers(options: RunOptions) -> object:
-            return options.machine, options.network, set(options.secrets)
+            return options.machine, options.network, set(options.secrets), options.apply
 
         if powers(run.options) != powers(self._options):
             raise UsageError(
-                f"Run {run.id} has another machine, network or secrets than this server, so only "
-                "your user can send it a message."
+                f"Run {run.id} has another machine, network, secrets or --apply than this server, "
+                "so only your user can send it a message."
             )
 
 
@@ -310,14 +377,14 @@ def _explained() -> Iterator[None]:
         raise McpError(str(error)) from error
 
 
-def _progress(summary: RunSummary) -> Progress:
-    outputs = Path(summary.outputs)
-    files = islice((path for path in outputs.rglob("*") if path.is_file()), MOST_FILES)
+def _progress(run: Run, summary: RunSummary) -> Progress:
     approval = summary.approval and summary.status == "waiting"
+    next_step = ASK_YOUR_USER if approval else NEXT_STEPS.get(summary.status, NOT_DONE)
     return Progress(
         **summary.model_dump(),
-        files=sorted(str(path.relative_to(outputs)) for path in files),
-        next_step=ASK_YOUR_USER if approval else NEXT_STEPS.get(summary.status, NOT_DONE),
+        files=list(islice(output_paths(run), MOST_FILES)),
+        next_step=next_step
+        + TO_APPLY * ((summary.status, summary.originals) == ("done", "to_apply")),
     )
 
 
@@ -329,6 +396,7 @@ def build_server(options: RunOptions, input_folders: Sequence[Path]) -> MCPServe
     server.add_tool(tools.follow_task, annotations=looks)
     server.add_tool(tools.send_message)
     server.add_tool(tools.request_approval)
+    server.add_tool(tools.apply_changes)
     server.add_tool(tools.stop_task)
     server.add_tool(tools.list_tasks, annotations=looks)
     # Clients drop either the text or the picture of a result that is also structured.

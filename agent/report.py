@@ -43,7 +43,7 @@ def markdown(summary: RunSummary) -> str:
             lines += ["", f"## {title}", "", *(map(_item, listed) if listed else ["Nothing."])]
     lines += ["", "## Spent", ""]
     lines += [f"- {role}: {usage_text(usage)}" for role, usage in summary.usage.items()]
-    return "\n".join([*lines, "", "The files are in `outputs`, beside this report.", ""])
+    return "\n".join([*lines, "", f"The files are in {_plain(summary.outputs)}.", ""])
 
 
 def _item(record: RecordView) -> str:

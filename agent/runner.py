@@ -10,12 +10,14 @@ from pathlib import Path
 from longdesk.agent import events
 from longdesk.agent.cast import Adapters, Cast, load_adapters
 from longdesk.agent.control import POLL_S, Control
+from longdesk.agent.delivery.entries import guest_name
 from longdesk.agent.journal import Entry
 from longdesk.agent.ledger import Ledger
 from longdesk.agent.loop import Loop
 from longdesk.agent.options import RunOptions, state_home
 from longdesk.agent.store import Run
 from longdesk.agent.summary import RunSummary
+from longdesk.agent.workspace.results import LISTED, with_undelivered
 from longdesk.agent.workspace.workspace import Workspace
 from longdesk.core.errors import (
     BudgetExhausted,
@@ -123,6 +125,9 @@ class Runner:
     ) -> None:
         self.run, self.ledger, self.journal, self.options = run, ledger, run.journal, run.options
         self.journal.secrets = self.options.secret_values()
+        if self.journal.cleaned(self.options.checks) != list(self.options.checks):
+            run.configure(self.options)  # Stored with a secret's value, it would never pass.
+            self.options = run.options
         self.ask, self.wait, self.owns_machine = ask, wait, machine is None
         self.control = Control(self.journal, ledger, operator.stop)
         settings = machine_settings(self.options, run.folder / "machine", operator)
@@ -132,7 +137,7 @@ class Runner:
     def work(self, companions: Sequence[Companion], loop_type: type[Loop]) -> None:
         if self.ledger.machine:
             self.control.drop_stale_signals()
-        self.control.take_messages()
+        self.control.take_messages(question_is_shown=self.ledger.question_is_shown)
         ledger, ended = self.ledger, self.ledger.ended
         if ended and ended.status == "done" and ledger.final_audit:
             return
@@ -202,14 +207,32 @@ class Runner:
         if self.ledger.machine and hasattr(self.workspace, "computer"):
             try:
                 with self.workspace.computer.link.unwatched():
-                    if ending.status != "done":
-                        self.workspace.undo_damage()
-                    self.workspace.hand_over()
+                    if ending.status != "done" and self.owns_machine:
+                        self.workspace.unsaved.keep(self.workspace.computer)
+                    ending = self.workspace.hand_over(ending)
             except (LongdeskError, OSError) as error:
                 if ending.status == "done":
                     reply = f"The work is verified, but its files could not be copied: {error}"
                     ending = events.RunEnded(status="failed", reply=reply)
+                ending = with_undelivered(ending, self.workspace.undelivered().items())
+        if self.options.apply and (ending.status, ending.originals) == ("done", "to_apply"):
+            ending = self._applied(ending)
         self.run.end(ending, self.ledger)
+
+    def _applied(self, ending: events.RunEnded) -> events.RunEnded:
+        try:
+            result = self.run.apply(lambda changes: True, unverified=True)
+        except (LongdeskError, OSError) as error:
+            reply = f"The work is verified, but could not be applied. {error}\n\n{ending.reply}"
+            return ending.model_copy(update={"status": "failed", "reply": reply})
+        if result.conflicts:
+            reply = f"{ending.reply}\n\nNothing was applied to your originals."
+            update = {"status": "blocked", "reason": "conflict", "reply": reply}
+            conflicts = ((guest_name(each.path), each.reason) for each in result.conflicts)
+            return with_undelivered(ending.model_copy(update=update), conflicts)
+        for remark in result.left_out[:LISTED]:
+            self.workspace.notify(f"Not applied: {remark.path}: {remark.reason}")
+        return ending.model_copy(update={"originals": "applied" if result.changes else "current"})
 
 
 def _collect(ask: Ask, question: events.Asked, answers: list[str | None]) -> None:

@@ -1,28 +1,35 @@
 """Runs on disk: one folder each, owned by at most one process at a time."""
 
 import os
+import re
 import secrets
 import shutil
 import time
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 from filelock import FileLock, Timeout
 
 from longdesk.agent import events, report
+from longdesk.agent.delivery import applications
+from longdesk.agent.delivery.applications import ApplyResult, Confirm, Settle
+from longdesk.agent.delivery.inputs import Given, given_inputs, pack_inputs
+from longdesk.agent.delivery.receipts import Receipts
 from longdesk.agent.journal import FILE_NAME, Journal
 from longdesk.agent.ledger import Ledger
 from longdesk.agent.options import RunOptions, state_home
 from longdesk.agent.summary import RecordView, RunStatus, RunSummary
-from longdesk.agent.workspace.archive import pack_inputs
 from longdesk.core.errors import LongdeskError, UsageError
 from longdesk.vm.disks import remove_tree
+from longdesk.vm.machine import MachineSettings
+from longdesk.vm.machines import open_machine
 
 InboxKind = Literal["message", "approve", "stop", "pause", "unpause", "took_over"]
 MAX_TEXT = 100_000
+ONLY_ADDED = ("checks", "protect", "secrets")
 
 
 class RunBusy(LongdeskError):
@@ -34,13 +41,14 @@ def checked_text(text: str, what: str) -> str:
         raise UsageError(f"The {what} is empty. Say what you want done.")
     if len(text) > MAX_TEXT:
         raise UsageError(f"The {what} is over {MAX_TEXT:,} characters. Give data with --input.")
+    if re.search("[\ud800-\udfff]", text):
+        raise UsageError(f"The {what} has bytes that are no text in this locale. Use @FILE.")
     return text
 
 
 class Run:
     def __init__(self, folder: Path) -> None:
         self.id, self.folder = folder.name, folder
-        self.outputs = folder / "outputs"
         self._lock = FileLock(folder / "lock", thread_local=False)
 
     @cached_property
@@ -52,6 +60,10 @@ class Run:
         *_, last = self.journal.entries(kinds=["configured"])
         assert isinstance(last.event, events.Configured)
         return RunOptions.model_validate(last.event.options)
+
+    @cached_property
+    def outputs(self) -> Path:
+        return Path(self.options.output or self.folder / "outputs")
 
     @property
     def live(self) -> bool:
@@ -80,16 +92,22 @@ class Run:
     def configure(self, options: RunOptions) -> None:
         self.journal.append(events.Configured(options=options.model_dump(mode="json")))
 
-    def add_inputs(self, paths: Sequence[Path]) -> None:
+    def add_inputs(self, paths: Sequence[Path], *, uploaded: bool = False) -> None:
+        """What is `uploaded` has no original that changes could be applied to."""
         if paths:
-            archive = pack_inputs(paths, self.journal.blobs, leave_out=self.folder.parent.parent)
-            self.journal.append(events.InputsAdded(archive=archive))
+            home = self.folder.parent.parent
+            self.journal.append(pack_inputs(paths, self.journal.blobs, home, uploaded=uploaded))
 
     def amend(self, message: str, inputs: Sequence[Path], changes: dict[str, Any]) -> None:
         """What `resume` can add. Nothing is stored unless all of it is valid."""
-        options = self.options.changed(**changes)
-        if options.machine != self.options.machine:
-            raise UsageError(f"This run's files are on {self.options.machine}, so it stays there.")
+        earlier = self.options
+        options = earlier.changed(**changes)
+        added = {name: (*getattr(earlier, name), *getattr(options, name)) for name in ONLY_ADDED}
+        options = options.changed(**{name: tuple(dict.fromkeys(added[name])) for name in added})
+        if options.machine != earlier.machine:
+            raise UsageError(f"This run's files are on {earlier.machine}, so it stays there.")
+        if options.output != earlier.output:
+            raise UsageError(f"This run's results go to {self.outputs}, and cannot go elsewhere.")
         if message:
             checked_text(message, "message")
         self.add_inputs(inputs)
@@ -123,13 +141,57 @@ class Run:
                 text = report.markdown(self.summary(ended))
                 (self.folder / "report.md").write_text(text, encoding="utf-8")
 
+    def inputs(self) -> list[Given]:
+        kinds = ["inputs_added", "inputs_delivered"]
+        return given_inputs(self.journal.blobs, (it.event for it in self.journal.entries(0, kinds)))
+
+    def output_files(self) -> dict[str, Path]:
+        """By their paths in the outputs folder. A folder of the user's holds more than ours."""
+        if self.options.output:
+            places = [receipt.place for receipt in Receipts(self.folder).values() if receipt.place]
+            paths: Iterable[Path] = (self.outputs / place for place in places)
+        else:
+            paths = self.outputs.rglob("*")
+        files = sorted(path for path in paths if path.is_file() and not path.is_symlink())
+        return {path.relative_to(self.outputs).as_posix(): path for path in files}
+
+    def apply(
+        self,
+        confirm: Confirm,
+        *,
+        undo: bool = False,
+        conflicts: Settle | None = None,
+        unverified: bool = False,
+    ) -> ApplyResult:
+        """Carry the results back to the inputs' originals, if `confirm` agrees to the changes."""
+        if conflicts not in (None, *get_args(Settle)):
+            raise UsageError(f"Conflicts are settled by skip or both, not by {conflicts!r}.")
+        with self.owned():
+            if undo:
+                return applications.undo(self.folder, confirm, conflicts)
+            if not (unverified or self._is_verified() or applications.is_half_applied(self.folder)):
+                raise UsageError(
+                    f"Run {self.id} is not done, so its changes are not verified. Resume it, or "
+                    "apply them as they are with --unverified."
+                )
+            return applications.apply(self.folder, self.inputs(), self.outputs, confirm, conflicts)
+
+    def _is_verified(self) -> bool:
+        *_, last = self.journal.entries(kinds=["run_created", "run_started", "run_ended"])
+        ended = last.event
+        return isinstance(ended, events.RunEnded) and (ended.verified or ended.status == "done")
+
     def delete(self) -> None:
         with self.owned():
+            # A named VM keeps this run's checkpoints on its own disk. A damaged run still goes.
+            with suppress(LongdeskError, ValueError):
+                settings = MachineSettings(self.folder / "machine", self.folder.parent.parent)
+                open_machine(self.options.machine, settings).discard()
             self.close()
             if (disk := self.folder / "machine").exists():
                 remove_tree(disk)
             (self.folder / FILE_NAME).unlink()
-        shutil.rmtree(self.folder)
+        remove_tree(self.folder)
 
     def size(self) -> int:
         """Bytes on disk."""
@@ -156,6 +218,8 @@ class Run:
             created=self.journal.query("SELECT time FROM events WHERE seq = 1")[0][0],
             rounds=len(ledger.rounds),
             outputs=str(self.outputs),
+            undelivered=ended.undelivered if ended else (),
+            originals=ended.originals if ended else "current",
             records=[RecordView.of(record) for record in list(ledger.records.values())],
             usage=dict(ledger.usage),
             cost_usd=ledger.total_usage.cost_usd,
@@ -176,31 +240,42 @@ class RunStore:
         self.home = home or state_home()
         self.folder = self.home / "runs"
 
-    def create(self, task: str, options: RunOptions, inputs: Sequence[Path] = ()) -> Run:
+    def create(
+        self, task: str, options: RunOptions, inputs: Sequence[Path] = (), *, uploaded: bool = False
+    ) -> Run:
         checked_text(task, "task")
+        _check_output(options)
         for folder in (self.home, self.folder):
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        self._sweep()
         id = _new_id()
         # It gets its name only once it is whole.
         draft = Run(self.folder / f".{id}")
-        draft.folder.mkdir(mode=0o700)
         try:
-            draft.outputs.mkdir(mode=0o700)
-            draft.journal.secrets = options.secret_values()
-            draft.journal.append(events.RunCreated(task=task))
-            draft.configure(options)
-            draft.add_inputs(inputs)
+            with _drafting(draft.folder):
+                draft.folder.mkdir(mode=0o700)
+                with closing(draft):
+                    (draft.folder / "outputs").mkdir(mode=0o700)
+                    draft.journal.secrets = options.secret_values()
+                    draft.journal.append(events.RunCreated(task=task))
+                    draft.configure(options)
+                    draft.add_inputs(inputs, uploaded=uploaded)
+                return Run(draft.folder.rename(self.folder / id))
         except BaseException:
-            shutil.rmtree(draft.folder)
+            shutil.rmtree(draft.folder, ignore_errors=True)
             raise
-        finally:
-            draft.close()
-        return Run(draft.folder.rename(self.folder / id))
 
     def all(self) -> list[Run]:
         """Newest first."""
+        self._sweep()
         runs = [Run(path.parent) for path in self.folder.glob(f"[!.]*/{FILE_NAME}")]
         return sorted(runs, key=lambda run: run.id, reverse=True)
+
+    def _sweep(self) -> None:
+        """Take away the drafts whose makers have died, since each may hold a large input."""
+        for draft in self.folder.glob(".*/"):
+            with suppress(Timeout, OSError), _drafting(draft, wait_s=0):
+                shutil.rmtree(draft)
 
     def open(self, name: str) -> Run:
         """By its id, by an end or start of it that is unique, or `last`."""
@@ -214,6 +289,27 @@ class RunStore:
             problem = f"{len(fitting)} runs fit" if fitting else "There is no run"
             raise UsageError(f"{problem} {name!r}. `longdesk runs` lists them.")
         return fitting[0]
+
+
+@contextmanager
+def _drafting(folder: Path, wait_s: float = -1) -> Iterator[None]:
+    """The lock is beside the folder, so that the folder can be renamed while it is held."""
+    lock = folder.with_name(f"{folder.name}.lock")
+    held = FileLock(lock).acquire(timeout=wait_s)
+    try:
+        with held:
+            yield
+    finally:
+        lock.unlink(missing_ok=True)
+
+
+def _check_output(options: RunOptions) -> None:
+    if options.output:
+        output = Path(options.output)
+        nearest = next(each for each in (output, *output.parents) if os.path.lexists(each))
+        if not (nearest.is_dir() and os.access(nearest, os.W_OK | os.X_OK)):
+            problem = "you may not write in" if nearest.is_dir() else "there is no folder"
+            raise UsageError(f"The results cannot go to {output}: {problem} {nearest}.")
 
 
 def _new_id() -> str:

@@ -4,8 +4,7 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from longdesk.agent.decision import BlockedReason
-from longdesk.agent.events import FinalStatus
+from longdesk.agent.events import EndReason, FinalStatus, Originals, Undelivered
 from longdesk.agent.ledger import Record
 from longdesk.agent.ledger.records import Rewording, Status
 from longdesk.core.role import RoleName
@@ -41,7 +40,7 @@ class RecordView(BaseModel):
 class RunSummary(BaseModel):
     id: str
     status: RunStatus
-    reason: BlockedReason | None
+    reason: EndReason | None
     task: str
     reply: str
     """The answer, or the question that waits, or why the run ended."""
@@ -52,6 +51,8 @@ class RunSummary(BaseModel):
     created: float
     rounds: int
     outputs: str
+    undelivered: tuple[Undelivered, ...] = ()
+    originals: Originals = "current"
     records: list[RecordView]
     usage: dict[RoleName, Usage]
     cost_usd: float | None

@@ -61,7 +61,7 @@ class Fact(Params):
 
 class Artifact(Params):
     path: Sentence
-    """A file that is a result of the task."""
+    """A file or folder that is a result of the task."""
     text: str = ""
     """What it holds."""
     evidence: list[str] = Field(default_factory=list)
@@ -81,6 +81,8 @@ class Verdict(Params):
     artifacts: list[Artifact] = Field(default_factory=list)
     missing: list[str] = Field(default_factory=list)
     """What the user asked for that is not done and that no requirement covers."""
+    ongoing: list[str] = Field(default_factory=list)
+    """Paths that a running program is meant to keep changing, so that the task is done anyway."""
     answer: str = ""
     """In a closing audit: the reply that the user will read."""
 

@@ -2,11 +2,13 @@
 
 import posixpath
 import secrets
-from collections.abc import Iterable, Iterator
+import sys
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from itertools import islice
 from typing import Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field, TypeAdapter
 
 from longdesk.core.audit import Fingerprint
 from longdesk.core.errors import MachineError, ToolError
@@ -14,6 +16,9 @@ from longdesk.vm.link import GuestFault, Link
 
 CHUNK = 4 * 2**20
 MAX_READ = 256 * 2**20
+SMALL_BYTES = 128 * 2**10
+BATCH = 200
+LONG_S = 1800
 
 
 class Stat(BaseModel):
@@ -31,6 +36,21 @@ class Listing(BaseModel):
     entries: list[Stat]
     total: int
     digest: str
+
+
+class Fetched(BaseModel):
+    """Of a path itself, even if it is a link."""
+
+    path: str
+    kind: Literal["file", "folder", "link", "missing", "other"]
+    link: str = ""
+    mode: int = 0
+    size: int = Field(default=0, ge=0)
+    mtime_ns: int = 0
+    problem: str = ""
+
+
+TIMES = TypeAdapter(dict[str, float])
 
 
 def absolute(path: str, home: str) -> str:
@@ -73,6 +93,34 @@ class Files:
             yield chunk
             if len(chunk) < CHUNK:
                 return
+
+    def fetch(self, paths: Sequence[str]) -> Iterator[tuple[Fetched, Iterable[bytes]]]:
+        """Small files come many to a reply. A large one is read only if its chunks are."""
+        for start in range(0, len(paths), BATCH):
+            batch = paths[start : start + BATCH]
+            reply, offset = self._link.call("tree.fetch", paths=batch, limit=SMALL_BYTES), 0
+            for path, fields in zip(batch, reply.value, strict=True):
+                found = Fetched.model_validate({**fields, "path": path})
+                if found.size > SMALL_BYTES:
+                    # No more than it had, or a file that keeps growing would never end.
+                    yield found, islice(self.chunks(path, sys.maxsize), found.size // CHUNK + 1)
+                else:
+                    yield found, [reply.payload[offset : (offset := offset + found.size)]]
+
+    def shown_by(self, cited: Iterable[str], whole: Iterable[str]) -> dict[str, float]:
+        """The files that evidence of these paths speaks for, and when each last changed."""
+        reply = self._link.call(
+            "tree.shown_by", cited=list(cited), whole=list(whole), timeout=LONG_S
+        )
+        return TIMES.validate_python(reply.value)
+
+    def change_times(self, paths: Sequence[str]) -> dict[str, float]:
+        times = self._link.call("tree.change_times", paths=paths, timeout=LONG_S).value
+        return TIMES.validate_python(dict(zip(paths, times, strict=True)))
+
+    def clock(self) -> float:
+        """The time by which the guest dates its files."""
+        return float(self._link.call("tree.clock").value)
 
     def read(self, path: str, limit: int = MAX_READ) -> bytes:
         return b"".join(self.chunks(path, limit))

@@ -6,6 +6,7 @@ from typing import Any
 import jinja2
 
 from longdesk.agent.ledger import Ledger
+from longdesk.agent.ledger.changes import worth_telling
 from longdesk.auditors.paths import quoted
 
 
@@ -22,7 +23,7 @@ TEMPLATES = jinja2.Environment(
     lstrip_blocks=True,
     auto_reload=False,
 )
-TEMPLATES.filters.update(clip=clip, quoted=quoted)
+TEMPLATES.filters.update(clip=clip, quoted=quoted, worth_telling=worth_telling)
 
 
 def write(name: str, ledger: Ledger, **values: Any) -> str:

@@ -1,15 +1,15 @@
 """Prints what a run has come to."""
 
-import itertools
 import json
 import shlex
-from pathlib import Path
 
 from rich.console import Console
 from rich.text import Text
 
 from longdesk.agent.cli.text import one_line, printable
+from longdesk.agent.delivery.receipts import Receipts
 from longdesk.agent.report import headline, remarks, usage_text
+from longdesk.agent.store import Run
 from longdesk.agent.summary import RecordView, RunSummary
 
 MARKS = {"completed": ("✓", "green"), "withdrawn": ("-", "yellow"), "untrusted": ("?", "yellow")}
@@ -20,7 +20,7 @@ def print_json(value: object) -> None:
     print(json.dumps(value, indent=2))
 
 
-def print_result(summary: RunSummary, *, as_json: bool) -> None:
+def print_result(run: Run, summary: RunSummary, *, as_json: bool) -> None:
     if as_json:
         print_json(summary.model_dump(mode="json"))
         return
@@ -40,14 +40,13 @@ def print_result(summary: RunSummary, *, as_json: bool) -> None:
     say()
     for role, usage in summary.usage.items():
         say(f"{role:8} {usage_text(usage)}", "dim")
-    outputs = Path(summary.outputs)
-    found = (path for path in outputs.rglob("*") if path.is_file())
-    files = sorted(itertools.islice(found, LISTED_FILES + 1))
-    say(f"\nFiles in {outputs}" if files else "\nNo files were made.")
-    for path in files[:LISTED_FILES]:
-        say(f"  {one_line(str(path.relative_to(outputs)))}")
+    files = list(run.output_files())
+    made = files or any(receipt.place for receipt in Receipts(run.folder).values())
+    say(f"\nFiles in {summary.outputs}" if made else "\nNo files were made.")
+    for name in files[:LISTED_FILES]:
+        say(f"  {one_line(name)}")
     if len(files) > LISTED_FILES:
-        say("  and more")
+        say(f"  and {len(files) - LISTED_FILES:,} more")
     if hint := _next_step(summary):
         say(f"\n{hint}")
 
@@ -66,6 +65,12 @@ def _next_step(summary: RunSummary) -> str:
     if summary.status == "waiting":
         choices = one_line(" | ".join(summary.choices), 300) or "..."
         return f"To answer: {resume} --message {shlex.quote(choices)}"
+    if summary.originals == "applied":
+        return f"Your originals were changed. To take that back: longdesk apply {summary.id} --undo"
+    if summary.originals == "to_apply" and (
+        summary.status == "done" or summary.reason == "conflict"
+    ):
+        return f"Your originals are as they were. To change them: longdesk apply {summary.id}"
     if summary.status in ("stopped", "interrupted", "exhausted", "failed"):
         return f"To go on: {resume}"
     return "To see it with its evidence: longdesk serve"

@@ -52,7 +52,7 @@ class Terminal:
             raise
         finally:
             self._progress.close()
-        print_result(summary, as_json=as_json)
+        print_result(run, summary, as_json=as_json)
         return summary.exit_code
 
     def _companions(self, dashboard: bool) -> list[Companion]:
@@ -105,7 +105,7 @@ class Terminal:
     def _forward_lines(self) -> None:
         # Not through sys.stdin, whose lock a waiting thread would hold as the process exits.
         while line := os.read(0, 65536):
-            text = line.decode(errors="replace").strip()
+            text = line.decode(sys.stdin.encoding, "replace").strip()
             numbered = {str(n): choice for n, choice in enumerate(self._choices, 1)}
             if text:
                 self._run.send(

@@ -9,8 +9,8 @@ from pydantic import BaseModel
 
 from longdesk.agent.store import Run
 
-# Control characters and bytes that are not UTF-8, which no address or archive can carry.
-UNUSABLE = re.compile("[\x00-\x1f\udc80-\udcff]")
+# Control characters, backslashes and bytes that are not UTF-8, which addresses and zips garble.
+UNUSABLE = re.compile("[\x00-\x1f\\\\\udc80-\udcff]")
 
 
 class OutputFile(BaseModel):
@@ -19,12 +19,7 @@ class OutputFile(BaseModel):
 
 
 def output_paths(run: Run) -> dict[str, Path]:
-    """Links are left out, since a guest chose where they lead."""
-    return {
-        _usable(path.relative_to(run.outputs).as_posix()): path
-        for path in sorted(run.outputs.rglob("*"))
-        if path.is_file() and not path.is_symlink()
-    }
+    return {_usable(name): path for name, path in run.output_files().items()}
 
 
 def output_files(run: Run) -> list[OutputFile]:

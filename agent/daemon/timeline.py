@@ -8,6 +8,7 @@ from longdesk.agent import events
 from longdesk.agent.decision import Decision
 from longdesk.agent.journal import Entry
 from longdesk.agent.ledger import Ledger
+from longdesk.agent.ledger.changes import worth_telling
 from longdesk.core.audit import Verdict
 from longdesk.core.contract import Contract
 
@@ -167,7 +168,7 @@ def _add_to_round(current: Round, entry: Entry, ledger: Ledger) -> bool:
         case events.ExecutionEnded():
             current.execution, current.execution_end = event, entry.seq
         case events.FilesChanged():
-            current.changes += event.changes
+            current.changes += worth_telling(event.changes)
         case events.DamageUndone():
             result = f"could not be undone: {event.failed}" if event.failed else "was undone"
             current.warnings.append(f"Damage to protected {', '.join(event.paths)} {result}")

@@ -7,21 +7,23 @@ from longdesk.agent.journal import Journal
 from longdesk.agent.ledger import Ledger
 from longdesk.agent.workspace.workspace import Workspace
 from longdesk.auditors.notebook import Notebook
-from longdesk.auditors.paths import quoted
 from longdesk.core.tool import Content, content_of
 
-EARLIER_FILES_FIRST = ("deleted", "modified", "renamed", "created")
+MAX_JOBS = 10
 
 
 def gather(notebook: Notebook, ledger: Ledger, journal: Journal, workspace: Workspace) -> Content:
     round, results = ledger.unaudited, []
     changes = ledger.changes.get(round.number, []) if round else []
     if round:
-        listed = sorted(changes, key=lambda change: EARLIER_FILES_FIRST.index(change.change))
-        text = briefs.write("changes", ledger, changes=listed)
+        unsure = ledger.unsure_changes.get(round.number, [])
+        text = briefs.write("changes", ledger, changes=changes, unsure=unsure, sizes=True)
         results.append(notebook.note("changes", "Files that this round changed, as measured", text))
     if ledger.closing and len(ledger.rounds) > bool(round):
-        results.append(notebook.note("changes", "Files that the whole run changed", _net(ledger)))
+        net = ledger.net_changes.listed()
+        unsure = [change for each in ledger.unsure_changes.values() for change in each]
+        text = briefs.write("changes", ledger, changes=net, unsure=unsure, sizes=False)
+        results.append(notebook.note("changes", "Files that the whole run changed", text))
     results += file_readings(notebook, ledger, workspace, changes)
     if round:
         results += recorded_steps(notebook, journal, round, changes)
@@ -33,16 +35,7 @@ def gather(notebook: Notebook, ledger: Ledger, journal: Journal, workspace: Work
             results.append(notebook.list_processes())
         if "screen" in contract.evidence_views or contract.executor == "gui":
             results.append(notebook.look())
+    if ledger.closing and (jobs := [job for job in workspace.jobs() if not job.is_service]):
+        text = briefs.write("jobs", ledger, jobs=jobs[:MAX_JOBS], unsettled=workspace.unsettled())
+        results.append(notebook.note("processes", "Background jobs that have not ended", text))
     return content_of(results)
-
-
-def _net(ledger: Ledger) -> str:
-    lines = sorted(
-        f"- renamed {quoted(how[0])} to {quoted(path)}"
-        if isinstance(how, tuple)
-        else f"- {how} {quoted(path)}"
-        for path, how in ledger.net_changes.items()
-    )
-    lines.sort(key=lambda line: line.startswith("- created"))
-    more = [f"- and {len(lines) - 40} more"] * (len(lines) > 40)
-    return "\n".join(lines[:40] + more) or "None."

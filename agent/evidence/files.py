@@ -7,6 +7,7 @@ from itertools import islice
 
 from longdesk.agent import events
 from longdesk.agent.ledger import Ledger, Record
+from longdesk.agent.ledger.changes import Origin
 from longdesk.agent.workspace.workspace import Workspace
 from longdesk.auditors.differences import difference
 from longdesk.auditors.documents import ReadRequest
@@ -41,9 +42,9 @@ def file_readings(
 ) -> Iterator[ToolResult]:
     paths = _paths(notebook, ledger, changes)
     yield from _readings(notebook, paths, ROOM)
-    edited = {change.path for change in changes if change.change == "modified"}
+    edited = {change.path for change in changes if change.change == "modified" or change.edited}
     if ledger.closing:
-        edited |= {path for path in paths if ledger.net_changes.get(path) == "modified"}
+        edited |= _edited(ledger)
     yield from islice(_differences(notebook, workspace, edited), MAX_COMPARED)
     if not (round := ledger.unaudited):
         return
@@ -115,17 +116,29 @@ def _differences(
 def _paths(notebook: Notebook, ledger: Ledger, changes: list[events.FileChange]) -> list[str]:
     round = ledger.unaudited
     made = [change.path for change in changes if change.change != "deleted"]
+    moved = {change.path for change in changes if change.old_path and not change.edited}
     records = expired_records(ledger)
     if ledger.closing:
         records = [record for record in ledger.requirements if not record.happened] + records
-        if not round:
-            made = [path for path, how in ledger.net_changes.items() if how != "deleted"]
+        results, edited = ledger.net_changes.results, _edited(ledger)
+        made = [*made, *sorted(edited)] if round else list(results)
+        moved = {path for path, origin in results.items() if origin.path} - edited
+    made = [path for path in dict.fromkeys(made) if not path.endswith("/")]
     wanted = [
         *(round.contract.evidence_paths if round else ()),
-        *sorted(made, key=lambda path: ("/." in path, path.count("/")))[:MAX_CHANGED],
+        *sorted(made, key=lambda path: ("/." in path, path in moved, path.count("/")))[
+            :MAX_CHANGED
+        ],
         *(each.path for record in records for each in record.proof.fingerprints),
     ]
     return _absolute(notebook, wanted)[:MAX_PATHS]
+
+
+def _edited(ledger: Ledger) -> set[str]:
+    """The earlier files whose content the run has changed, under whatever names they have now."""
+    net = ledger.net_changes
+    made_anew = {path for path in net.vacated if net.results.get(path) == Origin("")}
+    return made_anew | {path for path, origin in net.results.items() if origin.edited}
 
 
 def _absolute(notebook: Notebook, wanted: list[str]) -> list[str]:

@@ -148,7 +148,7 @@ class Attempt:
                 for role, used in summary.usage.items()
             }
             result.rounds, result.seconds = summary.rounds, time.monotonic() - began
-        if summary.status == "failed":
+        if summary.status == "failed" and not summary.undelivered:  # Scoring needs no outputs.
             raise LongdeskError(summary.reply)
         capped = self._short_of_money and self._meter.usd >= self.options.max_cost
         if summary.status == "stopped" or (summary.status == "exhausted" and capped):

@@ -1,8 +1,10 @@
 """What a verdict does to the ledger. These rules hold whatever the auditor wrote."""
 
+import hashlib
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING
 
+from longdesk.agent.events import Audited
 from longdesk.agent.ledger.records import Proof, Record, Standing
 from longdesk.agent.ledger.rounds import Audit
 from longdesk.core.audit import Finding, Fingerprint, Observation, Verdict
@@ -27,10 +29,9 @@ def proof_from(
 
 
 class Judgement:
-    def __init__(
-        self, ledger: "Ledger", audit: Audit, verdict: Verdict, live: Mapping[str, Fingerprint]
-    ) -> None:
-        self._ledger, self._audit, self._verdict, self._live = ledger, audit, verdict, live
+    def __init__(self, ledger: "Ledger", audit: Audit, verdict: Verdict, event: Audited) -> None:
+        self._ledger, self._audit, self._verdict = ledger, audit, verdict
+        self._live, self._unsettled = event.live, event.unsettled
         self._new_state = self._lost_ground = False
 
     def apply(self) -> None:
@@ -83,10 +84,24 @@ class Judgement:
             return
         proved_on = [then.proof for then in record.history if then.status == "completed"]
         known = {fingerprint.digest for then in proved_on for fingerprint in then.fingerprints}
-        self._audit.progress |= not proved_on
-        self._new_state |= any(each.digest not in known for each in proof.fingerprints)
+        if self._is_news(record, proof):
+            self._audit.progress |= not proved_on
+            self._new_state |= any(each.digest not in known for each in proof.fingerprints)
         self._audit.proved.append(record.id)
         record.set(moment, "completed", note, proof)
+
+    def _is_news(self, record: Record, proof: Proof) -> bool:
+        """A fact can be put in other words without end, so it is new only if its evidence is.
+
+        In a round that failed, it must be about a path that nothing was known of.
+        """
+        known = self._ledger.known_evidence
+        paths = {each.path for each in proof.fingerprints}
+        readings = {_gist(self._ledger.seen[id]) for id in proof.observations}
+        complete = self._verdict.completion == "complete"
+        new = not paths <= known or (complete and not readings <= known)
+        known |= paths | readings
+        return new or record.kind != "fact"
 
     def _objections(self) -> list[str]:
         ledger, verdict, proved = self._ledger, self._verdict, self._audit.proved
@@ -109,7 +124,13 @@ class Judgement:
         ]
         found += [f"the violation {record.id} stands" for record in ledger.violations]
         found += [f"the check `{command}` has not passed" for command in ledger.unpassed_checks]
+        found += [f"{path} may still change: {why}" for path, why in self._unsettled.items()]
         return found
+
+
+def _gist(seen: Observation) -> str:
+    shown = [seen.text.removeprefix(f"[{seen.id}]"), *seen.images]
+    return hashlib.sha256("".join(shown).encode()).hexdigest()
 
 
 def shows(proof: Proof, path: str) -> bool:

@@ -7,9 +7,10 @@ from pydantic import BaseModel, Field
 from longdesk.agent import events
 from longdesk.agent.decision import Decision, Requirement
 from longdesk.agent.journal import Journal
+from longdesk.agent.ledger.changes import NetChanges
 from longdesk.agent.ledger.judging import Judgement
 from longdesk.agent.ledger.records import Record, Rewording, Standing
-from longdesk.agent.ledger.rounds import Audit, Failure, NetChanges, Round, fold_changes
+from longdesk.agent.ledger.rounds import Audit, Failure, Round
 from longdesk.core.audit import Observation
 from longdesk.core.role import RoleName
 from longdesk.core.usage import Usage
@@ -30,6 +31,9 @@ class Ledger(BaseModel):
     messages: list[Message] = Field(default_factory=list)
     options: dict[str, Any] = Field(default_factory=dict)
     machine: events.MachineStarted | None = None
+    began: float = 0.0
+    """When the run first had its disk, by the guest's clock."""
+    archives: dict[str, events.InputsAdded] = Field(default_factory=dict)
     inputs: dict[str, events.InputsDelivered] = Field(default_factory=dict)
     inputs_since: dict[str, int | None] = Field(default_factory=dict)
     """By archive, the first checkpoint that holds it. None while it is yet to be delivered."""
@@ -41,10 +45,15 @@ class Ledger(BaseModel):
     failures: list[Failure] = Field(default_factory=list)
     changes: dict[int, list[events.FileChange]] = Field(default_factory=dict)
     """By round."""
-    net_changes: NetChanges = Field(default_factory=dict)
+    unsure_changes: dict[int, list[events.FileChange]] = Field(default_factory=dict)
+    net_changes: NetChanges = Field(default_factory=NetChanges)
+    unmeasured: bool = False
+    """An execution may have changed files since they were last scanned."""
     checks: dict[str, events.CheckRan] = Field(default_factory=dict)
     """Those run on the machine as it is now."""
     fresh_violations: set[str] = Field(default_factory=set)
+    known_evidence: set[str] = Field(default_factory=set)
+    """The paths and the readings that something has been proved on."""
 
     seen: dict[str, Observation] = Field(default_factory=dict)
     """The observations of the audit under way."""
@@ -55,8 +64,11 @@ class Ledger(BaseModel):
 
     plan: Decision | None = None
     question: events.Asked | None = None
+    question_is_shown: bool = False
+    """The last that the user heard of the run was its question."""
     approved: bool = False
     rollback_to: int | None = None
+    going_back: bool = False
     went_back_to: int | None = None
     """Set from a rollback until the next execution."""
     checkpoints: set[int] = Field(default_factory=set)
@@ -115,6 +127,13 @@ class Ledger(BaseModel):
         return [command for command in self.options.get("checks", ()) if command not in passed]
 
     @property
+    def beyond_rollback(self) -> list[str]:
+        """A violation until an audit finds it undone, and an event that may have gone out."""
+        sent = any(round.networked for round in self.rounds)
+        happened = [record for record in self.records.values() if record.happened and sent]
+        return [record.id for record in (*self.violations, *happened)]
+
+    @property
     def total_usage(self) -> Usage:
         return sum(self.usage.values(), Usage())
 
@@ -140,9 +159,9 @@ class Ledger(BaseModel):
         lineage = [round]
         while lineage[-1]:
             lineage.append(self.rounds[lineage[-1] - 1].follows)
-        net: NetChanges = {}
+        net = NetChanges()
         for number in reversed(lineage):
-            fold_changes(net, self.changes.get(number, ()))
+            net.add(self.changes.get(number, ()))
         return net
 
     def apply(self, event: events.Event) -> None:
@@ -164,9 +183,12 @@ class Ledger(BaseModel):
 
     def _on_run_started(self, event: events.RunStarted) -> None:
         self.queued, self.paused, self.ended = False, False, None
+        self.question_is_shown = False
 
     def _on_run_ended(self, event: events.RunEnded) -> None:
         self.queued, self.paused, self.ended = False, False, event
+        self.question_is_shown = event.status == "waiting"
+        self.unmeasured &= not event.measured
         if event.status == "blocked":
             self.plan, self.fruitless = None, []
             self.news.append("The run ended as blocked, and the user has resumed it.")
@@ -178,20 +200,27 @@ class Ledger(BaseModel):
         question = self.question.question if self.question else ""
         self.messages.append(Message(text=event.text, question=question))
         if self.question and self.question.approval:
-            self.news.append("The user did not approve your last contract, so it was not run.")
+            self.news.append(
+                "The user did not approve your last contract with a plain yes, so it was not run. "
+                "If they still want it, give it again, and they will be asked again."
+            )
         self.news.append("The user has written. Bring the requirements in line with their words.")
         self.plan, self.question, self.approved, self.final_audit = None, None, False, None
         self.fruitless, self.fresh_violations, self.unplanned_message = [], set(), True
+        self._call_off_rollback()
 
     def _on_person_took_over(self, event: events.PersonTookOver) -> None:
         self._unsettle("a person used the machine")
         self._drop_unasked_plan()
+        self._call_off_rollback()
         self.fruitless, self.fresh_violations = [], set()
         self.news.append("A person used the machine's mouse and keyboard. Anything may differ.")
 
     def _on_inputs_added(self, event: events.InputsAdded) -> None:
         self.inputs_since[event.archive], self.final_audit = None, None
         self.inputs.pop(event.archive, None)
+        self.archives.pop(event.archive, None)
+        self.archives[event.archive] = event
 
     def _on_inputs_delivered(self, event: events.InputsDelivered) -> None:
         self.inputs[event.archive] = event
@@ -204,7 +233,19 @@ class Ledger(BaseModel):
         if self.machine:
             self._unsettle("the machine was restarted")
             self._drop_unasked_plan()
-            self.news.append("The machine was restarted: files are kept, windows may be gone.")
+            kept = "its files are gone" if event.new_disk else "files are kept"
+            self.news.append(f"The machine was restarted: {kept}, windows may be gone.")
+        if event.changed_meanwhile:
+            names = ", ".join(map(repr, event.changed_meanwhile))
+            self.news.append(f"While the run was not running, something else changed {names}.")
+        self.began = self.began or event.clock
+        if event.new_disk:
+            self.began, self.net_changes, self.changes = event.clock, NetChanges(), {}
+            self.inputs_since = dict.fromkeys(self.inputs_since)
+        self.checkpoints -= set(event.lost_checkpoints)
+        if self.rollback_to in event.lost_checkpoints:
+            self.rollback_to, self.going_back, self.plan = None, False, None
+            self.news.append("The run could not go back: that checkpoint is gone.")
         self.machine = event
 
     # Plan
@@ -244,16 +285,21 @@ class Ledger(BaseModel):
 
     def _on_checkpointed(self, event: events.Checkpointed) -> None:
         self.checkpoints.add(event.after_round)
+        self.going_back = event.going_back
 
     def _on_rolled_back(self, event: events.RolledBack) -> None:
-        self.rollback_to, self.went_back_to = None, event.to_round
+        self.rollback_to, self.going_back, self.went_back_to = None, False, event.to_round
+        self.machine = self.machine and self.machine.model_copy(update={"unsaved": ()})
         why = f"the run went back to the state after round {event.to_round}"
         for record in self.records.values():
             then = record.as_of(event.to_round)
+            if record.happened if event.lasting is None else record.id in event.lasting:
+                continue
             if then is None:
                 record.set(self.moment, "completed", why)  # A violation that came later.
-            elif not record.happened and then is not record.history[-1]:
+            elif then is not record.history[-1]:
                 record.set(self.moment, then.status, then.note or why, then.proof)
+        self.fresh_violations = set()
         self._unsettle(why)
         self.net_changes = self.net_changes_after(event.to_round)
         for archive, since in self.inputs_since.items():
@@ -265,7 +311,11 @@ class Ledger(BaseModel):
 
     def _on_execution_started(self, event: events.ExecutionStarted) -> None:
         follows = len(self.rounds) if self.went_back_to is None else self.went_back_to
-        self.rounds.append(Round(number=event.round, contract=event.contract, follows=follows))
+        networked = bool(self.options.get("network"))
+        self.rounds.append(
+            Round(number=event.round, contract=event.contract, follows=follows, networked=networked)
+        )
+        self.unmeasured = True
         self.plan, self.approved, self.went_back_to = None, False, None
         self.fresh_violations = set()
         self._unsettle(f"round {event.round} ran")
@@ -276,7 +326,8 @@ class Ledger(BaseModel):
 
     def _on_files_changed(self, event: events.FilesChanged) -> None:
         self.changes.setdefault(self.moment, []).extend(event.changes)
-        fold_changes(self.net_changes, event.changes)
+        self.unsure_changes.setdefault(self.moment, []).extend(event.unsure)
+        self.net_changes.add(event.changes)
 
     def _on_damage_undone(self, event: events.DamageUndone) -> None:
         harm = f"Protected paths were damaged: {', '.join(event.paths[:10])}"
@@ -326,7 +377,7 @@ class Ledger(BaseModel):
             round=len(self.rounds), closing=self.closing, verdict=verdict, failure=event.failure
         )
         if verdict:
-            Judgement(self, audit, verdict, event.live).apply()
+            Judgement(self, audit, verdict, event).apply()
         self.audits.append(audit)
         tried = round.contract.goal if round else "done"
         self.fruitless = [] if audit.progress else [*self.fruitless, tried]
@@ -341,7 +392,7 @@ class Ledger(BaseModel):
             self.final_audit = audit
         self.live_paths |= {fingerprint.path for fingerprint in event.live.values()}
         self.volatile = {key: keys for key, keys in self.volatile.items() if key in self.live_paths}
-        self.plan, self.seen, self.closing = None, {}, False
+        self.plan, self.seen, self.closing, self.unmeasured = None, {}, False, False
 
     # Spending
 
@@ -368,6 +419,12 @@ class Ledger(BaseModel):
     def _drop_unasked_plan(self) -> None:
         if not (self.approved or self.question):
             self.plan = None
+
+    def _call_off_rollback(self) -> None:
+        """It was part of a plan that no longer holds. One that has begun is finished."""
+        if self.rollback_to is not None and not self.going_back:
+            self.rollback_to, self.plan = None, None
+            self.news.append("The rollback that you decided on was not made.")
 
     def _fail(self, tried: str, cause: str) -> None:
         self.failures.append(Failure(round=len(self.rounds), tried=tried, cause=cause))

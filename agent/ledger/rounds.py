@@ -1,11 +1,8 @@
 """What each round did and each audit found."""
 
-from collections.abc import Iterable
-from typing import Literal
-
 from pydantic import BaseModel, Field
 
-from longdesk.agent.events import Ending, FileChange
+from longdesk.agent.events import Ending
 from longdesk.core.audit import Verdict
 from longdesk.core.contract import Contract, Report
 
@@ -22,6 +19,8 @@ class Round(BaseModel):
     episode: int = 0
     undone: tuple[str, ...] = ()
     """Protected paths that it damaged."""
+    networked: bool = False
+    """What it did may have left the machine, where no rollback reaches."""
     audited: bool = False
 
 
@@ -48,26 +47,3 @@ class Failure(BaseModel):
     round: int
     tried: str
     cause: str
-
-
-NetChanges = dict[str, Literal["created", "modified", "deleted"] | tuple[str]]
-"""By path, how it differs from the start of the run. A tuple holds the name that it had then."""
-
-
-def fold_changes(net: NetChanges, changes: Iterable[FileChange]) -> None:
-    for change in changes:
-        earlier = net.get(change.path)
-        if change.change == "renamed":
-            source = net.pop(change.old_path, None)
-            moved = source if source == "created" or isinstance(source, tuple) else None
-            net[change.path] = moved or (change.old_path,)
-            if net[change.path] == (change.path,):
-                net[change.path] = "modified"
-        elif change.change == "deleted":
-            net.pop(change.path, None)
-            if earlier != "created":
-                net[earlier[0] if isinstance(earlier, tuple) else change.path] = "deleted"
-        elif earlier == "deleted":
-            net[change.path] = "modified"
-        elif earlier is None:
-            net[change.path] = change.change

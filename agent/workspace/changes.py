@@ -1,6 +1,5 @@
 """Measures which of the guest's files have changed."""
 
-import posixpath
 import secrets
 
 from pydantic import BaseModel
@@ -9,11 +8,6 @@ from longdesk.agent.events import Event, FileChange
 from longdesk.agent.journal import Journal
 from longdesk.vm.computer import Computer
 
-APP_STATE = (
-    ".cache .config .local .mozilla .thunderbird .dbus .pki .gnupg .java .npm .vscode .var "
-    ".Xauthority .ICEauthority .xsession-errors .bash_history .python_history .lesshst .viminfo "
-    ".wget-hsts .sudo_as_admin_successful snap Library AppData"
-).split()
 BEYOND_HOME = ("/opt", "/srv", "/mnt")
 
 
@@ -34,9 +28,7 @@ class ChangeTracker:
     def scan(self, computer: Computer) -> list[FileChange]:
         """What has changed since the last scan that was committed."""
         home, token = computer.home, secrets.token_hex(8)
-        skipped = [posixpath.join(home, name) for name in APP_STATE]
-        if not self._confined:
-            skipped.append(str(self._journal.folder.parent.parent))
+        skipped = [] if self._confined else [str(self._journal.folder.parent.parent)]
         reply = computer.link.call(
             "tree.changes",
             roots=[home, *(BEYOND_HOME if self._confined else ())],
@@ -56,7 +48,16 @@ class ChangeTracker:
             before = dict(row for path in after for row in self._journal.query(query, path))
         self._pending = {path: now for path, now in after.items() if before.get(path, "") != now}
         self._token, self._pending_token = "", token
-        return _describe(before, self._pending)
+        changes = _describe(before, self._pending)
+        if scan.whole and not any(path.endswith("/") for path in before):
+            # A journal that knows no folder was stored before they were watched.
+            return [change for change in changes if not change.path.endswith("/")]
+        return changes
+
+    def watches(self, path: str) -> bool:
+        """Whether the last scan saw it."""
+        query = "SELECT 1 FROM files WHERE path IN (?, ?)"
+        return bool(self._journal.query(query, path, path + "/"))
 
     def commit(self, *events: Event) -> None:
         """Store the scan's stamps and the events that account for them, all or nothing."""
@@ -71,10 +72,15 @@ class ChangeTracker:
 
 def _describe(before: dict[str, str], after: dict[str, str]) -> list[FileChange]:
     # A rename keeps all of a stamp but its ctime.
-    gone = {before[path].rpartition(" ")[0]: path for path, now in after.items() if not now}
+    files_gone = (path for path, now in after.items() if not (now or path.endswith("/")))
+    gone = {before[path].rpartition(" ")[0]: path for path in files_gone}
     changes, moved = [], set()
     for path, now in sorted(after.items()):
-        if now:
+        if now and path.endswith("/"):
+            changes.append(
+                FileChange(path=path, change="modified" if path in before else "created")
+            )
+        elif now:
             _, _, size, _, changed = now.split()
             old = "" if path in before else gone.pop(now.rpartition(" ")[0], "")
             moved.add(old)

@@ -1,30 +1,32 @@
 """All that the harness itself does on the machine. None of it needs a model."""
 
-import posixpath
-import secrets
-import tarfile
-from collections.abc import Iterable
+import shutil
+import time
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
+from typing import Literal
 
 from longdesk.agent import events
 from longdesk.agent.ledger import Ledger
 from longdesk.agent.options import RunOptions
 from longdesk.agent.store import Run
-from longdesk.agent.workspace import checks, protection
+from longdesk.agent.workspace import background, checks, protection
+from longdesk.agent.workspace.authorship import Authorship
 from longdesk.agent.workspace.changes import ChangeTracker
-from longdesk.agent.workspace.outputs import Outputs
+from longdesk.agent.workspace.placing import place_inputs
+from longdesk.agent.workspace.results import Results
+from longdesk.agent.workspace.unsaved import Unsaved
 from longdesk.auditors import guard
-from longdesk.auditors.paths import PathReader, quoted
-from longdesk.core.blobs import BlobStore, chunks_of
+from longdesk.auditors.paths import PathReader
+from longdesk.core.blobs import BlobStore
 from longdesk.core.errors import ToolError
 from longdesk.vm.computer import Computer
 from longdesk.vm.desktop import Desktop
 from longdesk.vm.machine import Machine
 
-LISTED_INPUTS = 30
 MAX_COMPARED_BYTES = 8 * 2**20
-GONE = ("deleted", "renamed")
+JOB_PATIENCE_S = 10
 
 
 class Workspace:
@@ -34,32 +36,44 @@ class Workspace:
         self.machine = machine
         self._run, self._options, self._ledger, self._journal = run, options, ledger, run.journal
         self._tracker = ChangeTracker(run.journal, machine.abilities.confined)
-        self._protecting = False
+        self._results = Results(run, ledger, lambda: self.computer)
+        self.unsaved = Unsaved(run, ledger, machine)
+        self._protecting = self._checks_may_be_stale = False
         # A guest's file may hold a secret, which must stay out of the journal's store.
         private = BlobStore(run.folder / "machine" / "copies")
-        self.copies = private if options.secrets else run.journal.blobs
-
-    @property
-    def outputs(self) -> Outputs:
-        return Outputs(self._run.outputs, self.computer, self.notify, self._journal.secrets)
+        self._originals = private if options.secrets else run.journal.blobs
+        self.copies = BlobStore(run.folder / "audited")
+        """The files that the latest audit read."""
 
     def notify(self, text: str) -> None:
         self._journal.append(events.Notice(text=text))
 
     def start(self) -> None:
-        self.computer = computer = self.machine.start()
+        ledger, machine = self._ledger, self.machine
+        self.computer = computer = machine.start()
+        self._results.adopt_earlier_outputs()
+        new_disk = bool(ledger.machine and ledger.machine.disk not in ("", self._disk))
+        lost = [n for n in ledger.checkpoints if new_disk or not machine.can_restore(f"after-{n}")]
+        # What others did while the run was not running is no work of the run's.
+        others = not ledger.machine or new_disk or (machine.shared and not ledger.unmeasured)
+        changed = {each.old_path or each.path for each in self._scan()} if others else set()
+        ours = sorted(path for path in changed if ledger.machine and self._is_ours(path))
+        if machine.abilities.confined and not new_disk:
+            self._results.set_apart(ours)
         started = events.MachineStarted(
-            description=self.machine.description,
+            description=machine.description,
             home=computer.home,
             screen=computer.has_screen,
-            checkpoints=self.machine.abilities.checkpoints,
+            checkpoints=machine.abilities.checkpoints,
             windows=self._open_windows(),
+            unsaved=self.unsaved.offer(computer),
+            clock=computer.files.clock(),
+            disk=self._disk,
+            new_disk=new_disk,
+            lost_checkpoints=tuple(lost),
+            changed_meanwhile=() if new_disk else tuple(ours[:10]),
         )
-        if self._ledger.machine:
-            self._journal.append(started)
-        else:
-            self._tracker.scan(computer)
-            self._tracker.commit(started)
+        self._tracker.commit(started) if others else self._journal.append(started)
 
     def prepare(self) -> None:
         """Deliver the inputs that are not on the machine yet, and note what is protected."""
@@ -67,13 +81,21 @@ class Workspace:
         for archive in [name for name, since in ledger.inputs_since.items() if since is None]:
             if ledger.rounds:
                 self.record_changes()
-            delivered = self._deliver(archive)
-            self._tracker.scan(self.computer)
+            earlier = ledger.inputs.get(archive)
+            delivered = place_inputs(
+                self.computer,
+                self._journal.blobs,
+                ledger.archives[archive],
+                earlier.placed if earlier else {},
+                self._own_paths() if self.machine.abilities.confined else None,
+                self.notify,
+            )
+            self._scan()
             self._tracker.commit(delivered)
         if not self._protecting:
             for root in self._roots_to_protect():
                 if self._journal.secrets.hide(root) not in ledger.protected:
-                    self._journal.append(protection.protect(self.computer, root, self.copies))
+                    self._journal.append(protection.protect(self.computer, root, self._originals))
             self._protecting = True
 
     def checkpoint(self) -> None:
@@ -84,26 +106,39 @@ class Workspace:
             self._journal.append(events.Checkpointed(after_round=after))
 
     def roll_back(self, to_round: int) -> None:
+        ledger, left = self._ledger, len(self._ledger.rounds)
+        if not self.machine.can_restore(f"after-{to_round}"):
+            self.start()  # Which has the ledger forget that checkpoint.
+            return
         # A restore that was cut short must not be kept as the state that was left.
-        if len(self._ledger.rounds) not in self._ledger.checkpoints:
+        if left not in ledger.checkpoints:
             self.checkpoint()
+        self._journal.append(events.Checkpointed(after_round=to_round, going_back=True))
         self.computer = self.machine.restore(f"after-{to_round}")
-        then = self._ledger.net_changes_after(to_round)
-        touched = {change.path for change in self._tracker.scan(self.computer)}
-        touched |= self._ledger.net_changes.keys() ^ then.keys()
-        self.outputs.remove(path for path in touched if then.get(path, "deleted") == "deleted")
-        self.outputs.copy(self._under_home(path for path in touched if path in then))
-        self._tracker.commit(events.RolledBack(to_round=to_round))
+        self.unsaved.start_afresh(self.computer)
+        touched = {path for each in self._scan() for path in (each.path, each.old_path) if path}
+        self._results.go_back(touched, ledger.net_changes_after(to_round))
+        lasting = tuple(ledger.beyond_rollback)
+        self._tracker.commit(events.RolledBack(to_round=to_round, lasting=lasting))
 
     def earlier_version(self, path: str) -> tuple[int, Path] | None:
         """A file as it was after some round: before this one, or for a closing audit, at first."""
-        ledger, path = self._ledger, self._journal.secrets.reveal(path)
-        before_this_round = [ledger.unaudited.follows] if ledger.unaudited else []
-        for after in [0] * ledger.closing + before_this_round:
-            data = self.machine.read_checkpoint(f"after-{after}", path, MAX_COMPARED_BYTES)
+        ledger, secrets = self._ledger, self._journal.secrets
+        versions = []
+        if ledger.closing and (origin := ledger.net_changes.results.get(secrets.hide(path))):
+            versions.append((0, origin.path or path))
+        if round := ledger.unaudited:
+            moves = {each.path: each.old_path for each in ledger.changes.get(round.number, ())}
+            versions.append((round.follows, moves.get(secrets.hide(path)) or path))
+        for after, name in versions:
+            name = secrets.reveal(name)
+            data = self.machine.read_checkpoint(f"after-{after}", name, MAX_COMPARED_BYTES)
             if data is not None:
                 return after, self.copies.path(self.copies.put([data]))
         return None
+
+    def drop_copies(self) -> None:
+        shutil.rmtree(self.copies.folder, ignore_errors=True)
 
     def let_the_screen_settle(self) -> None:
         """An app may still be saving when the executor's last key has been pressed."""
@@ -114,17 +149,44 @@ class Workspace:
     def undo_damage(self) -> bool:
         reveal = self._journal.secrets.reveal
         roots = {reveal(root): manifest for root, manifest in self._ledger.protected.items()}
-        damage = protection.undo_damage(self.computer, roots, self.copies)
+        damage = protection.undo_damage(self.computer, roots, self._originals)
         if damage:
             self._journal.append(damage)
         return damage is not None
 
-    def record_changes(self) -> None:
-        changes = [c for c in self._tracker.scan(self.computer) if not self._is_protected(c.path)]
-        # Copied first: if we die in between, the next scan finds the same changes again.
-        self.outputs.remove(c.old_path or c.path for c in changes if c.change in GONE)
-        self.outputs.copy(self._under_home(c.path for c in changes if c.change != "deleted"))
-        self._tracker.commit(*([events.FilesChanged(changes=tuple(changes))] if changes else []))
+    def record_changes(self) -> list[events.FileChange]:
+        changes = [change for change in self._scan() if not self._is_protected(change.path)]
+        unsure: list[events.FileChange] = []
+        if changes and (authorship := self._authorship()):
+            written = self._results.places()
+            changes = [change for change in changes if change.path.rstrip("/") not in written]
+            changes, unsure = authorship.sort(changes, self._is_ours)
+        # Delivered first: if we die in between, the next scan finds the same changes again.
+        if changes and self.machine.abilities.outputs:
+            changes = self._results.follow(changes)
+        event = events.FilesChanged(changes=tuple(changes), unsure=tuple(unsure))
+        self._tracker.commit(*[event] * bool(changes or unsure))
+        return changes
+
+    def jobs(self) -> list[background.Job]:
+        return background.running_jobs(self.computer, self._journal, self._ledger.rounds)
+
+    def unsettled(self, cited: Iterable[str] = ()) -> dict[str, str]:
+        """The results that a background job may still change."""
+        unwatched = [path for path in cited if not self._tracker.watches(path)]
+        return background.unsettled(self.jobs(), [*self._ledger.net_changes.results, *unwatched])
+
+    def let_jobs_finish(self, check_stop: Callable[[], None]) -> None:
+        """A short wait is cheaper than a round spent on waiting."""
+        deadline = time.monotonic() + JOB_PATIENCE_S * self.computer.slowness
+        waiting = waited = bool(self.unsettled())
+        while waiting and time.monotonic() < deadline:
+            check_stop()
+            time.sleep(0.2)
+            waiting = bool(self.unsettled())
+        if waited:
+            self.undo_damage()
+            self.record_changes()
 
     def expire_evidence(self) -> None:
         records = [record for record in self._ledger.records.values() if record.can_expire]
@@ -135,29 +197,64 @@ class Workspace:
             self._journal.append(events.EvidenceExpired(causes=causes))
 
     def checks_pass(self) -> bool:
+        if not self._options.checks:
+            return True
+        jobs = self.jobs()
+        self._run_checks()
+        self._checks_may_be_stale = bool(self.record_changes() or jobs)
+        return not self._ledger.unpassed_checks
+
+    def check_again(self, *, files_changed: bool) -> None:
+        """After the last scan, so that the checks hold for the bytes that were delivered."""
+        if self._options.checks and (files_changed or self._checks_may_be_stale):
+            self._run_checks()
+
+    def hand_over(self, ending: events.RunEnded) -> events.RunEnded:
+        """Bring the outputs up to date as the run ends."""
+        if not (ending.status == "done" and self._ledger.final_audit):
+            self.undo_damage()
+            self.record_changes()
+        if self.machine.abilities.outputs:
+            watches, authorship = self._tracker.watches, self._authorship()
+            ending = self._results.hand_over(ending, self.copies, watches, authorship)
+        self.drop_copies()
+        if ending.status == "done":
+            self.unsaved.drop()
+        return ending.model_copy(update={"measured": True})
+
+    def undelivered(self) -> dict[str, str]:
+        return self._results.problems()
+
+    @property
+    def _disk(self) -> Literal["own", "lent"]:
+        """A job's throwaway disk is not in its run's folder, and is gone when that is resumed."""
+        own = self.machine.shared or self.machine.settings.folder.parent == self._run.folder
+        return "own" if own else "lent"
+
+    def _run_checks(self) -> None:
         for command in self._options.checks:
             timeout, hidden = self._options.check_timeout, self._journal.secrets
             self._journal.append(checks.run_check(self.computer, command, timeout, hidden))
-        return not self._ledger.unpassed_checks
+        self.undo_damage()
 
-    def hand_over(self) -> None:
-        """Bring the outputs up to date as the run ends."""
-        ledger, outputs = self._ledger, self.outputs
-        self.record_changes()
-        artifacts = {record.path for record in ledger.of_kind("artifact")}
-        made = set(self._under_home(p for p, how in ledger.net_changes.items() if how != "deleted"))
-        if not self.machine.abilities.outputs:
-            return
-        outputs.copy(artifacts - made)
-        if ledger.final_audit:
-            outputs.pin(
-                {
-                    path: self.copies.path(digest)
-                    for path, digest in ledger.final_audit.files.items()
-                    if (path in made or path in artifacts) and self.copies.path(digest).exists()
-                }
-            )
-        outputs.list_removals(ledger.net_changes)
+    def _scan(self) -> list[events.FileChange]:
+        return self._tracker.scan(self.computer)
+
+    def _authorship(self) -> Authorship | None:
+        if self.machine.abilities.confined:
+            return None
+        return Authorship(self._journal, self._ledger, self.computer.files)
+
+    def _is_ours(self, path: str) -> bool:
+        copy = self._journal.secrets.reveal(path).rstrip("/")
+        return path in self._ledger.net_changes.results or bool(self._results.inputs.holding(copy))
+
+    def _own_paths(self) -> set[str]:
+        """What this run has put on the desktop."""
+        ledger, desktop = self._ledger, f"{self.computer.home}/Desktop/"
+        paths = [path for each in ledger.inputs.values() for path in each.placed.values()]
+        paths += map(self._journal.secrets.reveal, ledger.net_changes.results)
+        return {desktop + path.removeprefix(desktop).partition("/")[0] for path in paths}
 
     def _open_windows(self) -> tuple[str, ...]:
         """Not of the user's own desktop, whose other windows are none of a manager's business."""
@@ -166,44 +263,15 @@ class Workspace:
                 return tuple(window.title for window in Desktop(self.computer).windows())
         return ()
 
-    def _under_home(self, paths: Iterable[str]) -> list[str]:
-        home = self._journal.secrets.hide(self.computer.home + "/")
-        return [path for path in paths if self.machine.abilities.outputs and path.startswith(home)]
-
     def _is_protected(self, path: str) -> bool:
         return any(path == root or path.startswith(root + "/") for root in self._ledger.protected)
 
     def _roots_to_protect(self) -> list[str]:
         computer, ledger = self.computer, self._ledger
         inputs = [path for each in ledger.inputs.values() for path in each.placed.values()]
-        roots = [computer.files.absolute(path) for path in self._options.protect]
-        roots += checks.scripts_of(computer, self._options.checks, inputs, ledger.task)
+        options, reveal = self._options, self._journal.secrets.reveal
+        roots = [computer.files.absolute(reveal(path)) for path in options.protect]
+        commands = list(map(reveal, options.checks))
+        roots += checks.scripts_of(computer, commands, inputs, reveal(ledger.task))
         targets = [computer.link.call("tree.real_path", path=root).value for root in roots]
         return list(dict.fromkeys(roots + targets))
-
-    def _deliver(self, archive: str) -> events.InputsDelivered:
-        computer, source = self.computer, self._journal.blobs.path(archive)
-        upload = f"{computer.home}/.longdesk-{secrets.token_hex(6)}"
-        earlier = self._ledger.inputs.get(archive)
-        computer.files.write(upload, chunks_of(source))
-        try:
-            placed = computer.link.call(
-                "inputs.unpack",
-                archive=upload,
-                folder=f"{computer.home}/Desktop",
-                placed=earlier.placed if earlier else {},
-                timeout=1800,
-            ).value
-        finally:
-            with computer.link.unwatched():
-                computer.files.remove(upload)
-        with tarfile.open(source) as tar:
-            files = [member for member in tar if not member.isdir()]
-        lines = []
-        for member in files[:LISTED_INPUTS]:
-            top, _, rest = member.name.encode(errors="replace").decode().partition("/")
-            path = posixpath.join(placed.get(top, top), rest).rstrip("/")
-            lines.append(f"{quoted(path)} ({member.size:,} bytes)")
-        if len(files) > LISTED_INPUTS or not files:
-            lines.append(f"{len(files):,} files in all, in {', '.join(placed.values())[:500]}")
-        return events.InputsDelivered(archive=archive, listing="\n".join(lines), placed=placed)

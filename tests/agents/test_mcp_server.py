@@ -15,6 +15,7 @@ from longdesk.agent.options import load_options
 from longdesk.agent.store import RunStore
 from tests.loop.conftest import LONGDESK, longdesk
 from tests.loop.parts import asks, checks, executes, finds_nothing, requirements, runs
+from tests.support.tasks import make_tree, one_step, texts
 
 pytestmark = pytest.mark.anyio
 MAY_IT_RUN = events.Asked(question="May this step run?", approval=True)
@@ -191,3 +192,25 @@ async def test_a_server_started_in_the_home_offers_none_of_it(connect):
         assert "(none)" in await refusal(client, "start_task", task="x", inputs=["."])
         assert "names no backend" in await refusal(client, "start_task", task="x")
     assert RunStore().all() == []
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("mode", ["auto", "legacy"])
+async def test_the_originals_change_only_on_the_users_own_yes(connect, server, tmp_path, mode):
+    notes = make_tree(tmp_path / "project/notes", {"a": "one"})
+    server.script = Playbook(**one_step("mv Desktop/notes/{a,b}"))
+    shown, answers = [], [False, True, True]
+
+    async def user(context, form):
+        shown.append(form.message)
+        return ElicitResult(action="accept", content={"allow": answers.pop(0)})
+
+    async with connect() as client:
+        done = await call(client, "start_task", task="Rename", inputs=["notes"], wait_seconds=300)
+        assert "apply_changes" in done["next_step"]
+        assert "cannot ask" in await refusal(client, "apply_changes", run=done["id"])
+    async with connect(elicitation_callback=user, mode=mode) as client:
+        for undo, name in [(False, "a"), (False, "b"), (True, "a")]:
+            await call(client, "apply_changes", run=done["id"], undo=undo)
+            assert texts(notes) == {name: "one"}
+    assert f"{notes}/a -> {notes}/b" in shown[0]

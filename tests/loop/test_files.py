@@ -2,10 +2,6 @@
 
 import os
 
-import pytest
-
-from longdesk.agent.workspace.outputs import Outputs
-from longdesk.core.secrets import Secrets
 from tests.loop.parts import executes, finds_nothing, runs
 
 
@@ -72,11 +68,6 @@ def test_links_pipes_and_odd_names_reach_nothing_on_the_host(stage, tmp_path):
     assert victim.read_text() == "PRIVATE"
     assert sorted(stage.outputs().values()) == ["mine\n", "mine\n", "x\n", "y\n"]
     assert not any(path.is_symlink() for path in stage.run.outputs.rglob("*"))
-
-
-@pytest.mark.parametrize("path", ["/home/user/../../x", "/../x", "/home/user", "/a/..\\x", "/a\0"])
-def test_a_name_that_climbs_gets_no_place(shared_computer, tmp_path, path):
-    assert Outputs(tmp_path, shared_computer, print, Secrets()).place_of(path) is None
 
 
 def test_large_and_many_files_come_out_whole(stage):

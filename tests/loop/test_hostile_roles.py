@@ -177,15 +177,19 @@ def hostile_run(sandbox, monkeypatch, endings):
 @pytest.mark.slow
 def test_no_sequence_is_done_without_fresh_clean_evidence(sandbox, monkeypatch):
     endings = Counter()
-    run_state_machine_as_test(
-        seed(7)(hostile_run(sandbox, monkeypatch, endings)),
-        settings=settings(
-            max_examples=40,
-            stateful_step_count=20,
-            deadline=None,
-            database=None,
-            phases=[Phase.generate],
-            suppress_health_check=list(HealthCheck),
-        ),
-    )
-    assert endings["done"] >= 10, "too few sequences reach done for this test to mean much"
+    # What a seed draws also depends on which modules are loaded, so one may not be enough.
+    for number in range(7, 17):
+        run_state_machine_as_test(
+            seed(number)(hostile_run(sandbox, monkeypatch, endings)),
+            settings=settings(
+                max_examples=30,
+                stateful_step_count=20,
+                deadline=None,
+                database=None,
+                phases=[Phase.generate],
+                suppress_health_check=list(HealthCheck),
+            ),
+        )
+        if endings["done"] >= 10:
+            return
+    pytest.fail("too few sequences reach done for this test to mean much")

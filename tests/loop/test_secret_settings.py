@@ -1,5 +1,8 @@
 """The user's own words may hold a secret's value."""
 
+from longdesk.agent.events import Configured
+from longdesk.agent.options import load_options
+from longdesk.agent.store import RunStore
 from tests.loop.parts import checks, executes, requirements, runs, says_done
 
 VALUE = "Zq7Xw $(x) Kp9Vj"
@@ -25,3 +28,19 @@ def test_a_check_works_with_the_value_and_is_stored_without(stage, monkeypatch):
         == "blocked"
     )
     assert_not_kept(stage)
+
+
+def test_a_protected_path_may_hold_the_value(stage, monkeypatch):
+    monkeypatch.setenv("PW", "Xdefaults")
+    stage.play(protect=[".Xdefaults"], **PLAY | {"cli": [runs('echo > ".${PW}"')]})
+    assert stage.events("damage_undone")[0].paths == ("/home/user/.${PW}",)
+    assert stage.run.options.protect == (".${PW}",)
+
+
+def test_a_run_that_was_stored_with_the_value_in_a_check_ends(stage, monkeypatch):
+    monkeypatch.setenv("PW", VALUE)
+    options = load_options(secrets=["PW"], checks=[f"grep -qF '{VALUE}' a.txt"])
+    stage.run = RunStore().create("Do the task", options)
+    body = Configured(options=options.model_dump(mode="json")).model_dump_json()
+    stage.run.journal.query("UPDATE events SET body = ? WHERE kind = 'configured'", body)
+    assert stage.resume(**PLAY).status == "done"

@@ -2,8 +2,11 @@
 
 import pytest
 
+from longdesk.agent.options import load_options
+from longdesk.agent.store import RunStore
 from longdesk.core.errors import MachineError
 from longdesk.vm.qemu import disks, named
+from tests.loop.conftest import longdesk
 from tests.machines.support import machine_in, opened
 
 
@@ -80,3 +83,12 @@ def test_a_busy_vm_loses_a_discarded_runs_checkpoints_later(image, vm, state_hom
     vm("rm", "work", "--yes")
     theirs.discard()
     assert not (state_home / "vms/work").exists()
+
+
+def test_deleting_a_run_deletes_its_checkpoints_from_a_named_vm(image, vm, state_home):
+    vm("create", "work")
+    run = RunStore().create("Work", load_options(machine="qemu:work"))
+    checkpointed(state_home, run.folder / "machine")
+    assert snapshots(state_home)
+    assert longdesk("rm", run.id, "--yes").returncode == 0
+    assert snapshots(state_home) == [] and not run.folder.exists()

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import socket
+import stat
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
@@ -12,6 +13,7 @@ from typing import Any
 from . import process_table
 from .keeper import NAME_PREFIX
 from .operations import Call, operation
+from .shell import TAG_VARIABLE
 
 LISTENING = {"tcp": "0A", "tcp6": "0A", "udp": "07", "udp6": "07"}
 OUR_PROGRAMS = ("guest.main import main", "/run/longdesk-init.py")
@@ -34,6 +36,56 @@ def listing(call: Call) -> dict[str, Any]:
     ]
     ports = _ports(list(everyone)) if process_table.HAS_PROC else _portable_ports()
     return {"processes": processes, "ports": sorted(set(ports))}
+
+
+@operation(repeatable=True)
+def jobs(call: Call, tags: list[str]) -> list[dict[str, Any]]:
+    """What the episodes with these tags have left running, and the files that each may write."""
+    tagged = {
+        process.pid: (process, tag)
+        for process in process_table.table()
+        for tag in _tags_of(process.pid)
+        if tag in tags
+    }
+    if not tagged:
+        return []
+    ports = _ports(list(tagged)) if process_table.HAS_PROC else _portable_ports()
+    serving = {pid for *_, pid in ports}
+    return [
+        {
+            "pid": pid,
+            "parent": process.parent,
+            "tag": tag,
+            "arguments": (arguments := process_table.arguments(pid)),
+            "script": _script(pid, arguments),
+            "writing": list(_open_for_writing(pid)),
+            "serves": pid in serving,
+        }
+        for pid, (process, tag) in tagged.items()
+    ]
+
+
+def _tags_of(pid: int) -> list[str]:
+    variables = process_table.read_proc(pid, "environ").decode(errors="replace").split("\0")
+    return [each.partition("=")[2] for each in variables if each.startswith(TAG_VARIABLE + "=")]
+
+
+def _script(pid: int, arguments: list[str]) -> str:
+    """The text of the file that an interpreter runs."""
+    for word in [word for word in arguments[1:] if not word.startswith("-")][:1]:
+        path = os.path.join(f"/proc/{pid}/cwd", word)
+        if os.path.isfile(path):
+            with suppress(OSError), open(path, errors="replace") as file:
+                return file.read(LONGEST_COMMAND)
+    return ""
+
+
+def _open_for_writing(pid: int) -> Iterator[str]:
+    for descriptor in process_table.ids_in(f"/proc/{pid}/fd"):
+        with suppress(OSError):
+            link = f"/proc/{pid}/fd/{descriptor}"
+            if os.lstat(link).st_mode & stat.S_IWUSR:
+                yield os.readlink(link)
 
 
 def _harness(

@@ -2,11 +2,24 @@
 
 from __future__ import annotations
 
+import re
 import struct
 from typing import Callable
 
 LENGTHS = struct.Struct("!II")
 MAX_FRAME = 256 * 2**20
+RAW_BYTE = re.compile("[\udc80-\udcff]")
+CARRIED_BYTE = re.compile("[\U0010fe80-\U0010feff]")
+CARRY = 0x10FE80 - 0xDC80
+
+
+def carried(text: str) -> str:
+    """Bytes of a file name that are not UTF-8 cross the link as private-use characters."""
+    return RAW_BYTE.sub(lambda match: chr(ord(match[0]) + CARRY), text)
+
+
+def uncarried(text: str) -> str:
+    return CARRIED_BYTE.sub(lambda match: chr(ord(match[0]) - CARRY), text)
 
 
 def pack(header: bytes, payload: bytes = b"") -> bytes:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import os
-import re
 import threading
 import time
 import traceback
@@ -17,20 +16,15 @@ from .operations import DETACH_HOOKS, Call, DisplayLost, Refusal, find
 
 KEPT_REPLIES = 128
 DETACHED_AFTER_S = 5.0
-# Bytes of a file name that are not UTF-8 cross the link as private-use characters.
-RAW_BYTE = re.compile("[\udc80-\udcff]")
-CARRIED_BYTE = re.compile("[\U0010fe80-\U0010feff]")
-CARRY = 0x10FE80 - 0xDC80
 
 
 def encode(header: dict[str, Any], payload: bytes = b"") -> bytes:
-    text = json.dumps(header, ensure_ascii=False)
-    text = RAW_BYTE.sub(lambda match: chr(ord(match[0]) + CARRY), text)
+    text = protocol.carried(json.dumps(header, ensure_ascii=False))
     return protocol.pack(text.encode(errors="replace"), payload)
 
 
 def decode(header: bytes) -> Any:
-    return json.loads(CARRIED_BYTE.sub(lambda match: chr(ord(match[0]) - CARRY), header.decode()))
+    return json.loads(protocol.uncarried(header.decode()))
 
 
 class Peer:

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-import json
 import os
 import stat
+import sys
+import time
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
@@ -13,6 +14,13 @@ from .files import file_digest, is_app_litter, remove, stamp
 from .operations import Call, operation
 
 CACHES = {"__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache"}
+APP_STATE = (
+    ".cache .config .local .mozilla .thunderbird .dbus .pki .gnupg .java .npm .vscode .var "
+    ".Xauthority .ICEauthority .xsession-errors .bash_history .python_history .lesshst .viminfo "
+    ".wget-hsts .sudo_as_admin_successful"
+).split()
+APP_STATE_OF = {"darwin": ["Library"], "win32": ["AppData"]}
+NOT_FILES = ("/proc/", "/sys/")
 _last: dict[str, dict[str, str]] = {}
 
 
@@ -31,17 +39,32 @@ def _walk(roots: list[str], skipped: set[str]) -> Iterator[os.DirEntry[str]]:
                 yield entry
 
 
+def _home() -> str:
+    return os.path.realpath(os.path.expanduser("~"))
+
+
+def _app_state() -> set[str]:
+    names = [*APP_STATE, *APP_STATE_OF.get(sys.platform, ())]
+    names += ["snap"] * os.path.isdir("/snap")
+    return {os.path.join(_home(), name) for name in names}
+
+
 @operation(repeatable=True)
 def changes(call: Call, roots: list[str], skipped: list[str], since: str, token: str) -> Any:
-    """Stamps of the files that differ from the scan named `since`, or of all if that is unknown."""
+    """Stamps of the files that differ from the scan named `since`, or of all if that is unknown.
+
+    A folder's path ends with a slash, and its stamp changes only with its mode.
+    """
     now = {}
-    for entry in _walk(roots, set(skipped)):
+    for entry in _walk(roots, {*skipped, *_app_state()}):
         try:
-            if not entry.is_dir(follow_symlinks=False):
-                kind = "f" if entry.is_file(follow_symlinks=False) else "-"
-                now[entry.path] = f"{kind} {stamp(entry.stat(follow_symlinks=False))}"
+            status = entry.stat(follow_symlinks=False)
         except OSError:
             continue
+        if stat.S_ISDIR(status.st_mode):
+            now[entry.path + "/"] = f"d {stat.S_IMODE(status.st_mode):o}"
+        else:
+            now[entry.path] = f"{'f' if stat.S_ISREG(status.st_mode) else '-'} {stamp(status)}"
     before = _last.get(since)
     _last.clear()
     _last[token] = now
@@ -52,22 +75,84 @@ def changes(call: Call, roots: list[str], skipped: list[str], since: str, token:
 
 
 @operation(repeatable=True)
-def read_small(call: Call, paths: list[str], limit: int) -> None:
-    """Many files in one reply: a line with each one's size and whether it is executable, then
-    the bytes of those within the limit. A link or anything else that is no file has no size."""
+def clock(call: Call) -> float:
+    return time.time()
+
+
+@operation(repeatable=True)
+def change_times(call: Call, paths: list[str]) -> list[float]:
+    """When each last changed. For one that is gone, that is when its folder did."""
+    times = []
+    for path in paths:
+        while not os.path.lexists(path) and path != os.path.dirname(path):
+            path = os.path.dirname(path)
+        try:
+            times.append(os.lstat(path).st_ctime)
+        except OSError:
+            times.append(0.0)
+    return times
+
+
+@operation(repeatable=True)
+def shown_by(call: Call, cited: list[str], whole: list[str]) -> dict[str, float]:
+    """What evidence of these paths speaks for, each with the time of its last change.
+
+    That is a file, where a link leads, and all that is in a folder. Of a folder that programs
+    share, it is only the files that its listing shows, unless it is named among the `whole`.
+    """
+    found, app_state = {}, _app_state()
+    for path in {*cited, *whole}:
+        real = os.path.realpath(path)
+        if real.startswith(NOT_FILES):
+            continue
+        paths = [
+            os.path.join(os.path.realpath(os.path.dirname(path)), os.path.basename(path)),
+            real,
+        ]
+        in_app_state = any((real + "/").startswith(folder + "/") for folder in app_state)
+        common = real.count("/") < 2 or real in ("/var/tmp", _home(), *app_state)
+        if not (common or in_app_state) or (path in whole and real != "/"):
+            paths += [entry.path for entry in _walk([real], app_state)]
+        elif os.path.isdir(real):
+            with suppress(OSError), os.scandir(real) as entries:
+                paths += [each.path for each in entries if each.name[0] != "." and each.is_file()]
+        for each in paths[2:] if common and os.path.isdir(real) else paths:
+            with suppress(OSError):
+                found[each] = os.lstat(each).st_ctime
+    return found
+
+
+@operation(repeatable=True)
+def fetch(call: Call, paths: list[str], limit: int) -> list[dict[str, Any]]:
+    """What is at each path, never following a link. The payload has the files within the limit."""
     found, contents = [], []
     for path in paths:
-        entry: tuple[int | None, bool] = (None, False)
-        with suppress(OSError):
+        entry: dict[str, Any] = {"path": path, "kind": "file"}
+        try:
             status = os.lstat(path)
-            if stat.S_ISREG(status.st_mode):
-                with open(path, "rb") as file:
-                    data = file.read(limit + 1)
-                size = len(data) if len(data) <= limit else max(len(data), status.st_size)
-                contents.append(data if size <= limit else b"")
-                entry = (size, bool(status.st_mode & stat.S_IXUSR))
+            entry["mtime_ns"] = status.st_mtime_ns
+            if os.path.realpath(os.path.dirname(path)) != os.path.normpath(os.path.dirname(path)):
+                entry["kind"] = "missing"
+            elif stat.S_ISLNK(status.st_mode):
+                entry.update(kind="link", link=os.readlink(path))
+            elif stat.S_ISDIR(status.st_mode):
+                entry.update(kind="folder", mode=status.st_mode)
+                os.scandir(os.path.join(path, ".")).close()
+            elif stat.S_ISREG(status.st_mode):
+                entry.update(mode=status.st_mode, size=status.st_size)
+                if status.st_size <= limit:
+                    with open(path, "rb") as file:
+                        contents.append(file.read(limit))
+                    entry["size"] = len(contents[-1])
+            else:
+                entry["kind"] = "other"
+        except (FileNotFoundError, NotADirectoryError):
+            entry.update(kind="missing", size=0)
+        except OSError as error:
+            entry.update(size=0, problem=f"it cannot be read on the machine ({error.strerror})")
         found.append(entry)
-    call.reply_payload = b"".join([json.dumps(found).encode(), b"\n", *contents])
+    call.reply_payload = b"".join(contents)
+    return found
 
 
 @operation(repeatable=True)

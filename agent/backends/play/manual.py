@@ -42,7 +42,7 @@ class _PlayedEpisode:
             episode=episode.number,
             role=episode.role.name,
             prompt=episode.role.prompt,
-            brief=episode.journal.cleaned(mailbox.shown(episode.brief, f"e{episode.number}-brief")),
+            brief=mailbox.shown(episode.brief, f"e{episode.number}-brief"),
             tools=[
                 ToolInfo(
                     name=it.name, description=it.description, parameters=plain_schema(it.params)

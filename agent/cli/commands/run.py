@@ -71,10 +71,8 @@ def resume(
         found.send("message", text)
         typer.echo(f"Run {found.id} is running, and will read your message.", err=True)
         if as_json:
-            print_result(found.summary(), as_json=True)
+            print_result(found, found.summary(), as_json=True)
         return
-    for added in ("checks", "secrets"):
-        flags[added] = flags[added] and [*getattr(found.options, added), *flags[added]]
     with found.owned():
         found.amend(text, inputs or (), flags)
         if not detach:
@@ -99,7 +97,7 @@ def _detach(run: "Run", as_json: bool, *, new: bool) -> None:
         raise
     typer.echo(f"Run {run.id} is with the daemon. Watch it live: {link}", err=as_json)
     if as_json:
-        print_result(run.summary(), as_json=True)
+        print_result(run, run.summary(), as_json=True)
 
 
 def text_of(argument: str) -> str:

@@ -67,7 +67,7 @@ def show(
             for text, style in narrator.hear(entry.event):
                 if steps or style != "action":
                     typer.echo(indented_line(text, 2000))
-    print_result(summary, as_json=as_json)
+    print_result(run, summary, as_json=as_json)
 
 
 @app.command()
@@ -86,7 +86,9 @@ def stop(name: RunName) -> None:
 
 @app.command()
 def rm(
-    names: Annotated[list[str] | None, typer.Argument(metavar="[RUN]...")] = None,
+    names: Annotated[
+        list[str] | None, typer.Argument(metavar="RUN", help="The runs to delete.")
+    ] = None,
     older_than: Annotated[
         float | None,
         typer.Option(metavar="DAYS", min=0, help="All runs that have ended and lain idle so long."),
@@ -96,6 +98,7 @@ def rm(
     """Delete runs, with their outputs and their machines' disks."""
     from rich.filesize import decimal
 
+    from longdesk.agent.delivery.applications import applications
     from longdesk.agent.store import RunStore
 
     if not names and older_than is None:
@@ -109,6 +112,9 @@ def rm(
         if idle >= (older_than or 0) * DAY_S and not unfinished:
             chosen[run.id] = run
     what = f"{len(chosen)} runs ({decimal(sum(run.size() for run in chosen.values()))})"
+    for run in chosen.values():
+        if applications(run.folder):
+            typer.echo(f"Deleting {run.id} takes away the undo of what it applied.", err=True)
     if chosen and not yes:
         typer.confirm(f"Delete {what} with their outputs?", abort=True, err=True)
     for run in chosen.values():

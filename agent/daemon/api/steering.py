@@ -87,7 +87,7 @@ def start_run(new: NewRun, context: TheContext) -> RunView:
     options = load_options(**new.model_dump(exclude={"task", "inputs"}))
     _check_names(options)
     with _on_disk(new.inputs) as paths:
-        run = context.runs.store.create(new.task, options, paths)
+        run = context.runs.store.create(new.task, options, paths, uploaded=True)
     return _queued(context.runs.follower(run.id), context)
 
 
@@ -97,7 +97,7 @@ def send_message(run: TheRun, message: Message, context: TheContext) -> RunView:
     checked_text(message.text, "message")
     if message.inputs:
         with run.run.owned(), _on_disk(message.inputs) as paths:
-            run.run.add_inputs(paths)
+            run.run.add_inputs(paths, uploaded=True)
     run.run.send("message", message.text)
     return _carried_on(run, context)
 

@@ -1,0 +1,197 @@
+"""Packs the user's input files, so that the run has them whatever becomes of the originals."""
+
+import hashlib
+import json
+import os
+import posixpath
+import tarfile
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryFile
+from typing import BinaryIO, Self
+
+from longdesk.agent import events
+from longdesk.agent.delivery.entries import (
+    MISSING,
+    PERMISSIONS,
+    Entry,
+    entry_at,
+    guest_name,
+    host_name,
+    stored_entry,
+)
+from longdesk.core.blobs import BlobStore
+from longdesk.core.errors import UsageError
+from longdesk.vm.guest.inputs import EXACT_DATE, numbered_names
+from longdesk.vm.guest.protocol import uncarried
+
+MAX_BYTES = 4 * 2**30
+
+
+@dataclass(frozen=True)
+class Manifest:
+    """The inputs of one archive, as they were when they were packed."""
+
+    packed_ns: int
+    origins: dict[str, str]
+    """By its name in the archive, where each input is on the host. An upload has no place."""
+    entries: dict[str, Entry]
+    """By their names in the archive."""
+
+    @classmethod
+    def load(cls, blobs: BlobStore, digest: str) -> Self:
+        stored = json.loads(blobs.path(digest).read_bytes())
+        entries = {name: stored_entry(entry) for name, entry in stored["entries"].items()}
+        return cls(stored["packed_ns"], stored["origins"], entries)
+
+
+@dataclass(frozen=True)
+class Given:
+    """One input."""
+
+    name: str
+    origin: str
+    copy: str
+    """Where it is on the guest."""
+    manifest: Manifest
+
+    def entry(self, path: str) -> Entry:
+        return self.manifest.entries.get(self.name + path[len(self.copy) :], MISSING)
+
+    def host_path(self, path: str) -> str:
+        return self.origin + host_name(path[len(self.copy) :]).replace("/", os.sep)
+
+    def guest_paths(self) -> Iterator[str]:
+        """A folder comes before what is in it."""
+        names = (name for name in self.manifest.entries if name.partition("/")[0] == self.name)
+        return (self.copy + name[len(self.name) :] for name in names)
+
+
+class Inputs:
+    def __init__(self, inputs: Iterable[Given]) -> None:
+        self.by_copy = {given.copy: given for given in inputs}
+        self._of_folder: dict[str, Given | None] = {"/": None, "": None}
+
+    def holding(self, path: str) -> Given | None:
+        if given := self.by_copy.get(path):
+            return given
+        if (folder := path.rpartition("/")[0]) not in self._of_folder:
+            self._of_folder[folder] = self.holding(folder)
+        return self._of_folder[folder]
+
+
+def given_inputs(blobs: BlobStore, history: Iterable[events.Event]) -> list[Given]:
+    """The inputs that have reached the guest, oldest first."""
+    manifests, inputs = {}, {}
+    for event in history:
+        if isinstance(event, events.InputsAdded):
+            manifests[event.archive] = event.manifest
+        elif isinstance(event, events.InputsDelivered) and manifests[event.archive]:
+            inputs[manifests[event.archive]] = event.placed
+    return [
+        Given(name, manifest.origins.get(name, ""), copy, manifest)
+        for digest, placed in inputs.items()
+        for manifest in [Manifest.load(blobs, digest)]
+        for name, copy in placed.items()
+    ]
+
+
+def mode_on_the_guest(entry: Entry) -> int:
+    """A run may edit its copy of a file that the user keeps read-only."""
+    return entry.mode | {"folder": 0o700, "file": 0o600}.get(entry.kind, 0)
+
+
+def pack_inputs(
+    paths: Sequence[Path], blobs: BlobStore, leave_out: Path, *, uploaded: bool = False
+) -> events.InputsAdded:
+    began, origins, entries = time.time_ns(), _named(paths), {}
+    members = _members(origins, leave_out.resolve())
+    names = {str(path): name for name, path in reversed(members.items())}
+    outside = {}
+    with TemporaryFile(dir=blobs.folder.parent) as file:
+        with tarfile.TarFile(fileobj=file, mode="w", encoding="utf-8", copybufsize=2**20) as tar:
+            for name, path in members.items():
+                status, member = path.lstat(), tarfile.TarInfo(uncarried(name))
+                if path.is_symlink():
+                    entry = entry_at(str(path))
+                    member.type, member.linkname = tarfile.SYMTYPE, _repointed(name, path, names)
+                    if not member.linkname:
+                        member.linkname = outside[name] = guest_name(entry.content)
+                    member.linkname = uncarried(member.linkname)
+                elif path.is_dir():
+                    entry, member.type = entry_at(str(path)), tarfile.DIRTYPE
+                else:
+                    mode, member.size = status.st_mode & PERMISSIONS, status.st_size
+                    entry = Entry("file", "", mode, member.size, status.st_mtime_ns)
+                member.mode, member.mtime = mode_on_the_guest(entry), int(status.st_mtime)
+                member.pax_headers = {EXACT_DATE: str(status.st_mtime_ns)}
+                entries[name] = _add(tar, member, path, entry)
+        file.seek(0)
+        archive = blobs.put(iter(lambda: file.read(2**20), b""))
+    places = {} if uploaded else {name: str(path) for name, path in origins.items()}
+    manifest = json.dumps(vars(Manifest(began, places, entries))).encode()
+    return events.InputsAdded(
+        archive=archive, manifest=blobs.put([manifest]), outside_links=outside
+    )
+
+
+def _named(paths: Sequence[Path]) -> dict[str, Path]:
+    origins: dict[str, Path] = {}
+    for path in dict.fromkeys(Path(os.path.abspath(path)) for path in paths):
+        if not (path.is_file() or path.is_dir()):
+            problem = "is not a file or folder" if path.exists() else "does not exist"
+            raise UsageError(f"The input {path} {problem}. Check its path.")
+        names = numbered_names(guest_name(path.name) or "root")
+        origins[next(name for name in names if name not in origins)] = path.resolve()
+    return origins
+
+
+def _members(origins: dict[str, Path], leave_out: Path) -> dict[str, Path]:
+    members, total = {}, 0
+    for top, origin in origins.items():
+        for name, path in _walk(origin, top, leave_out):
+            members[name] = path
+            if (total := total + path.lstat().st_size) > MAX_BYTES:
+                raise UsageError(f"The inputs are over {MAX_BYTES // 2**30} GiB. Give fewer.")
+    return members
+
+
+def _walk(path: Path, name: str, leave_out: Path) -> Iterator[tuple[str, Path]]:
+    """Links inside a folder stay links, so that none brings along what the user did not name."""
+    if path.is_symlink():
+        yield name, path
+    elif path != leave_out and (path.is_file() or path.is_dir()):
+        if not os.access(path, os.R_OK):
+            raise UsageError(f"The input {path} cannot be read. Check its permissions.")
+        yield name, path
+        for child in sorted(os.listdir(path)) if path.is_dir() else ():
+            yield from _walk(path / child, f"{name}/{guest_name(child)}", leave_out)
+
+
+def _repointed(name: str, link: Path, names: dict[str, str]) -> str:
+    """A link to any input leads to its copy. Empty for a link to anything else."""
+    spelt = os.path.normpath(link.parent / os.readlink(link))
+    target = names.get(spelt) or names.get(os.path.realpath(link))
+    return posixpath.relpath("/" + target, "/" + posixpath.dirname(name)) if target else ""
+
+
+def _add(tar: tarfile.TarFile, member: tarfile.TarInfo, path: Path, entry: Entry) -> Entry:
+    if entry.kind != "file":
+        tar.addfile(member)
+        return entry
+    with path.open("rb") as file:
+        tar.addfile(member, reader := _Hashing(file))
+    return entry._replace(content=reader.hash.hexdigest())
+
+
+class _Hashing:
+    """The digest is of the bytes that were packed, even if the file changes meanwhile."""
+
+    def __init__(self, file: BinaryIO) -> None:
+        self._file, self.hash = file, hashlib.sha256()
+
+    def read(self, size: int = -1, /) -> bytes:
+        self.hash.update(data := self._file.read(size))
+        return data

@@ -1,0 +1,194 @@
+"""What `apply` would do: the run's results, set against the originals as they were given."""
+
+import os
+import posixpath
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from longdesk.agent.delivery.entries import MISSING, Entry, entry_at, host_name
+from longdesk.agent.delivery.inputs import Given, Inputs, mode_on_the_guest
+from longdesk.agent.delivery.receipts import Receipt, Receipts
+from longdesk.core.errors import LongdeskError
+
+FOR_EVER = 2**63
+
+
+class Change(NamedTuple):
+    path: str
+    before: Entry
+    """What we last knew to be there, or for a move, at the old path."""
+    after: Entry
+    source: str = ""
+    """A file that holds what comes after."""
+    old_path: str = ""
+    seen_ns: int = 0
+    """When `before` was known to hold."""
+    instead_of: str = ""
+    """The path that it was meant for, where the user's own file stays."""
+
+    @property
+    def action(self) -> Literal["create", "edit", "move", "delete"]:
+        if self.old_path:
+            return "move"
+        if "missing" in (self.before.kind, self.after.kind):
+            return "create" if self.before.kind == "missing" else "delete"
+        return "edit"
+
+
+@dataclass(frozen=True)
+class Remark:
+    path: str
+    reason: str
+
+
+class Planner:
+    def __init__(
+        self,
+        inputs: Sequence[Given],
+        receipts: Receipts,
+        outputs: Path,
+        applied: dict[str, tuple[Entry, int]],
+    ) -> None:
+        """`applied` is what earlier applications left at each path, and when."""
+        self._inputs = Inputs(given for given in inputs if given.origin)
+        self._receipts, self._outputs, self._applied = receipts, os.path.join(outputs, ""), applied
+        self._unmatched = set(applied)
+        self._escaping: set[str] = set()
+        self._moved_out: set[str] = set()
+        self.left_out: list[Remark] = []
+
+    def changes(self) -> list[Change]:
+        changes: dict[str, Change] = {}
+        for given, receipts in self._results():
+            for path, receipt in receipts.items():
+                if change := self._change(given, path, receipt):
+                    rival = changes.get(change.path)
+                    if rival and rival.source and not rival.after.has_content_of(change.after):
+                        self._leave_out(rival.source, "a later copy of its input was changed too")
+                    changes[change.path] = change
+        given_at = max(given.manifest.packed_ns for given in self._inputs.by_copy.values())
+        if any(self._applied[path][1] > given_at for path in self._unmatched):
+            raise LongdeskError("The run has gone back on what was applied. Use --undo first.")
+        return [_as_it_is_now(each) for each in _with_moves(changes.values()) if self._allows(each)]
+
+    def _results(self) -> Iterator[tuple[Given, dict[str, Receipt]]]:
+        by_input: dict[str, dict[str, Receipt]] = {copy: {} for copy in self._inputs.by_copy}
+        for path, receipt in self._receipts.items():
+            if given := self._inputs.holding(path):
+                by_input[given.copy][path] = receipt
+            elif receipt.problem and any(copy.startswith(path + "/") for copy in by_input):
+                raise _incomplete(path, receipt)
+            elif receipt.place and receipt.entry.kind != "folder" and path.startswith("/"):
+                self._leave_out(self._outputs + receipt.place, "it is outside every input folder")
+        for copy, receipts in by_input.items():
+            given = self._inputs.by_copy[copy]
+            gone = {
+                path
+                for path, receipt in receipts.items()
+                if given.entry(path).kind == "folder" != receipt.entry.kind
+            }
+            # Caches and lock files are not watched, but go with their folder.
+            for path in given.guest_paths() if gone else ():
+                if path not in receipts and posixpath.dirname(path) in gone:
+                    gone.add(path)
+                    receipts[path] = Receipt(MISSING)
+            left = [path for path, receipt in receipts.items() if receipt.moved_out]
+            if left and copy in gone:  # It was renamed, and what seems deleted may be edited.
+                left = list(receipts)
+            self._moved_out.update(map(given.host_path, left))
+            yield given, receipts
+
+    def _change(self, given: Given, path: str, receipt: Receipt) -> Change | None:
+        host, original, after = given.host_path(path), given.entry(path), receipt.entry
+        self._unmatched.discard(host)
+        before, seen = self._applied.get(host, (MISSING, 0))
+        if seen < given.manifest.packed_ns:
+            before, seen = original, given.manifest.packed_ns
+        if receipt.problem and after.kind in ("file", "folder"):
+            raise _incomplete(path, receipt)
+        if after.kind == "other" or (
+            path == given.copy and after.kind not in (original.kind, "missing")
+        ):
+            self._leave_out(host, "what the run left in its place cannot be carried over")
+            return None
+        if path == given.copy and original.kind == "folder":
+            return None
+        if after.kind == "link":
+            after = after._replace(content=self._link_text(given, path, after.content))
+        if after.kind == before.kind and after.mode == mode_on_the_guest(before):
+            after = after._replace(mode=before.mode)
+        if before[:3] == after[:3] and (before.mtime_ns == after.mtime_ns or after.kind != "file"):
+            return None
+        source = self._outputs + receipt.place if after.kind == "file" else ""
+        return Change(host, before, after, source, "", seen)
+
+    def _link_text(self, given: Given, path: str, text: str) -> str:
+        """Rewritten, so that it cannot leave its input by way of another link."""
+        target = posixpath.normpath(posixpath.join(posixpath.dirname(path), text))
+        if self._inputs.holding(target) is not given:
+            self._escaping.add(given.host_path(path))
+            return host_name(text)
+        return os.path.relpath(given.host_path(target), os.path.dirname(given.host_path(path)))
+
+    def _allows(self, change: Change) -> bool:
+        if change.path in self._moved_out and change.action == "delete":
+            if change.before.kind != "folder":
+                self._leave_out(change.path, "it stays, since the run moved it out of its input")
+            return False
+        if change.path in self._escaping:
+            # Only a link of the user's own may lead out, and only to where it led before.
+            text, paths = change.after.content, (change.path, change.old_path)
+            ends = {os.path.normpath(os.path.join(path, "..", text)) for path in paths}
+            if not change.old_path or len(ends) > 1:
+                self._leave_out(change.path, f"it would be a link to {text}, outside its input")
+                return False
+        return True
+
+    def _leave_out(self, path: str, reason: str) -> None:
+        self.left_out.append(Remark(path, reason))
+
+
+def _as_it_is_now(change: Change) -> Change:
+    """A result that the user has edited in the outputs is carried as they left it."""
+    if not change.source or change.old_path:
+        return change
+    found = entry_at(change.source, [(change.after, FOR_EVER)])
+    if found.kind != "file":
+        raise LongdeskError(f"Nothing was changed: the result {change.source} is no longer there.")
+    if found.has_content_of(change.after):
+        return change
+    return change._replace(after=found._replace(mode=change.after.mode))
+
+
+def _with_moves(changes: Iterable[Change]) -> list[Change]:
+    """The user's own file is renamed wherever one that is deleted matches one that is created."""
+
+    def likeness(entry: Entry, mode: int) -> object:
+        return entry[:2] if entry.kind == "link" else (entry.content, mode, entry.mtime_ns)
+
+    leaving: dict[object, list[Change]] = {}
+    others = []
+    for change in changes:
+        if change.after.kind == "missing" and change.before.kind != "folder":
+            key = likeness(change.before, mode_on_the_guest(change.before))
+            leaving.setdefault(key, []).append(change)
+        else:
+            others.append(change)
+    for index, change in enumerate(others if leaving else ()):
+        if change.action == "create" and (
+            twins := leaving.get(likeness(change.after, change.after.mode))
+        ):
+            old = twins.pop()
+            others[index] = old._replace(
+                path=change.path, after=old.before, source=change.source, old_path=old.path
+            )
+    return others + [change for twins in leaving.values() for change in twins]
+
+
+def _incomplete(path: str, receipt: Receipt) -> LongdeskError:
+    return LongdeskError(
+        f"Nothing was changed, because {path} was not delivered: {receipt.problem}. "
+        "Resume the run to have it put right."
+    )

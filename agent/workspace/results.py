@@ -1,0 +1,237 @@
+"""Decides which of the guest's files are the run's results, and has them delivered."""
+
+import os
+import posixpath
+from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property
+
+from longdesk.agent import events
+from longdesk.agent.delivery.inputs import Inputs
+from longdesk.agent.delivery.outputs import Outputs
+from longdesk.agent.delivery.receipts import Receipts
+from longdesk.agent.ledger import Ledger
+from longdesk.agent.ledger.changes import NetChanges, worth_telling
+from longdesk.agent.store import Run
+from longdesk.agent.workspace.authorship import Authorship
+from longdesk.auditors.paths import quoted
+from longdesk.core.blobs import BlobStore
+from longdesk.vm.computer import Computer
+
+LISTED = 10
+GONE = ("deleted", "renamed")
+
+
+class Results:
+    """Paths come as the journal has them: a folder's with a slash, a secret as its placeholder."""
+
+    def __init__(self, run: Run, ledger: Ledger, computer: Callable[[], Computer]) -> None:
+        self._run, self._ledger, self._computer = run, ledger, computer
+        self._inputs: tuple[object, Inputs] | None = None
+
+    @cached_property
+    def receipts(self) -> Receipts:
+        return Receipts(self._run.folder)
+
+    @property
+    def inputs(self) -> Inputs:
+        delivered = list(self._ledger.inputs.values())
+        if not self._inputs or self._inputs[0] != delivered:
+            self._inputs = delivered, Inputs(self._run.inputs())
+        return self._inputs[1]
+
+    @property
+    def _outputs(self) -> Outputs:
+        computer = self._computer()
+        return Outputs(self._run.outputs, self.receipts, computer.files, computer.home)
+
+    def adopt_earlier_outputs(self) -> None:
+        if not (self.receipts.file.exists() or self._run.options.output):
+            writes = self._run.journal.entries(0, ["files_changed", "rolled_back", "run_ended"])
+            self._outputs.adopt(max((entry.time for entry in writes), default=0))
+
+    def set_apart(self, paths: Iterable[str]) -> None:
+        """Another run has written over these on the guest, so our copies are the only ones."""
+        for path in map(self._real, paths):
+            if (receipt := self.receipts.get(path)) and receipt.entry.kind == "file":
+                self.receipts.record(path, receipt._replace(borrowed=True))
+
+    def places(self) -> set[str]:
+        """Where we have written on the host, which may be the guest too."""
+        folder = os.path.realpath(self._run.outputs)
+        return {os.path.join(folder, each.place) for each in self.receipts.values() if each.place}
+
+    def follow(self, changes: Sequence[events.FileChange]) -> list[events.FileChange]:
+        """Returns the changes, with each rename that hides an edit marked."""
+        earlier = {each.path: self._content(each.old_path) for each in changes if each.old_path}
+        gone = (each.old_path or each.path for each in changes if each.change in GONE)
+        outputs = self._outputs
+        outputs.remove(self._kept_up(gone), deleted=True)
+        outputs.fetch(self._kept_up(each.path for each in changes if each.change != "deleted"))
+        return [
+            change.model_copy(update={"edited": True})
+            if (was := earlier.get(change.path)) and self._content(change.path) not in ("", was)
+            else change
+            for change in changes
+        ]
+
+    def go_back(self, touched: set[str], then: NetChanges) -> None:
+        now, outputs = self._ledger.net_changes, self._outputs
+        touched |= now.results.keys() ^ then.results.keys() | now.vacated ^ then.vacated
+        watched = set(map(self._real, (*touched, *now.results)))
+        others = [path for path, receipt in self.receipts.items() if receipt.place]
+        others = [path for path in others if path not in watched and path.startswith("/")]
+        gone = touched - then.results.keys()
+        outputs.remove(map(self._real, gone - then.vacated), deleted=False)
+        outputs.remove(self._kept_up(gone & then.vacated), deleted=True)
+        outputs.fetch([*self._kept_up(touched - gone), *others])
+
+    def hand_over(
+        self,
+        ending: events.RunEnded,
+        copies: BlobStore,
+        is_watched: Callable[[str], bool],
+        authorship: Authorship | None,
+    ) -> events.RunEnded:
+        """The ending as it must be told, once all that can be delivered has been."""
+        ledger, outputs, receipts = self._ledger, self._outputs, self.receipts
+        cited, artifacts = self._named_by_evidence()
+        proved = self._proved(cited, artifacts, is_watched, authorship)
+        kept_up = set(self._kept_up(ledger.net_changes.results))
+        again = {path for path, *_ in outputs.displaced()}
+        again |= {path for path in kept_up if path not in receipts or receipts[path].problem}
+        again |= {path for path in proved if path not in kept_up or outputs.is_absent(path)}
+        outputs.fetch(again & (kept_up | proved))
+        seen = ledger.final_audit.files if ledger.final_audit else {}
+        for path, digest in seen.items():
+            if (path := self._real(path)) in kept_up or path in proved:
+                outputs.pin(path, digest, copies.path(digest))
+        self._note_removals()
+        problems = self.problems()
+        # A link has no bytes to lose, and a listing may show files that are nobody's result.
+        within = tuple(f"{path}/" for path in artifacts)
+        missing = [
+            path
+            for path in problems.keys() & proved
+            if (path in artifacts and authorship is None)
+            or (
+                receipts[path].entry.kind in ("file", "folder")
+                and (path in cited or path in kept_up or path.startswith(within))
+            )
+        ]
+        taken = {
+            path: f"{quoted(own)} was left as it is, and this version is {quoted(place)}"
+            for path, own, place in outputs.displaced()
+        }
+        if self._run.options.output:
+            problems |= taken
+        verified = ending.status == "done" and not missing
+        if ending.status == "done" and missing:
+            lead = "The work is verified, but not all of it could be delivered."
+            ending = events.RunEnded(status="failed", reply=f"{lead}\n\n{ending.reply}")
+        elif ending.status == "done" and taken and self._run.options.output:
+            ending = events.RunEnded(status="blocked", reason="conflict", reply=ending.reply)
+        ending = with_undelivered(ending, problems.items())
+        notes = [f"{quoted(path)}: {why}." for path, why in taken.items() if path not in problems]
+        notes = [] if ending.status == "waiting" else self._links_left_behind() + notes
+        changed = any(given.origin for given in filter(None, map(self.inputs.holding, receipts)))
+        return ending.model_copy(
+            update={
+                "reply": "\n\n".join([ending.reply, *notes[:LISTED]]),
+                "verified": verified,
+                "originals": "to_apply" if changed else "current",
+            }
+        )
+
+    def problems(self) -> dict[str, str]:
+        return {path: each.problem for path, each in self.receipts.items() if each.problem}
+
+    def _named_by_evidence(self) -> tuple[set[str], set[str]]:
+        """The paths that proofs rest on, and those of them that are named as artifacts."""
+        records = [each for each in self._ledger.records.values() if each.status == "completed"]
+        prints = (each for record in records for each in record.proof.fingerprints)
+        cited = {self._real(each.path) for each in prints if each.kind != "missing"}
+        return cited, {self._real(record.path) for record in records if record.path}
+
+    def _proved(
+        self,
+        cited: set[str],
+        artifacts: set[str],
+        is_watched: Callable[[str], bool],
+        authorship: Authorship | None,
+    ) -> set[str]:
+        """All that the run made or changed among the cited paths, and in them."""
+        ledger, hide, computer = self._ledger, self._run.journal.secrets.hide, self._computer()
+        results = set(map(self._real, ledger.net_changes.results))
+        worked_in = tuple(
+            f"{path}/"
+            for path in cited - {computer.home}
+            if authorship and (path in artifacts or authorship.has_named(path))
+        )
+
+        def is_result(path: str, changed: float) -> bool:
+            if path in results:
+                return True
+            if changed < ledger.began or self.inputs.holding(path):
+                return False
+            if authorship is None:
+                return not is_watched(hide(path))
+            vouched = path in cited or path.startswith(worked_in)
+            acting = vouched and authorship.was_acting(changed)
+            return acting or path in artifacts or authorship.has_named(path)
+
+        shown = computer.files.shown_by(cited, artifacts) if cited else {}
+        made = {path for path, changed in shown.items() if is_result(path, changed)}
+        return (made - self.places()) | (cited & results)
+
+    def _note_removals(self) -> None:
+        changes = self._ledger.net_changes.listed()
+        self._outputs.list_removals(
+            "".join(
+                f"renamed {quoted(each.old_path)} -> {quoted(each.path)}\n"
+                if each.old_path
+                else f"deleted {quoted(each.path)}\n"
+                for each in sorted(worth_telling(changes), key=lambda each: each.path)
+                if each.change in GONE
+            )
+        )
+        left = {
+            self._real(each.old_path)
+            for each in changes
+            if each.old_path and not self.inputs.holding(self._real(each.path))
+        }
+        for path, receipt in list(self.receipts.items()):
+            if receipt.entry.kind == "missing" and self.inputs.holding(path):
+                self.receipts.record(path, receipt._replace(moved_out=path in left))
+
+    def _links_left_behind(self) -> list[str]:
+        links = [name for each in self._ledger.archives.values() for name in each.outside_links]
+        names = ", ".join(map(quoted, links[:LISTED]))
+        return [f"The run could not see what these links lead to: {names}."] * bool(links)
+
+    def _content(self, path: str) -> str:
+        """A file's digest, if we know it."""
+        path = self._real(path)
+        given, receipt = self.inputs.holding(path), self.receipts.get(path)
+        entry = receipt.entry if receipt else given.entry(path) if given else None
+        return entry.content if entry and entry.kind == "file" else ""
+
+    def _kept_up(self, paths: Iterable[str]) -> list[str]:
+        """All under the home, and beyond it what an audit has proved before."""
+        home = posixpath.join(self._computer().home, "")
+        real = map(self._real, paths)
+        return [path for path in real if path.startswith(home) or path in self.receipts]
+
+    def _real(self, path: str) -> str:
+        return self._run.journal.secrets.reveal(path).rstrip("/") or "/"
+
+
+def with_undelivered(
+    ending: events.RunEnded, problems: Iterable[tuple[str, str]]
+) -> events.RunEnded:
+    """A question stays as it was asked."""
+    added = [events.Undelivered(path=path, reason=reason) for path, reason in problems]
+    lines = [f"- {quoted(each.path)}: {each.reason}" for each in added[:LISTED]]
+    lines += [f"- and {len(added) - LISTED:,} more"] * (len(added) > LISTED)
+    told = "\n".join(["\n\nNot delivered:", *lines]) * bool(added and ending.status != "waiting")
+    undelivered = (*ending.undelivered, *added)
+    return ending.model_copy(update={"reply": ending.reply + told, "undelivered": undelivered})

@@ -1,0 +1,3 @@
+from tests.loop.conftest import stage
+
+__all__ = ["stage"]
