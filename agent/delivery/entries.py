@@ -35,7 +35,7 @@ MISSING = Entry("missing")
 
 def stored_entry(fields: list[Any]) -> Entry:
     """Shares what repeats, since there may be one for each of very many files."""
-    return MISSING if fields[0] == "missing" else Entry(sys.intern(fields[0]), *fields[1:])
+    return MISSING if fields[0] == "missing" else Entry._make([sys.intern(fields[0]), *fields[1:]])
 
 
 def host_name(name: str) -> str:
