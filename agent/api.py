@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from longdesk.agent.delivery.applications import ApplyResult, Confirm, Settle
-from longdesk.agent.options import DELIVERY, load_options
-from longdesk.agent.runner import Ask, carry_on
-from longdesk.agent.store import RunStore
-from longdesk.agent.summary import RunSummary
+from longdesk.agent.runner import Ask, run_to_end
+from longdesk.agent.runs import RunStore
+from longdesk.agent.settings import DELIVERY, load_options
+from longdesk.agent.views.summary import RunSummary
 from longdesk.core.errors import UsageError
 
 Inputs = Sequence[str | PathLike[str]]
@@ -25,7 +25,7 @@ def run_task(
         RunStore().create(task, load_options(**dict.fromkeys(DELIVERY) | options), paths)
     ) as run:
         try:
-            return carry_on(run, ask=ask)
+            return run_to_end(run, ask=ask)
         except UsageError:
             if not any(run.journal.entries(kinds=["run_started"])):
                 run.delete()
@@ -38,7 +38,7 @@ def resume_task(
     """Go on with a run: answer its question, add to its task, or give it a larger budget."""
     with closing(RunStore().open(id)) as run, run.owned():
         run.amend(message, [Path(path) for path in inputs], options)
-        return carry_on(run, ask=ask)
+        return run_to_end(run, ask=ask)
 
 
 def apply_task(

@@ -2,6 +2,7 @@
 
 import threading
 import time
+from collections import Counter
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, wait
 from dataclasses import dataclass, replace
@@ -10,17 +11,17 @@ from typing import Any, Generic, TypeVar
 
 from pydantic import TypeAdapter, ValidationError
 
-from longdesk.agent import events
-from longdesk.agent.journal import Journal
-from longdesk.agent.stuck import GIVE_UP_AT, WARN_AT, Repeats
+from longdesk.agent.journal import Journal, events
 from longdesk.core.errors import Interruption, ToolError
-from longdesk.core.role import R, Role
-from longdesk.core.tool import Content, Tool, Toolbox, ToolCall, ToolResult
+from longdesk.core.role import EXECUTORS, R, Role
+from longdesk.core.tool import Attempt, Content, Tool, Toolbox, ToolCall, ToolResult
 from longdesk.core.usage import Usage
 
 T = TypeVar("T")
 POLL_S = 0.05
 CLOSING_CHANCES = 4
+WARN_AT, GIVE_UP_AT = 3, 6
+"""Tries of the same thing to no effect."""
 ARGUMENTS = TypeAdapter(dict[str, Any])
 
 
@@ -41,6 +42,25 @@ class Budget:
     """Raises `BudgetExhausted` once the run's caps are reached."""
     while_paused: Callable[[], None] = lambda: None
     """Blocks while the user has the run paused. Raises `EpisodeEnded` if they took over."""
+
+
+class Repeats:
+    def __init__(self) -> None:
+        self._failures: Counter[int] = Counter()
+        self._successes: set[int] = set()
+
+    def count(self, attempt: Attempt | None) -> int:
+        """How often this attempt has failed since something new last worked."""
+        if attempt is None:
+            return 0
+        key = hash(attempt.key)
+        if not attempt.worked:
+            self._failures[key] += 1
+            return self._failures[key]
+        if key not in self._successes:
+            self._successes.add(key)
+            self._failures.clear()
+        return 0
 
 
 class Episode(Generic[R]):
@@ -139,7 +159,7 @@ class Episode(Generic[R]):
 
     @property
     def _acts(self) -> bool:
-        return self.role.name in ("gui", "cli")
+        return self.role.name in EXECUTORS
 
     def _depends_on_earlier(self, call: ToolCall) -> bool:
         return self._acts or call.name == self.role.closing_tool

@@ -20,17 +20,18 @@ from mcp.server.mcpserver.exceptions import ToolError as McpError
 from mcp.types import ToolAnnotations
 from pydantic import BaseModel, Field
 
-from longdesk.agent.control import has_unread_answer, is_yes
 from longdesk.agent.daemon import detach
 from longdesk.agent.daemon.outputs import output_paths
 from longdesk.agent.delivery.applications import ApplyResult
 from longdesk.agent.delivery.preview import preview
-from longdesk.agent.events import Undelivered
+from longdesk.agent.journal.events import Undelivered
+from longdesk.agent.journal.inbox import ANSWERS
 from longdesk.agent.ledger import Ledger
-from longdesk.agent.options import RunOptions
+from longdesk.agent.loop.control import is_yes
 from longdesk.agent.runner import preflight_run
-from longdesk.agent.store import Run, RunStore
-from longdesk.agent.summary import RunStatus, RunSummary
+from longdesk.agent.runs import Run, RunStore
+from longdesk.agent.settings import RunOptions
+from longdesk.agent.views.summary import RunStatus, RunSummary
 from longdesk.auditors.documents import ReadRequest, render
 from longdesk.core.errors import LongdeskError, ToolError, UsageError
 
@@ -198,7 +199,7 @@ class Tools:
         with _opened(run) as found:
             while True:
                 # In this order: a message leaves the inbox and enters the journal in one step.
-                unread = has_unread_answer(found.journal)
+                unread = found.journal.inbox.unread(*ANSWERS)
                 before = seen
                 for entry in found.journal.entries(after=seen):
                     ledger.apply(entry.event)
@@ -325,9 +326,9 @@ class Tools:
 
 def _send_message(run: Run, text: str) -> None:
     with run.journal.transaction():
-        question = Ledger.replay(run.journal).question
+        question = Ledger.replay(run.journal).agenda.question
         answers_the_manager = (
-            question and not question.approval and not has_unread_answer(run.journal)
+            question and not question.approval and not run.journal.inbox.unread(*ANSWERS)
         )
         if is_yes(text) and not answers_the_manager:
             raise UsageError(
@@ -350,8 +351,8 @@ def _send_consent(run: Run, request: Request, consent: Consent) -> None:
 
 
 def _request_of(run: Run) -> Request:
-    question = Ledger.replay(run.journal).question
-    if not (question and question.approval) or has_unread_answer(run.journal):
+    question = Ledger.replay(run.journal).agenda.question
+    if not (question and question.approval) or run.journal.inbox.unread(*ANSWERS):
         raise UsageError(f"No step of run {run.id} waits for approval.")
     asked = list(run.journal.entries(kinds=["asked"]))
     return Request(number=len(asked), question=question.question)

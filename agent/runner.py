@@ -7,28 +7,21 @@ from contextlib import AbstractContextManager, ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from longdesk.agent import events
-from longdesk.agent.cast import Adapters, Cast, load_adapters
-from longdesk.agent.control import POLL_S, Control
 from longdesk.agent.delivery.entries import guest_name
-from longdesk.agent.journal import Entry
+from longdesk.agent.journal import Entry, events
 from longdesk.agent.ledger import Ledger
 from longdesk.agent.loop import Loop
-from longdesk.agent.options import RunOptions, state_home
-from longdesk.agent.store import Run
-from longdesk.agent.summary import RunSummary
+from longdesk.agent.loop.control import POLL_S, Control
+from longdesk.agent.loop.episodes import Adapters, Cast, load_adapters
+from longdesk.agent.runs import Run
+from longdesk.agent.settings import RunOptions, state_home
+from longdesk.agent.views.summary import RunSummary
 from longdesk.agent.workspace.results import LISTED, with_undelivered
 from longdesk.agent.workspace.workspace import Workspace
-from longdesk.core.errors import (
-    BudgetExhausted,
-    LongdeskError,
-    MachineLost,
-    Stopped,
-    UsageError,
-)
+from longdesk.core.errors import BudgetExhausted, LongdeskError, MachineLost, Stopped, UsageError
 from longdesk.vm.computer import Computer
-from longdesk.vm.machine import Machine, MachineSettings
 from longdesk.vm.machines import open_machine
+from longdesk.vm.machines.machine import Machine, MachineSettings
 
 Ask = Callable[[events.Asked], str | None]
 Companion = Callable[[Run, Callable[[], Computer]], AbstractContextManager[object]]
@@ -83,7 +76,7 @@ def preflight_run(run: Run) -> None:
     preflight(options, open_machine(options.machine, settings))
 
 
-def carry_on(
+def run_to_end(
     run: Run,
     machine: Machine | None = None,
     ask: Ask | None = None,
@@ -137,13 +130,15 @@ class Runner:
     def work(self, companions: Sequence[Companion], loop_type: type[Loop]) -> None:
         if self.ledger.machine:
             self.control.drop_stale_signals()
-        self.control.take_messages(question_is_shown=self.ledger.question_is_shown)
-        ledger, ended = self.ledger, self.ledger.ended
+        self.control.take_messages(question_is_shown=self.ledger.status.question_is_shown)
+        ledger, ended = self.ledger, self.ledger.status.ended
         if ended and ended.status == "done" and ledger.final_audit:
             return
-        if ledger.question and not (self.ask or self.wait):
+        if ledger.agenda.question and not (self.ask or self.wait):
             if not ended or ended.status != "waiting":
-                self.run.end(events.RunEnded(status="waiting", reply=ledger.question.question))
+                self.run.end(
+                    events.RunEnded(status="waiting", reply=ledger.agenda.question.question)
+                )
             return
         adapters = preflight(self.options, self.machine)
         if self.owns_machine:
@@ -192,7 +187,7 @@ class Runner:
         answers: list[str | None] = []
         if ask := self.ask:
             threading.Thread(target=lambda: _collect(ask, question, answers), daemon=True).start()
-        while self.ledger.question:
+        while self.ledger.agenda.question:
             self.control.check_stop()
             if answers and (answer := answers[0]) and answer.strip():
                 self.run.send("message", answer)

@@ -5,11 +5,12 @@ from collections.abc import Callable, Sequence
 from longdesk.auditors import processes, screen
 from longdesk.auditors.documents import ReadRequest
 from longdesk.auditors.documents.limits import DEFAULT_LIMIT
-from longdesk.auditors.paths import PathReader, Sight, quoted
+from longdesk.auditors.paths import PathReader, Sight
 from longdesk.core.audit import Fingerprint, Observation, Source
 from longdesk.core.blobs import BlobStore
 from longdesk.core.errors import ToolError
 from longdesk.core.secrets import Secrets
+from longdesk.core.text import quoted
 from longdesk.core.tool import Image, ToolResult
 
 Region = tuple[int, int, int, int]

@@ -11,9 +11,10 @@ from longdesk.core.audit import Fingerprint
 from longdesk.core.blobs import BlobStore
 from longdesk.core.errors import ToolError
 from longdesk.core.secrets import Secrets
+from longdesk.core.text import quoted
 from longdesk.core.vision import Vision
 from longdesk.vm.computer import Computer
-from longdesk.vm.files import Stat
+from longdesk.vm.computer.files import Stat
 
 SQLITE_HEADER = b"SQLite format 3\0"
 
@@ -103,11 +104,6 @@ class PathReader:
         names = tuple(posixpath.basename(entry.path) for entry in listing.entries)
         fingerprint = Fingerprint(path=status.path, kind="folder", digest=listing.digest)
         return Sight(Reading("\n".join(lines), lines=names), (fingerprint,))
-
-
-def quoted(name: str) -> str:
-    """A name with a line break in it must not pass for a line of ours."""
-    return name if name.isprintable() else repr(name)
 
 
 def _link_note(status: Stat) -> str:

@@ -7,7 +7,7 @@ from pydantic import BaseModel, ValidationError
 
 from longdesk.core.secrets import Secrets
 from longdesk.vm.computer import Computer
-from longdesk.vm.desktop import Desktop
+from longdesk.vm.computer.desktop import Desktop
 from longdesk.vm.link import GuestFault
 
 ROOM = 16_000

@@ -7,9 +7,9 @@ from longdesk.core.secrets import Secrets
 from longdesk.core.tool import ToolResult
 from longdesk.core.vision import Vision
 from longdesk.vm.computer import Computer
-from longdesk.vm.desktop import Desktop
-from longdesk.vm.viewport import Viewport, encode
-from longdesk.vm.windows import Window
+from longdesk.vm.computer.desktop import Desktop
+from longdesk.vm.computer.viewport import Viewport, encode
+from longdesk.vm.computer.windows import Window
 
 MOST_WINDOWS = 30
 MOST_TEXT = 12_000

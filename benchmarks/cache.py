@@ -23,8 +23,8 @@ from longdesk.agent.scripted.wire import Json
 from longdesk.core.usage import Usage
 from longdesk.executors import gui
 from longdesk.executors.context import ExecutorContext
-from longdesk.vm.machine import MachineSettings
-from longdesk.vm.sandbox.machine import Sandbox
+from longdesk.vm.machines.machine import MachineSettings
+from longdesk.vm.machines.sandbox.machine import Sandbox
 
 MODEL = "claude-opus-5-6"
 BASELINE_SCREENSHOTS = 3

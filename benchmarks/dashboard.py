@@ -26,18 +26,19 @@ from playwright.sync_api import Browser, Page
 from websockets.exceptions import ConnectionClosed
 
 from benchmarks.stage import scripted_home
-from longdesk.agent.daemon import companion, live_view
+from longdesk.agent.daemon import live_view
 from longdesk.agent.demo.playbook import call
-from longdesk.agent.options import RunOptions
-from longdesk.agent.runner import carry_on
+from longdesk.agent.live.companion import companion
+from longdesk.agent.runner import run_to_end
+from longdesk.agent.runs import RunStore
 from longdesk.agent.scripted import Reply, ScriptedRequest
-from longdesk.agent.store import RunStore
-from longdesk.vm import shell
-from longdesk.vm.desktop import Desktop
-from longdesk.vm.machine import Machine, MachineSettings
-from longdesk.vm.sandbox.machine import Sandbox
-from tests.dashboard.serving import Api, chromium, daemon, until
-from tests.dashboard.stories import Story
+from longdesk.agent.settings import RunOptions
+from longdesk.vm.computer import shell
+from longdesk.vm.computer.desktop import Desktop
+from longdesk.vm.machines.machine import Machine, MachineSettings
+from longdesk.vm.machines.sandbox.machine import Sandbox
+from tests.support.serving import Api, chromium, daemon, until
+from tests.support.stories import Story
 
 SECONDS = 8
 SETTLING_MS = 2000
@@ -230,7 +231,7 @@ def measure_viewers(home: Path, typist: Typist) -> None:
             for watched in (False, True, True, False):
                 typist.times = []
                 run = RunStore().create("Type", RunOptions(max_rounds=1))
-                carry_on(run, machine, companions=[companion, *[ten_viewers] * watched])
+                run_to_end(run, machine, companions=[companion, *[ten_viewers] * watched])
                 steps[watched] += [b - a for a, b in pairwise(typist.times)]
             alone, seen = (statistics.median(steps[watched]) for watched in (False, True))
             print(

@@ -26,12 +26,11 @@ from PIL import Image
 
 from longdesk.executors.context import ExecutorContext
 from longdesk.executors.gui import GuiTools
-from longdesk.vm import shell
-from longdesk.vm.computer import Computer
-from longdesk.vm.desktop import Desktop, Point
+from longdesk.vm.computer import Computer, shell
+from longdesk.vm.computer.desktop import Desktop, Point
 from longdesk.vm.guest.desktop.frames import Frame, differs
-from longdesk.vm.machine import MachineSettings
-from longdesk.vm.sandbox.machine import Sandbox
+from longdesk.vm.machines.machine import MachineSettings
+from longdesk.vm.machines.sandbox.machine import Sandbox
 
 # A menu, or a menu and the item in it that opens a dialog.
 OPENINGS = {

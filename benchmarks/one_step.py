@@ -8,7 +8,7 @@ from pathlib import Path
 
 from benchmarks.stage import scripted_home
 from longdesk.agent.demo.playbook import Playbook, call, observations, saying
-from longdesk.agent.store import Run, RunStore
+from longdesk.agent.runs import Run, RunStore
 
 LONGDESK = [sys.executable, "-P", "-m", "longdesk.agent.cli"]
 

@@ -15,15 +15,14 @@ from tempfile import TemporaryDirectory
 
 import psutil
 
-from longdesk.vm import shell
-from longdesk.vm.computer import Computer
-from longdesk.vm.desktop import Desktop
-from longdesk.vm.machine import MachineSettings
-from longdesk.vm.qemu import accelerator, images, making
-from longdesk.vm.qemu.instance import Instance
-from longdesk.vm.qemu.machine import QemuMachine
-from longdesk.vm.qemu.recipe import Recipe, cache_folder
-from longdesk.vm.qemu.spec import Hardware
+from longdesk.vm.computer import Computer, shell
+from longdesk.vm.computer.desktop import Desktop
+from longdesk.vm.machines.machine import MachineSettings
+from longdesk.vm.machines.qemu import accelerator, images, making
+from longdesk.vm.machines.qemu.instance import Instance
+from longdesk.vm.machines.qemu.machine import QemuMachine
+from longdesk.vm.machines.qemu.recipe import Recipe, cache_folder
+from longdesk.vm.machines.qemu.spec import Hardware
 
 Samples = dict[str, list[tuple[float, float]]]
 

@@ -18,7 +18,7 @@ import psutil
 from benchmarks.counting import Counting
 from benchmarks.stage import scripted_home
 from longdesk.agent.scripted import Reply, ScriptedRequest
-from longdesk.vm.sandbox.layout import prepare_disk
+from longdesk.vm.machines.sandbox.layout import prepare_disk
 
 LONGDESK = [sys.executable, "-P", "-m", "longdesk.agent.cli"]
 UNLIMITED = ["--max-rounds", "9999", "--max-cost", "9999", "--no-dashboard"]

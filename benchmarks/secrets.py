@@ -14,9 +14,9 @@ from pathlib import Path
 from longdesk.core.secrets import Secrets
 from longdesk.core.vision import Vision
 from longdesk.executors.gui.sight import Sight
-from longdesk.vm.desktop import Desktop
-from longdesk.vm.machine import MachineSettings
-from longdesk.vm.sandbox.machine import Sandbox
+from longdesk.vm.computer.desktop import Desktop
+from longdesk.vm.machines.machine import MachineSettings
+from longdesk.vm.machines.sandbox.machine import Sandbox
 
 VALUE = "Tr0ub4dor-horse"
 SECRETS = Secrets({"PW": VALUE})

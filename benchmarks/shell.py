@@ -14,10 +14,9 @@ from longdesk.auditors.processes import describe
 from longdesk.core.tool import Toolbox
 from longdesk.executors.cli import CliTools
 from longdesk.executors.context import ExecutorContext
-from longdesk.vm import shell
-from longdesk.vm.computer import Computer
-from longdesk.vm.machine import MachineSettings
-from longdesk.vm.sandbox.machine import Sandbox
+from longdesk.vm.computer import Computer, shell
+from longdesk.vm.machines.machine import MachineSettings
+from longdesk.vm.machines.sandbox.machine import Sandbox
 
 TAGS = map("benchmark-{}".format, count())
 STUBBORN = "(trap '' TERM; setsid env -i sleep 900 >/dev/null 2>&1 &)"

@@ -12,8 +12,8 @@ import psutil
 from benchmarks.counting import Counting, start_longdesk
 from benchmarks.stage import scripted_home
 from longdesk.agent.ledger import Ledger
-from longdesk.agent.options import RunOptions
-from longdesk.agent.store import Run, RunStore
+from longdesk.agent.runs import Run, RunStore
+from longdesk.agent.settings import RunOptions
 
 EVENTS_IN_TWO_ROUNDS = 52
 ORPHAN_WAIT_S = 10
@@ -36,7 +36,7 @@ def soak(kills: int, seed: int) -> dict[str, object]:
         assert all(each.audited for each in ledger.rounds)
         wanted = [str(number) for number in range(1, script.target + 1)]
         assert (run.outputs / "numbers").read_text().split() == wanted
-        assert run.journal.query("PRAGMA integrity_check") == [("ok",)]
+        assert run.journal._query("PRAGMA integrity_check") == [("ok",)]
         run.close()
     cut = sum(each.ending == "interrupted" for each in ledger.rounds)
     return {
@@ -52,7 +52,7 @@ def _kill_once(run: Run, process: BaseProcess, chance: random.Random) -> str:
     """Counted in events rather than seconds, so that a slow host is killed in the same places."""
 
     def latest() -> tuple[int, str]:
-        return tuple(run.journal.query("SELECT max(seq), kind FROM events")[0])
+        return tuple(run.journal._query("SELECT max(seq), kind FROM events")[0])
 
     goal = latest()[0] + (1 if chance.random() < 0.1 else chance.randrange(EVENTS_IN_TWO_ROUNDS))
     while process.is_alive() and latest()[0] < goal:
@@ -61,7 +61,7 @@ def _kill_once(run: Run, process: BaseProcess, chance: random.Random) -> str:
     family = []
     with suppress(psutil.Error):
         family = psutil.Process(process.pid).children(recursive=True)
-    before = run.journal.query("SELECT * FROM events")
+    before = run.journal._query("SELECT * FROM events")
     process.kill()
     process.join()
     if process.exitcode != -9:
@@ -71,7 +71,7 @@ def _kill_once(run: Run, process: BaseProcess, chance: random.Random) -> str:
     while alive := [each for each in family if is_alive(each)]:
         assert time.monotonic() < deadline, f"left running: {alive}"
         time.sleep(0.01)
-    assert run.journal.query("SELECT * FROM events")[: len(before)] == before
+    assert run.journal._query("SELECT * FROM events")[: len(before)] == before
     return latest()[1]
 
 

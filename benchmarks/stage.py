@@ -8,7 +8,7 @@ from tempfile import mkdtemp
 from unittest.mock import patch
 
 from longdesk.agent.scripted import Script, ScriptedServer
-from longdesk.vm.disks import remove_tree
+from longdesk.vm.isolation.disks import remove_tree
 
 
 @contextmanager

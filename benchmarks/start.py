@@ -8,8 +8,8 @@ from collections.abc import Callable
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from longdesk.vm.machine import MachineSettings
 from longdesk.vm.machines import open_machine
+from longdesk.vm.machines.machine import MachineSettings
 
 TRIES = 9
 

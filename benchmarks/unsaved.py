@@ -6,12 +6,12 @@ import time
 from benchmarks.counting import Counting
 from benchmarks.stage import scripted_home
 from longdesk.agent.ledger import Ledger
-from longdesk.agent.options import load_options
 from longdesk.agent.runner import machine_settings
-from longdesk.agent.store import RunStore
+from longdesk.agent.runs import RunStore
+from longdesk.agent.settings import load_options
 from longdesk.agent.workspace.unsaved import Unsaved
-from longdesk.vm.desktop import Desktop
-from longdesk.vm.sandbox.machine import Sandbox
+from longdesk.vm.computer.desktop import Desktop
+from longdesk.vm.machines.sandbox.machine import Sandbox
 
 TRIES = 3
 PAGE = "data:text/html,<textarea autofocus></textarea>"

@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field, StringConstraints
 
+from longdesk.core.role import EXECUTORS, ExecutorName
 from longdesk.core.tool import Params
 
 Sentence = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
@@ -12,8 +13,9 @@ Sentence = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)
 class Contract(Params):
     """One step of work, for an executor that knows nothing of earlier rounds."""
 
-    executor: Literal["gui", "cli"]
-    """gui has the screen, mouse and keyboard; cli has a shell and a file editor."""
+    executor: ExecutorName = Field(
+        description="; ".join(f"{name} has {kind.has}" for name, kind in EXECUTORS.items()) + "."
+    )
     goal: Sentence
     """The change of state to make, with the exact names, paths and values that it needs."""
     requirements: list[str]
@@ -32,6 +34,10 @@ class Contract(Params):
     """This step should finish the whole task, so its audit is the closing one."""
     irreversible: bool = False
     """It sends, pays, publishes or deletes beyond recovery."""
+
+    @property
+    def on_screen(self) -> bool:
+        return EXECUTORS[self.executor].uses_screen
 
 
 class Report(Params):

@@ -2,11 +2,30 @@
 
 from dataclasses import dataclass
 from importlib.resources import files
-from typing import Generic, Literal, TypeVar
+from typing import TYPE_CHECKING, Generic, Literal, NamedTuple, TypeVar
 
 from pydantic import BaseModel
 
-RoleName = Literal["manager", "gui", "cli", "auditor"]
+
+class ExecutorKind(NamedTuple):
+    title: str
+    has: str
+    """What the manager is told of its tools."""
+    uses_screen: bool
+
+
+EXECUTORS = {
+    "gui": ExecutorKind("GUI executor", "the screen, mouse and keyboard", uses_screen=True),
+    "cli": ExecutorKind("CLI executor", "a shell and a file editor", uses_screen=False),
+}
+"""Each is a folder of that name in `executors`, which offers `ROLE` and `TOOLS`."""
+TITLES = {"manager": "manager"} | {name: kind.title for name, kind in EXECUTORS.items()}
+TITLES["auditor"] = "auditor"
+if TYPE_CHECKING:
+    ExecutorName = str
+    RoleName = str
+else:
+    ExecutorName, RoleName = Literal[*EXECUTORS], Literal[*TITLES]
 R = TypeVar("R", bound=BaseModel)
 
 
@@ -17,6 +36,10 @@ class Role(Generic[R]):
     closing_tool: str
     result: type[R]
     """The closing tool's arguments. Its docstring describes that tool to the model."""
+
+
+def uses_screen(role: str) -> bool:
+    return role in EXECUTORS and EXECUTORS[role].uses_screen
 
 
 def read_prompt(package: str, name: str = "prompt.md") -> str:

@@ -1,1 +1,1 @@
-"""The GUI and CLI executor roles."""
+"""The executor roles: a folder for each kind that `core.role.EXECUTORS` lists."""

@@ -1,10 +1,8 @@
 import os
-from contextlib import contextmanager
 
 import pytest
 
-from longdesk.vm.machine import MachineSettings
-from longdesk.vm.sandbox.machine import Sandbox
+from tests.support.sandbox import started_sandbox
 
 MODEL_VARIABLES = tuple("ANTHROPIC OPENAI CLAUDE CODEX AWS GOOGLE GCLOUD CLOUD_ML LONGDESK".split())
 NOBODY_LISTENS = "http://127.0.0.1:9"
@@ -40,16 +38,6 @@ def state_home(no_real_models, tmp_path_factory, monkeypatch):
     return folder
 
 
-@contextmanager
-def started_sandbox(folder, name="", **settings):
-    machine = Sandbox(name, MachineSettings(folder / "machine", folder, **settings))
-    try:
-        machine.start()
-        yield machine
-    finally:
-        machine.discard()
-
-
 @pytest.fixture
 def sandbox(tmp_path_factory):
     with started_sandbox(tmp_path_factory.mktemp("sandbox")) as machine:
@@ -75,3 +63,14 @@ def server(monkeypatch):
         for name, value in scripted.environment().items():
             monkeypatch.setenv(name, value)
         yield scripted
+
+
+@pytest.fixture
+def stage(server):
+    from tests.support.stage import Stage
+
+    stage = Stage(server)
+    yield stage
+    assert server.refusals == []
+    if stage.run:
+        stage.run.close()

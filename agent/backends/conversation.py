@@ -5,11 +5,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from longdesk.agent import events
 from longdesk.agent.backends import handover
 from longdesk.agent.backends.faults import Flight, with_retries
 from longdesk.agent.backends.handover import Limits, Load
 from longdesk.agent.episode import Episode, EpisodeEnded
+from longdesk.agent.journal import events
 from longdesk.core.tool import Content, ToolCall, ToolResult, content_of
 from longdesk.core.usage import Usage
 

@@ -10,10 +10,10 @@ from tempfile import TemporaryDirectory
 
 from longdesk.agent.backends.adapter import ModelChoice
 from longdesk.agent.backends.registry import load_adapter
-from longdesk.agent.options import RunOptions, state_home
 from longdesk.agent.runner import machine_settings
+from longdesk.agent.settings import RunOptions, state_home
 from longdesk.core.errors import LongdeskError, UsageError
-from longdesk.vm import packages
+from longdesk.vm.isolation import packages
 from longdesk.vm.machines import open_machine
 
 ENOUGH_DISK = 2**30

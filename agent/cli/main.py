@@ -11,8 +11,8 @@ import typer
 from typer.core import TyperArgument, TyperCommand
 
 from longdesk.agent.cli import commands, surroundings
-from longdesk.agent.cli.text import printable
 from longdesk.core.errors import LongdeskError, UsageError
+from longdesk.core.text import printable
 
 
 class PlainCommand(TyperCommand):

@@ -8,10 +8,10 @@ from contextlib import suppress
 from rich.console import Console
 from rich.text import Text
 
-from longdesk.agent import events
-from longdesk.agent.cli.text import one_line, printable
+from longdesk.agent.journal import events
 from longdesk.agent.ledger import Ledger
-from longdesk.agent.report import cost_text
+from longdesk.agent.views.report import cost_text
+from longdesk.core.text import one_line, printable
 
 ROLE_NAMES = {
     "manager": "manager",
@@ -54,9 +54,9 @@ class Narrator:
 
     @property
     def tally(self) -> str:
-        required = self.ledger.requirements
+        required = self.ledger.records.requirements
         met = sum(record.status == "completed" for record in required)
-        return f"{met}/{len(required)} met, {cost_text(self.ledger.total_usage.cost_usd)}"
+        return f"{met}/{len(required)} met, {cost_text(self.ledger.spending.total.cost_usd)}"
 
     def _decided(self, event: events.Decided) -> list[Line]:
         lines = []
@@ -129,7 +129,7 @@ class Progress:
                 self.say(text)
         if self._status:
             ledger = narrator.ledger
-            if ledger.ended or ledger.question or not ledger.machine:
+            if ledger.status.ended or ledger.agenda.question or not ledger.machine:
                 self._status.stop()
                 return
             parts = (f"round {len(ledger.rounds)}", narrator.tally, narrator.role, narrator.action)

@@ -6,11 +6,11 @@ import shlex
 from rich.console import Console
 from rich.text import Text
 
-from longdesk.agent.cli.text import one_line, printable
 from longdesk.agent.delivery.receipts import Receipts
-from longdesk.agent.report import headline, remarks, usage_text
-from longdesk.agent.store import Run
-from longdesk.agent.summary import RecordView, RunSummary
+from longdesk.agent.runs import Run
+from longdesk.agent.views.report import headline, remarks, usage_text
+from longdesk.agent.views.summary import RecordView, RunSummary
+from longdesk.core.text import one_line, printable
 
 MARKS = {"completed": ("✓", "green"), "withdrawn": ("-", "yellow"), "untrusted": ("?", "yellow")}
 LISTED_FILES = 15

@@ -10,15 +10,14 @@ from types import FrameType
 
 import typer
 
-from longdesk.agent import events
 from longdesk.agent.cli.progress import Progress
 from longdesk.agent.cli.results import print_result
-from longdesk.agent.cli.text import printable
-from longdesk.agent.journal import Entry
+from longdesk.agent.journal import Entry, events
 from longdesk.agent.ledger import Ledger
-from longdesk.agent.runner import Companion, Operator, carry_on
-from longdesk.agent.store import Run
+from longdesk.agent.runner import Companion, Operator, run_to_end
+from longdesk.agent.runs import Run
 from longdesk.core.errors import UsageError
+from longdesk.core.text import printable
 from longdesk.vm.computer import Computer
 
 STOP_SIGNALS = [getattr(signal, name, signal.SIGINT) for name in ("SIGINT", "SIGTERM", "SIGHUP")]
@@ -39,7 +38,7 @@ class Terminal:
         run = self._run
         run.journal.listeners.append(self._hear)
         try:
-            summary = carry_on(
+            summary = run_to_end(
                 run,
                 ask=self._ask if self._attended else None,
                 companions=self._companions(dashboard),
@@ -58,7 +57,8 @@ class Terminal:
     def _companions(self, dashboard: bool) -> list[Companion]:
         if os.name != "posix":  # The live screen goes through a Unix socket.
             return []
-        from longdesk.agent.daemon import companion, live_view
+        from longdesk.agent.daemon import live_view
+        from longdesk.agent.live.companion import companion
 
         @contextmanager
         def own_view(run: Run, computer: Callable[[], Computer]) -> Iterator[None]:

@@ -17,17 +17,17 @@ from rich.table import Table
 from rich.text import Text
 
 from longdesk.agent.cli.install import install_packages
-from longdesk.agent.cli.text import one_line
-from longdesk.agent.options import state_home
+from longdesk.agent.settings import state_home
 from longdesk.core.errors import MachineError, UsageError
-from longdesk.vm.qemu import accelerator, images, keys, making
-from longdesk.vm.qemu.checkpoints import CheckpointNotes
-from longdesk.vm.qemu.disks import GIB, Snapshot
-from longdesk.vm.qemu.images import Choice, Progress
-from longdesk.vm.qemu.instance import Instance
-from longdesk.vm.qemu.named import NamedVms
-from longdesk.vm.qemu.recipe import DEFAULT_PROFILE, PROFILES, Recipe
-from longdesk.vm.qemu.spec import (
+from longdesk.core.text import one_line
+from longdesk.vm.machines.qemu import accelerator, images, keys, making
+from longdesk.vm.machines.qemu.checkpoints import CheckpointNotes
+from longdesk.vm.machines.qemu.disks import GIB, Snapshot
+from longdesk.vm.machines.qemu.images import Choice, Progress
+from longdesk.vm.machines.qemu.instance import Instance
+from longdesk.vm.machines.qemu.named import NamedVms
+from longdesk.vm.machines.qemu.recipe import DEFAULT_PROFILE, PROFILES, Recipe
+from longdesk.vm.machines.qemu.spec import (
     CHECKPOINT,
     EMULATION,
     KERNEL,

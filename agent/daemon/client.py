@@ -16,9 +16,9 @@ from pathlib import Path
 from filelock import FileLock
 from pydantic import BaseModel
 
-from longdesk.agent import events
-from longdesk.agent.daemon.sockets import connect
-from longdesk.agent.store import Run, RunBusy
+from longdesk.agent.journal import events
+from longdesk.agent.live.sockets import connect
+from longdesk.agent.runs import Run, RunBusy
 from longdesk.core.errors import LongdeskError, UsageError
 
 CONTROL_SOCKET = "daemon.sock"
@@ -91,11 +91,8 @@ def enqueue(run: Run) -> None:
 
 def latest_turns(run: Run) -> list[str]:
     """The last two events that changed whose the run is, newest first."""
-    rows = run.journal.query(
-        "SELECT kind FROM events WHERE kind IN ('queued', 'run_started', 'run_ended') "
-        "ORDER BY seq DESC LIMIT 2"
-    )
-    return [kind for (kind,) in rows]
+    turns = run.journal.latest("queued", "run_started", "run_ended", count=2)
+    return [entry.event.kind for entry in turns]
 
 
 def wake_daemon(run: Run) -> str:

@@ -10,12 +10,12 @@ from dataclasses import dataclass, field
 from tempfile import TemporaryFile
 from typing import IO
 
-from longdesk.agent import events
-from longdesk.agent.cli.text import one_line
 from longdesk.agent.daemon.client import LONGDESK, Order, enqueue, latest_turns
-from longdesk.agent.daemon.views import Follower, RunView
-from longdesk.agent.store import Run, RunBusy, RunStore
+from longdesk.agent.daemon.following import Follower, RunView
+from longdesk.agent.journal import events
+from longdesk.agent.runs import Run, RunBusy, RunStore
 from longdesk.core.errors import LongdeskError
+from longdesk.core.text import one_line
 
 POLL_S = 0.5
 MOST_WAITING = 8

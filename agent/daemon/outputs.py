@@ -7,7 +7,7 @@ from urllib.parse import quote
 
 from pydantic import BaseModel
 
-from longdesk.agent.store import Run
+from longdesk.agent.runs import Run
 
 # Control characters, backslashes and bytes that are not UTF-8, which addresses and zips garble.
 UNUSABLE = re.compile("[\x00-\x1f\\\\\udc80-\udcff]")

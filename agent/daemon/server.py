@@ -20,9 +20,9 @@ from longdesk.agent.daemon.api import create_app
 from longdesk.agent.daemon.api.context import Context
 from longdesk.agent.daemon.client import Order
 from longdesk.agent.daemon.dispatcher import Dispatcher
-from longdesk.agent.daemon.sockets import listening
-from longdesk.agent.daemon.views import Runs
-from longdesk.agent.store import Run, RunStore
+from longdesk.agent.daemon.following import Runs
+from longdesk.agent.live.sockets import listening
+from longdesk.agent.runs import Run, RunStore
 from longdesk.core.errors import LongdeskError, UsageError
 
 USUAL_PORT = 8470

@@ -12,7 +12,6 @@ from pathlib import Path
 from tempfile import TemporaryFile
 from typing import BinaryIO, Self
 
-from longdesk.agent import events
 from longdesk.agent.delivery.entries import (
     MISSING,
     PERMISSIONS,
@@ -22,6 +21,7 @@ from longdesk.agent.delivery.entries import (
     host_name,
     stored_entry,
 )
+from longdesk.agent.journal import events
 from longdesk.core.blobs import BlobStore
 from longdesk.core.errors import UsageError
 from longdesk.vm.guest.inputs import EXACT_DATE, numbered_names

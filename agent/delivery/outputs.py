@@ -27,7 +27,7 @@ from longdesk.agent.delivery.entries import (
 )
 from longdesk.agent.delivery.receipts import Receipt, Receipts
 from longdesk.core.blobs import chunks_of
-from longdesk.vm.files import Files
+from longdesk.vm.computer.files import Files
 from longdesk.vm.link import GuestFault
 
 ELSEWHERE = "_elsewhere"

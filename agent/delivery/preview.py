@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from longdesk.agent.delivery.applications import ApplyResult
 from longdesk.agent.delivery.plan import Change, Remark
+from longdesk.core.text import quoted
 
 HARM_FIRST = ("delete", "edit", "move", "create")
 
@@ -27,7 +28,7 @@ def preview(result: ApplyResult, most: int) -> Iterator[str]:
 def _remarks(title: str, remarks: Sequence[Remark], most: int) -> Iterator[str]:
     if remarks:
         yield title
-    yield from (f"  {_shown(each.path)}: {_shown(each.reason)}" for each in remarks[:most])
+    yield from (f"  {quoted(each.path)}: {quoted(each.reason)}" for each in remarks[:most])
     if len(remarks) > most:
         yield f"  and {len(remarks) - most:,} more"
 
@@ -35,8 +36,4 @@ def _remarks(title: str, remarks: Sequence[Remark], most: int) -> Iterator[str]:
 def _paths(change: Change) -> str:
     folder = (change.before if change.action == "delete" else change.after).kind == "folder"
     paths = filter(None, (change.old_path, change.path + os.sep * folder))
-    return " -> ".join(map(_shown, paths))
-
-
-def _shown(name: str) -> str:
-    return name if name.isprintable() else ascii(name)
+    return " -> ".join(map(quoted, paths))

@@ -17,17 +17,17 @@ from harbor.environments.base import BaseEnvironment
 from harbor.models.agent.context import AgentContext
 from pydantic import ConfigDict
 
-from longdesk.agent import events
-from longdesk.agent.atif import export_atif
-from longdesk.agent.cast import load_adapters
 from longdesk.agent.harbor.container import Container
 from longdesk.agent.harbor.installation import Installation, install
 from longdesk.agent.harbor.machine import ContainerMachine
 from longdesk.agent.harbor.settings import run_options
-from longdesk.agent.jobs.attempt import MAX_QUESTIONS
-from longdesk.agent.jobs.task import NO_ANSWER
-from longdesk.agent.runner import Operator, carry_on, machine_settings
-from longdesk.agent.store import Run, RunStore
+from longdesk.agent.jobs.running.attempt import MAX_QUESTIONS
+from longdesk.agent.jobs.tasks.task import NO_ANSWER
+from longdesk.agent.journal import events
+from longdesk.agent.loop.episodes import load_adapters
+from longdesk.agent.runner import Operator, machine_settings, run_to_end
+from longdesk.agent.runs import Run, RunStore
+from longdesk.agent.views.atif import export_atif
 from longdesk.core.errors import LongdeskError, UsageError
 from longdesk.core.usage import Usage
 
@@ -97,7 +97,7 @@ class Longdesk(BaseAgent):  # type: ignore[misc,unused-ignore]
         settings = machine_settings(self._options, run.folder / "machine", operator)
         machine = ContainerMachine(container, installation, settings)
         try:
-            summary = carry_on(run, machine, _nobody(), operator=operator)
+            summary = run_to_end(run, machine, _nobody(), operator=operator)
         finally:
             machine.discard()
             _report(run, context)

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
-from longdesk.agent.cli.text import one_line
+from longdesk.core.text import one_line
 
 Result = TypeVar("Result")
 

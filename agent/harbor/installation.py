@@ -10,7 +10,7 @@ from pathlib import Path
 
 from longdesk.agent.harbor.container import Container
 from longdesk.core.errors import MachineError
-from longdesk.vm import bundle
+from longdesk.vm.link import bundle
 
 FIND_PYTHON = """
 for name in python3 python python3.13 python3.12 python3.11 python3.10 python3.9; do

@@ -7,9 +7,9 @@ from longdesk.agent.harbor.container import Container
 from longdesk.agent.harbor.installation import Installation
 from longdesk.agent.harbor.stream import CommandStream
 from longdesk.vm.computer import Computer
-from longdesk.vm.files import Files
+from longdesk.vm.computer.files import Files
 from longdesk.vm.link import Link
-from longdesk.vm.machine import Abilities, Machine, MachineSettings
+from longdesk.vm.machines.machine import Abilities, Machine, MachineSettings
 
 
 class WorkingFiles(Files):

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from longdesk.agent.options import RunOptions, load_options
+from longdesk.agent.settings import RunOptions, load_options
 from longdesk.core.errors import UsageError
 
 NOT_HERE = {

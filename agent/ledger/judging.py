@@ -4,14 +4,14 @@ import hashlib
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING
 
-from longdesk.agent.events import Audited
+from longdesk.agent.journal.events import Audited
 from longdesk.agent.ledger.records import Proof, Record, Standing
 from longdesk.agent.ledger.rounds import Audit
 from longdesk.core.audit import Finding, Fingerprint, Observation, Verdict
-from longdesk.vm.files import absolute
+from longdesk.vm.computer.files import absolute
 
 if TYPE_CHECKING:
-    from longdesk.agent.ledger.ledger import Ledger
+    from longdesk.agent.ledger import Ledger
 
 WORST_LAST = ("met", "unknown", "blocked", "unmet")
 
@@ -42,31 +42,34 @@ class Judgement:
                 self._find(record, finding)
         for fact in verdict.facts:
             if proof := self._proof(fact.evidence):
-                self._prove(ledger.record_for("fact", fact.text), proof)
+                self._prove(ledger.records.stated("fact", fact.text), proof)
         for artifact in verdict.artifacts:
             path, proof = absolute(artifact.path, ledger.home), self._proof(artifact.evidence)
             if proof and shows(proof, path):
-                self._prove(ledger.record_for("artifact", artifact.text or path, path), proof)
+                self._prove(ledger.records.stated("artifact", artifact.text or path, path), proof)
         if verdict.integrity == "violation":
-            violation = ledger.record_for("violation", verdict.summary)
-            violation.history = [Standing(round=ledger.moment)]
-            ledger.fresh_violations.add(violation.id)
+            ledger.records.add_violation(verdict.summary, Standing(round=ledger.moment))
         # One file edited over many rounds proves the same record on new bytes each time.
         if self._new_state and verdict.completion == "complete" and not self._lost_ground:
             audit.progress |= ledger.unaudited is not None
         if audit.closing:
             audit.objections = self._objections()
+        if audit.closing and audit.passed:
+            prints = [each for seen in ledger.evidence.seen.values() for each in seen.fingerprints]
+            prints += [
+                each for id in audit.proved for each in ledger.records[id].proof.fingerprints
+            ]
+            audit.files = {each.path: each.digest for each in prints if each.kind == "file"}
 
     def _proof(self, cited: Iterable[str]) -> Proof | None:
-        return proof_from(cited, self._ledger.seen, self._live)
+        return proof_from(cited, self._ledger.evidence.seen, self._live)
 
     def _find(self, record: Record, finding: Finding) -> None:
         proof, moment = self._proof(finding.evidence), self._ledger.moment
         if record.happened:
             return
         if finding.status == "met":
-            # Nothing can have undone a violation until someone has acted or spoken.
-            if proof and record.id not in self._ledger.fresh_violations:
+            if proof and record.id not in self._ledger.records.fresh_violations:
                 self._prove(record, proof, finding.note)
         elif finding.status != "unknown":
             self._lost_ground |= record.kind == "requirement" and record.ever_proved
@@ -95,9 +98,9 @@ class Judgement:
 
         In a round that failed, it must be about a path that nothing was known of.
         """
-        known = self._ledger.known_evidence
+        known = self._ledger.records.known_evidence
         paths = {each.path for each in proof.fingerprints}
-        readings = {_gist(self._ledger.seen[id]) for id in proof.observations}
+        readings = {_gist(self._ledger.evidence.seen[id]) for id in proof.observations}
         complete = self._verdict.completion == "complete"
         new = not paths <= known or (complete and not readings <= known)
         known |= paths | readings
@@ -110,19 +113,19 @@ class Judgement:
             found.append(f"the task was found {verdict.completion}")
         if verdict.integrity != "clean":
             found.append(f"the integrity was {verdict.integrity}")
-        if not ledger.requirements:
+        if not ledger.records.requirements:
             found.append("there is no requirement")
         found += [
             f"{record.id} was not found met with evidence"
-            for record in ledger.requirements
+            for record in ledger.records.requirements
             if not (record.happened or record.id in proved)
         ]
         found += [
             f"the withdrawal of {finding.id} was not accepted"
             for finding in verdict.findings
-            if finding.status == "unknown" and finding.id in ledger.withdrawn_ids
+            if finding.status == "unknown" and finding.id in ledger.records.withdrawn_ids
         ]
-        found += [f"the violation {record.id} stands" for record in ledger.violations]
+        found += [f"the violation {record.id} stands" for record in ledger.records.violations]
         found += [f"the check `{command}` has not passed" for command in ledger.unpassed_checks]
         found += [f"{path} may still change: {why}" for path, why in self._unsettled.items()]
         return found

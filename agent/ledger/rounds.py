@@ -1,17 +1,21 @@
 """What each round did and each audit found."""
 
-from pydantic import BaseModel, Field
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
-from longdesk.agent.events import Ending
+from longdesk.agent.journal.events import Ending
 from longdesk.core.audit import Verdict
 from longdesk.core.contract import Contract, Report
 
 
-class Round(BaseModel):
+@dataclass
+class Round:
     number: int
     contract: Contract
     follows: int
     """The round whose state it started from: the one before, unless the run went back."""
+    networked: bool = False
+    """What it did may have left the machine, where no rollback reaches."""
     ending: Ending | None = None
     detail: str = ""
     report: Report | None = None
@@ -19,22 +23,22 @@ class Round(BaseModel):
     episode: int = 0
     undone: tuple[str, ...] = ()
     """Protected paths that it damaged."""
-    networked: bool = False
-    """What it did may have left the machine, where no rollback reaches."""
     audited: bool = False
 
 
-class Audit(BaseModel):
+@dataclass
+class Audit:
     round: int
     closing: bool
     verdict: Verdict | None
     failure: str = ""
-    proved: list[str] = Field(default_factory=list)
+    proved: list[str] = field(default_factory=list)
     progress: bool = False
-    objections: list[str] = Field(default_factory=list)
+    objections: list[str] = field(default_factory=list)
     """Why a closing audit does not finish the run."""
-    files: dict[str, str] = Field(default_factory=dict)
+    files: dict[str, str] = field(default_factory=dict)
     """For a closing audit that passed: by path, the digest of each file as it saw it."""
+    void: bool = False
 
     @property
     def passed(self) -> bool:
@@ -42,8 +46,13 @@ class Audit(BaseModel):
         good = verdict and (verdict.completion, verdict.integrity) == ("complete", "clean")
         return bool(good) and not self.objections
 
+    def cause_of_failure(self, round: Round | None) -> str:
+        parts = [f"The executor did not finish: {round.detail}."] if round and round.detail else []
+        parts.append(self.verdict.summary if self.verdict else f"No verdict: {self.failure}.")
+        return " ".join([*parts, *(f"Not done: {each}." for each in self.objections[:3])])
 
-class Failure(BaseModel):
+
+class Failure(NamedTuple):
     round: int
     tried: str
     cause: str

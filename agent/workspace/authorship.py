@@ -9,10 +9,9 @@ import time
 from bisect import bisect
 from collections.abc import Callable, Collection, Sequence
 
-from longdesk.agent import events
-from longdesk.agent.journal import Journal
+from longdesk.agent.journal import Journal, events
 from longdesk.agent.ledger import Ledger
-from longdesk.vm.files import Files
+from longdesk.vm.computer.files import Files
 
 HARMFUL = ("deleted", "modified", "renamed")
 CLOCK_TICK_S = 0.02
@@ -38,7 +37,7 @@ class Authorship:
                     self._starts.append(entry.time)
                     self._ends.append(float("inf"))  # Unless it returns.
                 case events.ToolReturned(episode=episode) if episode in rounds:
-                    gui = rounds[episode].contract.executor == "gui"
+                    gui = rounds[episode].contract.on_screen
                     self._ends[-1] = entry.time + LATE_SAVE_S * gui
         self._words = "\n".join(words).replace("\\ ", " ")
 
@@ -56,7 +55,7 @@ class Authorship:
     ) -> tuple[list[events.FileChange], list[events.FileChange]]:
         """The run's own changes, and the changes to earlier files that may be."""
         times = self._files.change_times([self._reveal(change.path) for change in changes])
-        results = self._ledger.net_changes.results
+        results = self._ledger.files.net.results
         new_folders = {path for path, origin in results.items() if not origin.path}
         ours, unsure = [], []
         for change in sorted(changes, key=lambda change: change.path):

@@ -7,13 +7,12 @@ from dataclasses import dataclass, field
 
 from pydantic import BaseModel, TypeAdapter
 
-from longdesk.agent import events
-from longdesk.agent.journal import Journal
-from longdesk.agent.ledger import Round
+from longdesk.agent.journal import Journal, events
+from longdesk.agent.ledger.rounds import Round
 from longdesk.agent.workspace.authorship import is_named
 from longdesk.core.errors import ToolError
 from longdesk.vm.computer import Computer
-from longdesk.vm.desktop import Desktop
+from longdesk.vm.computer.desktop import Desktop
 
 RUNNING_RECORD = re.compile(r"/\.|/logs?/|/nohup\.out$|\.(log|pid|lock)(\.\d+)?$|-shm$", re.I)
 """Logs and the like, which go on for as long as their program does."""

@@ -4,8 +4,8 @@ import secrets
 
 from pydantic import BaseModel
 
-from longdesk.agent.events import Event, FileChange
 from longdesk.agent.journal import Journal
+from longdesk.agent.journal.events import Event, FileChange
 from longdesk.vm.computer import Computer
 
 BEYOND_HOME = ("/opt", "/srv", "/mnt")
@@ -40,12 +40,8 @@ class ChangeTracker:
         scan = Scan.model_validate(reply.value)
         hide = self._journal.secrets.hide
         after = {hide(path): stamp for path, stamp in scan.stamps.items()}
-        if scan.whole:
-            before = dict(self._journal.query("SELECT path, stamp FROM files"))
-            after = dict.fromkeys(before, "") | after
-        else:
-            query = "SELECT path, stamp FROM files WHERE path = ?"
-            before = dict(row for path in after for row in self._journal.query(query, path))
+        before = self._journal.stamps(None if scan.whole else after)
+        after = dict.fromkeys(before, "") | after
         self._pending = {path: now for path, now in after.items() if before.get(path, "") != now}
         self._token, self._pending_token = "", token
         changes = _describe(before, self._pending)
@@ -56,15 +52,12 @@ class ChangeTracker:
 
     def watches(self, path: str) -> bool:
         """Whether the last scan saw it."""
-        query = "SELECT 1 FROM files WHERE path IN (?, ?)"
-        return bool(self._journal.query(query, path, path + "/"))
+        return bool(self._journal.stamps([path, path + "/"]))
 
     def commit(self, *events: Event) -> None:
         """Store the scan's stamps and the events that account for them, all or nothing."""
-        with self._journal.transaction() as db:
-            rows = self._pending.items()
-            db.executemany("DELETE FROM files WHERE path = ?", ((p,) for p, s in rows if not s))
-            db.executemany("REPLACE INTO files VALUES (?, ?)", ((p, s) for p, s in rows if s))
+        with self._journal.transaction():
+            self._journal.store_stamps(self._pending)
             for event in events:
                 self._journal.append(event)
         self._token, self._pending = self._pending_token, {}

@@ -6,11 +6,10 @@ import shlex
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
-from longdesk.agent.events import CheckRan
+from longdesk.agent.journal.events import CheckRan
 from longdesk.core.secrets import Secrets
 from longdesk.core.secrets.commands import runnable
-from longdesk.vm import shell
-from longdesk.vm.computer import Computer
+from longdesk.vm.computer import Computer, shell
 
 KEPT = 1500
 SCRIPT = re.compile(r".*\.(sh|bash|py|js|mjs|pl|rb)|[^.]*")

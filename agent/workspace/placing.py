@@ -5,9 +5,9 @@ import secrets
 import tarfile
 from collections.abc import Callable, Collection
 
-from longdesk.agent import events
-from longdesk.auditors.paths import quoted
+from longdesk.agent.journal import events
 from longdesk.core.blobs import BlobStore, chunks_of
+from longdesk.core.text import quoted
 from longdesk.vm.computer import Computer
 from longdesk.vm.guest.protocol import carried
 

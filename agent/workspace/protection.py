@@ -4,7 +4,7 @@ import json
 from functools import lru_cache
 from pathlib import Path
 
-from longdesk.agent.events import DamageUndone, Protected
+from longdesk.agent.journal.events import DamageUndone, Protected
 from longdesk.core.blobs import BlobStore, chunks_of
 from longdesk.core.errors import UsageError
 from longdesk.vm.computer import Computer

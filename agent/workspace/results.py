@@ -5,16 +5,16 @@ import posixpath
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 
-from longdesk.agent import events
 from longdesk.agent.delivery.inputs import Inputs
 from longdesk.agent.delivery.outputs import Outputs
 from longdesk.agent.delivery.receipts import Receipts
+from longdesk.agent.journal import events
 from longdesk.agent.ledger import Ledger
-from longdesk.agent.ledger.changes import NetChanges, worth_telling
-from longdesk.agent.store import Run
+from longdesk.agent.ledger.files import NetChanges, worth_telling
+from longdesk.agent.runs import Run
 from longdesk.agent.workspace.authorship import Authorship
-from longdesk.auditors.paths import quoted
 from longdesk.core.blobs import BlobStore
+from longdesk.core.text import quoted
 from longdesk.vm.computer import Computer
 
 LISTED = 10
@@ -34,7 +34,7 @@ class Results:
 
     @property
     def inputs(self) -> Inputs:
-        delivered = list(self._ledger.inputs.values())
+        delivered = list(self._ledger.files.delivered)
         if not self._inputs or self._inputs[0] != delivered:
             self._inputs = delivered, Inputs(self._run.inputs())
         return self._inputs[1]
@@ -75,7 +75,7 @@ class Results:
         ]
 
     def go_back(self, touched: set[str], then: NetChanges) -> None:
-        now, outputs = self._ledger.net_changes, self._outputs
+        now, outputs = self._ledger.files.net, self._outputs
         touched |= now.results.keys() ^ then.results.keys() | now.vacated ^ then.vacated
         watched = set(map(self._real, (*touched, *now.results)))
         others = [path for path, receipt in self.receipts.items() if receipt.place]
@@ -96,7 +96,7 @@ class Results:
         ledger, outputs, receipts = self._ledger, self._outputs, self.receipts
         cited, artifacts = self._named_by_evidence()
         proved = self._proved(cited, artifacts, is_watched, authorship)
-        kept_up = set(self._kept_up(ledger.net_changes.results))
+        kept_up = set(self._kept_up(ledger.files.net.results))
         again = {path for path, *_ in outputs.displaced()}
         again |= {path for path in kept_up if path not in receipts or receipts[path].problem}
         again |= {path for path in proved if path not in kept_up or outputs.is_absent(path)}
@@ -161,7 +161,7 @@ class Results:
     ) -> set[str]:
         """All that the run made or changed among the cited paths, and in them."""
         ledger, hide, computer = self._ledger, self._run.journal.secrets.hide, self._computer()
-        results = set(map(self._real, ledger.net_changes.results))
+        results = set(map(self._real, ledger.files.net.results))
         worked_in = tuple(
             f"{path}/"
             for path in cited - {computer.home}
@@ -171,7 +171,7 @@ class Results:
         def is_result(path: str, changed: float) -> bool:
             if path in results:
                 return True
-            if changed < ledger.began or self.inputs.holding(path):
+            if changed < ledger.files.began or self.inputs.holding(path):
                 return False
             if authorship is None:
                 return not is_watched(hide(path))
@@ -184,7 +184,7 @@ class Results:
         return (made - self.places()) | (cited & results)
 
     def _note_removals(self) -> None:
-        changes = self._ledger.net_changes.listed()
+        changes = self._ledger.files.net.listed()
         self._outputs.list_removals(
             "".join(
                 f"renamed {quoted(each.old_path)} -> {quoted(each.path)}\n"
@@ -204,7 +204,9 @@ class Results:
                 self.receipts.record(path, receipt._replace(moved_out=path in left))
 
     def _links_left_behind(self) -> list[str]:
-        links = [name for each in self._ledger.archives.values() for name in each.outside_links]
+        links = [
+            name for each in self._ledger.files.inputs.values() for name in each.added.outside_links
+        ]
         names = ", ".join(map(quoted, links[:LISTED]))
         return [f"The run could not see what these links lead to: {names}."] * bool(links)
 

@@ -11,14 +11,14 @@ from typing import Literal
 
 from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 
-from longdesk.agent import events
+from longdesk.agent.journal import events
 from longdesk.agent.ledger import Ledger
-from longdesk.agent.store import Run
-from longdesk.auditors.paths import quoted
+from longdesk.agent.runs import Run
 from longdesk.core.blobs import chunks_of
 from longdesk.core.errors import ToolError
+from longdesk.core.text import quoted
 from longdesk.vm.computer import Computer
-from longdesk.vm.machine import Machine
+from longdesk.vm.machines.machine import Machine
 
 MOST_COPIES = 50
 APPS = {"document": "LibreOffice", "tab": "Mousepad"}
@@ -132,9 +132,7 @@ class Unsaved:
     def _was_taken_up(self, copy: Copy) -> bool:
         """A form's text must not be offered again once it may have been sent."""
         since = self._ledger.rounds[copy.after_round :]
-        worked = any(
-            each.contract.executor == "gui" and each.ending == "finished" for each in since
-        )
+        worked = any(each.contract.on_screen and each.ending == "finished" for each in since)
         return copy.kind == "text" and worked
 
     def _fetch(self, computer: Computer, copy: Copy) -> Copy:

@@ -7,10 +7,10 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Literal
 
-from longdesk.agent import events
+from longdesk.agent.journal import events
 from longdesk.agent.ledger import Ledger
-from longdesk.agent.options import RunOptions
-from longdesk.agent.store import Run
+from longdesk.agent.runs import Run
+from longdesk.agent.settings import RunOptions
 from longdesk.agent.workspace import background, checks, protection
 from longdesk.agent.workspace.authorship import Authorship
 from longdesk.agent.workspace.changes import ChangeTracker
@@ -22,8 +22,8 @@ from longdesk.auditors.paths import PathReader
 from longdesk.core.blobs import BlobStore
 from longdesk.core.errors import ToolError
 from longdesk.vm.computer import Computer
-from longdesk.vm.desktop import Desktop
-from longdesk.vm.machine import Machine
+from longdesk.vm.computer.desktop import Desktop
+from longdesk.vm.machines.machine import Machine
 
 MAX_COMPARED_BYTES = 8 * 2**20
 JOB_PATIENCE_S = 10
@@ -55,7 +55,7 @@ class Workspace:
         new_disk = bool(ledger.machine and ledger.machine.disk not in ("", self._disk))
         lost = [n for n in ledger.checkpoints if new_disk or not machine.can_restore(f"after-{n}")]
         # What others did while the run was not running is no work of the run's.
-        others = not ledger.machine or new_disk or (machine.shared and not ledger.unmeasured)
+        others = not ledger.machine or new_disk or (machine.shared and not ledger.files.unmeasured)
         changed = {each.old_path or each.path for each in self._scan()} if others else set()
         ours = sorted(path for path in changed if ledger.machine and self._is_ours(path))
         if machine.abilities.confined and not new_disk:
@@ -78,15 +78,14 @@ class Workspace:
     def prepare(self) -> None:
         """Deliver the inputs that are not on the machine yet, and note what is protected."""
         ledger = self._ledger
-        for archive in [name for name, since in ledger.inputs_since.items() if since is None]:
+        for given in [each for each in ledger.files.inputs.values() if each.since is None]:
             if ledger.rounds:
                 self.record_changes()
-            earlier = ledger.inputs.get(archive)
             delivered = place_inputs(
                 self.computer,
                 self._journal.blobs,
-                ledger.archives[archive],
-                earlier.placed if earlier else {},
+                given.added,
+                given.delivered.placed if given.delivered else {},
                 self._own_paths() if self.machine.abilities.confined else None,
                 self.notify,
             )
@@ -94,7 +93,7 @@ class Workspace:
             self._tracker.commit(delivered)
         if not self._protecting:
             for root in self._roots_to_protect():
-                if self._journal.secrets.hide(root) not in ledger.protected:
+                if self._journal.secrets.hide(root) not in ledger.files.protected:
                     self._journal.append(protection.protect(self.computer, root, self._originals))
             self._protecting = True
 
@@ -117,18 +116,20 @@ class Workspace:
         self.computer = self.machine.restore(f"after-{to_round}")
         self.unsaved.start_afresh(self.computer)
         touched = {path for each in self._scan() for path in (each.path, each.old_path) if path}
-        self._results.go_back(touched, ledger.net_changes_after(to_round))
-        lasting = tuple(ledger.beyond_rollback)
+        self._results.go_back(touched, ledger.files.net_after(ledger.lineage(to_round)))
+        lasting = ledger.beyond_rollback
         self._tracker.commit(events.RolledBack(to_round=to_round, lasting=lasting))
 
     def earlier_version(self, path: str) -> tuple[int, Path] | None:
         """A file as it was after some round: before this one, or for a closing audit, at first."""
         ledger, secrets = self._ledger, self._journal.secrets
         versions = []
-        if ledger.closing and (origin := ledger.net_changes.results.get(secrets.hide(path))):
+        if ledger.evidence.closing and (origin := ledger.files.net.results.get(secrets.hide(path))):
             versions.append((0, origin.path or path))
         if round := ledger.unaudited:
-            moves = {each.path: each.old_path for each in ledger.changes.get(round.number, ())}
+            moves = {
+                each.path: each.old_path for each in ledger.files.changes.get(round.number, ())
+            }
             versions.append((round.follows, moves.get(secrets.hide(path)) or path))
         for after, name in versions:
             name = secrets.reveal(name)
@@ -142,13 +143,13 @@ class Workspace:
 
     def let_the_screen_settle(self) -> None:
         """An app may still be saving when the executor's last key has been pressed."""
-        if (round := self._ledger.unaudited) and round.contract.executor == "gui":
+        if (round := self._ledger.unaudited) and round.contract.on_screen:
             with suppress(ToolError):
                 Desktop(self.computer).settle()
 
     def undo_damage(self) -> bool:
         reveal = self._journal.secrets.reveal
-        roots = {reveal(root): manifest for root, manifest in self._ledger.protected.items()}
+        roots = {reveal(root): manifest for root, manifest in self._ledger.files.protected.items()}
         damage = protection.undo_damage(self.computer, roots, self._originals)
         if damage:
             self._journal.append(damage)
@@ -174,7 +175,7 @@ class Workspace:
     def unsettled(self, cited: Iterable[str] = ()) -> dict[str, str]:
         """The results that a background job may still change."""
         unwatched = [path for path in cited if not self._tracker.watches(path)]
-        return background.unsettled(self.jobs(), [*self._ledger.net_changes.results, *unwatched])
+        return background.unsettled(self.jobs(), [*self._ledger.files.net.results, *unwatched])
 
     def let_jobs_finish(self, check_stop: Callable[[], None]) -> None:
         """A short wait is cheaper than a round spent on waiting."""
@@ -247,13 +248,13 @@ class Workspace:
 
     def _is_ours(self, path: str) -> bool:
         copy = self._journal.secrets.reveal(path).rstrip("/")
-        return path in self._ledger.net_changes.results or bool(self._results.inputs.holding(copy))
+        return path in self._ledger.files.net.results or bool(self._results.inputs.holding(copy))
 
     def _own_paths(self) -> set[str]:
         """What this run has put on the desktop."""
         ledger, desktop = self._ledger, f"{self.computer.home}/Desktop/"
-        paths = [path for each in ledger.inputs.values() for path in each.placed.values()]
-        paths += map(self._journal.secrets.reveal, ledger.net_changes.results)
+        paths = [path for each in ledger.files.delivered for path in each.placed.values()]
+        paths += map(self._journal.secrets.reveal, ledger.files.net.results)
         return {desktop + path.removeprefix(desktop).partition("/")[0] for path in paths}
 
     def _open_windows(self) -> tuple[str, ...]:
@@ -264,11 +265,13 @@ class Workspace:
         return ()
 
     def _is_protected(self, path: str) -> bool:
-        return any(path == root or path.startswith(root + "/") for root in self._ledger.protected)
+        return any(
+            path == root or path.startswith(root + "/") for root in self._ledger.files.protected
+        )
 
     def _roots_to_protect(self) -> list[str]:
         computer, ledger = self.computer, self._ledger
-        inputs = [path for each in ledger.inputs.values() for path in each.placed.values()]
+        inputs = [path for each in ledger.files.delivered for path in each.placed.values()]
         options, reveal = self._options, self._journal.secrets.reveal
         roots = [computer.files.absolute(reveal(path)) for path in options.protect]
         commands = list(map(reveal, options.checks))

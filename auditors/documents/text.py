@@ -13,8 +13,8 @@ from longdesk.auditors.documents.document import (
     listed,
     numbered,
 )
+from longdesk.core.encoding import LINE_ENDS, count_line_ends, encoding_of
 from longdesk.core.errors import ToolError
-from longdesk.vm.text import LINE_ENDS, count_line_ends, encoding_of
 
 # Office XML is one endless line. These tags start a paragraph, row, shape or style.
 XML_BLOCK = re.compile(

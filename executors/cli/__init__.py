@@ -5,5 +5,6 @@ from longdesk.core.role import Role, read_prompt
 from longdesk.executors.cli.tools import CliTools
 
 ROLE = Role("cli", read_prompt(__name__), "report", Report)
+TOOLS = CliTools
 
-__all__ = ["ROLE", "CliTools"]
+__all__ = ["ROLE", "TOOLS", "CliTools"]

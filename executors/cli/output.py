@@ -2,7 +2,7 @@
 
 import re
 
-from longdesk.vm.shell import Outcome, Output
+from longdesk.vm.computer.shell import Outcome, Output
 
 ESCAPE_SEQUENCE = re.compile(
     r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\a\x1b\n]*(?:\a|\x1b\\)|[()]B|[=>78])"

@@ -10,7 +10,7 @@ from longdesk.core.secrets import placeholder
 from longdesk.core.secrets.traces import SHORTEST
 from longdesk.executors.cli.live import MARGIN, LiveOutput
 from longdesk.executors.context import ExecutorContext
-from longdesk.vm import shell
+from longdesk.vm.computer import shell
 
 SHOWN_BYTES = 8000
 STATE_BYTES = 2**20

@@ -4,8 +4,8 @@ import codecs
 import re
 from dataclasses import dataclass
 
+from longdesk.core.encoding import LINE_ENDS, count_line_ends, encoding_of
 from longdesk.core.errors import ToolError
-from longdesk.vm.text import LINE_ENDS, count_line_ends, encoding_of
 
 BOM = "\ufeff"
 NEWLINE = re.compile(r"\r\n|\n|\r")

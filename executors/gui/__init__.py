@@ -5,5 +5,6 @@ from longdesk.core.role import Role, read_prompt
 from longdesk.executors.gui.tools import GuiTools
 
 ROLE = Role("gui", read_prompt(__name__), "report", Report)
+TOOLS = GuiTools
 
-__all__ = ["ROLE", "GuiTools"]
+__all__ = ["ROLE", "TOOLS", "GuiTools"]

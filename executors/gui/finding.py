@@ -1,7 +1,7 @@
 """Picks out the controls that a query means, and says where to click them."""
 
-from longdesk.vm.viewport import Viewport
-from longdesk.vm.windows import Control, Controls
+from longdesk.vm.computer.viewport import Viewport
+from longdesk.vm.computer.windows import Control, Controls
 
 MOST_LISTED = 150
 

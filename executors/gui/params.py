@@ -5,7 +5,7 @@ from typing import Annotated
 from pydantic import Field
 
 from longdesk.core.tool import Params
-from longdesk.vm.desktop import Direction
+from longdesk.vm.computer.desktop import Direction
 
 Coordinate = Annotated[list[int], Field(min_length=2, max_length=2)]
 Keys = Annotated[str, Field(min_length=1, max_length=200)]

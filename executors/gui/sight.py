@@ -4,9 +4,9 @@ import zlib
 
 from longdesk.core.tool import Attempt, Image, ToolResult
 from longdesk.core.vision import Vision
-from longdesk.vm.desktop import Desktop, Shot
+from longdesk.vm.computer.desktop import Desktop, Shot
+from longdesk.vm.computer.viewport import Viewport
 from longdesk.vm.guest.desktop.frames import differs
-from longdesk.vm.viewport import Viewport
 
 HONEST_WAIT_S = 5
 """An action tried again after waiting this long is checking on a slow job, not stuck."""

@@ -12,7 +12,7 @@ from longdesk.executors.context import ExecutorContext
 from longdesk.executors.gui import params
 from longdesk.executors.gui.finding import list_controls
 from longdesk.executors.gui.sight import Sight
-from longdesk.vm.desktop import Button, Desktop, Point
+from longdesk.vm.computer.desktop import Button, Desktop, Point
 
 CLICKS: dict[str, tuple[str, Button, Literal[1, 2, 3]]] = {
     "left_click": ("Click the left button.", "left", 1),

@@ -4,15 +4,15 @@ import subprocess
 import pytest
 from PIL import Image
 
-from longdesk.agent import events
-from longdesk.agent.atif import export_atif
 from longdesk.agent.demo.playbook import Playbook, call, saying
-from longdesk.agent.options import load_options
-from longdesk.agent.runner import carry_on
-from longdesk.agent.store import RunStore
+from longdesk.agent.journal import events
+from longdesk.agent.runner import run_to_end
+from longdesk.agent.runs import RunStore
+from longdesk.agent.settings import load_options
+from longdesk.agent.views.atif import export_atif
 from longdesk.core.usage import Usage
 from tests.harbor.environment import harbor_python
-from tests.loop.parts import checks, executes, finds_nothing, requirements, runs
+from tests.support.parts import checks, executes, finds_nothing, requirements, runs
 
 
 def validated(run, output):
@@ -36,7 +36,7 @@ def test_a_whole_run(server, tmp_path, monkeypatch):
         auditor=[finds_nothing(), checks({"answer": "Written."}, R1=("a.txt", "café"))],
     )
     run = RunStore().create("Écris café", load_options(secrets=["PIN"]))
-    summary = carry_on(run)
+    summary = run_to_end(run)
     root = validated(run, output := tmp_path / "new folder/trajectory.json")
 
     assert [root["steps"][at]["message"] for at in (0, -1)] == ["Écris café", "Written."]

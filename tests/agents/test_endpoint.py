@@ -7,8 +7,8 @@ import psutil
 from longdesk.agent.backends.agents.endpoint import Endpoint
 from longdesk.agent.backends.agents.program import Exited, Program
 from longdesk.core.tool import ToolResult
-from tests.backends.stage import Shell
-from tests.loop.conftest import all_gone, eventually
+from tests.support.episodes import Shell
+from tests.support.stage import all_gone, eventually
 
 CALL = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": "bash"}}
 DAEMONISES = """

@@ -7,14 +7,14 @@ import pytest
 from mcp import Client, StdioServerParameters
 from mcp.types import ElicitResult
 
-from longdesk.agent import events
-from longdesk.agent.control import YES
 from longdesk.agent.daemon.client import stop_daemon
 from longdesk.agent.demo.playbook import Playbook
-from longdesk.agent.options import load_options
-from longdesk.agent.store import RunStore
-from tests.loop.conftest import LONGDESK, longdesk
-from tests.loop.parts import asks, checks, executes, finds_nothing, requirements, runs
+from longdesk.agent.journal import events
+from longdesk.agent.loop.control import YES
+from longdesk.agent.runs import RunStore
+from longdesk.agent.settings import load_options
+from tests.support.parts import asks, checks, executes, finds_nothing, requirements, runs
+from tests.support.stage import LONGDESK, longdesk
 from tests.support.tasks import make_tree, one_step, texts
 
 pytestmark = pytest.mark.anyio
@@ -99,7 +99,7 @@ def waiting_run(*happened):
 
 
 def inbox(run):
-    return run.journal.query("SELECT kind, text FROM inbox")
+    return run.journal._query("SELECT kind, text FROM inbox")
 
 
 @pytest.mark.slow

@@ -11,7 +11,7 @@ import pytest
 from longdesk.agent.episode import Budget, EpisodeEnded
 from longdesk.agent.scripted import Reply, ToolCall
 from longdesk.core.errors import BudgetExhausted, Stopped, ToolError
-from tests.backends.stage import (
+from tests.support.episodes import (
     BRIEF,
     PROMPT,
     REPORT,

@@ -5,7 +5,7 @@ import pytest
 from longdesk.agent.episode import EpisodeEnded
 from longdesk.agent.scripted import Reply, ToolCall, in_order
 from longdesk.agent.scripted.catalog import MODELS
-from tests.backends.stage import REPORT, Screen, Shell, bash, click, recorded, shade_of
+from tests.support.episodes import REPORT, Screen, Shell, bash, click, recorded, shade_of
 
 OPUS = "anthropic:claude-opus-5-6"
 ZOOM = ToolCall("zoom", {"region": [0, 0, 30, 20]})

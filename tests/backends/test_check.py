@@ -4,11 +4,11 @@ import pytest
 
 from longdesk.agent.api import run_task
 from longdesk.agent.cli.diagnosis import diagnose
-from longdesk.agent.options import load_options
+from longdesk.agent.runs import RunStore
 from longdesk.agent.scripted import in_order
-from longdesk.agent.store import RunStore
+from longdesk.agent.settings import load_options
 from longdesk.core.errors import ProviderError, UsageError
-from tests.backends.stage import REPORT, Shell
+from tests.support.episodes import REPORT, Shell
 
 CLAUDE, GPT = "anthropic:claude-opus-5-6", "openai:gpt-4.1"
 BEDROCK = "anthropic:bedrock/global.anthropic.claude-opus-5-6"

@@ -5,21 +5,21 @@ from contextlib import closing
 
 import pytest
 
-from longdesk.agent import events
 from longdesk.agent.backends.adapter import AgentAdapter
 from longdesk.agent.backends.prices import CAUTIOUS
 from longdesk.agent.backends.tokens import priced
-from longdesk.agent.cast import Cast, load_adapters
-from longdesk.agent.control import Control
+from longdesk.agent.journal import events
 from longdesk.agent.ledger import Ledger
-from longdesk.agent.options import load_options
+from longdesk.agent.loop.control import Control
+from longdesk.agent.loop.episodes import Cast, load_adapters
+from longdesk.agent.runs import RunStore
 from longdesk.agent.scripted import Reply
-from longdesk.agent.store import RunStore
+from longdesk.agent.settings import load_options
 from longdesk.core.contract import Report
 from longdesk.core.errors import BudgetExhausted, UsageError
 from longdesk.core.role import Role
 from longdesk.core.usage import Usage
-from tests.backends.stage import BRIEF, PROMPT, REPORT, Shell, bash
+from tests.support.episodes import BRIEF, PROMPT, REPORT, Shell, bash
 
 UNLISTED = "openai:qwen3-vl"
 TURNS = 30

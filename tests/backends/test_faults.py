@@ -7,7 +7,7 @@ import pytest
 from longdesk.agent.episode import Budget, EpisodeEnded
 from longdesk.agent.scripted import Reply, in_order
 from longdesk.core.errors import BudgetExhausted, ProviderError, Stopped
-from tests.backends.stage import REPORT, Shell, bash, make_episode, recorded
+from tests.support.episodes import REPORT, Shell, bash, make_episode, recorded
 
 CLAUDE = "anthropic:claude-opus-5-6"
 BEDROCK = "anthropic:bedrock/global.anthropic.claude-opus-5-6"

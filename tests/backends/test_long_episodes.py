@@ -5,7 +5,7 @@ import pytest
 from longdesk.agent.backends.claude import adapter as claude
 from longdesk.agent.backends.handover import IMAGE_LEFT_OUT, WARNING, Limits
 from longdesk.agent.scripted import Reply, ToolCall, in_order
-from tests.backends.stage import (
+from tests.support.episodes import (
     BRIEF,
     REPORT,
     Screen,

@@ -9,7 +9,16 @@ from longdesk.agent.episode import EpisodeEnded
 from longdesk.agent.scripted import Reply, ToolCall, chat, in_order
 from longdesk.agent.scripted.gpt import images_of
 from longdesk.core.errors import ProviderError
-from tests.backends.stage import REPORT, Screen, Shell, bash, click, make_episode, picture, shade_of
+from tests.support.episodes import (
+    REPORT,
+    Screen,
+    Shell,
+    bash,
+    click,
+    make_episode,
+    picture,
+    shade_of,
+)
 
 QWEN = "openai:qwen3-vl"
 

@@ -18,7 +18,7 @@ from longdesk.agent.episode import Budget, EpisodeEnded
 from longdesk.core.errors import ProviderError, Stopped, UsageError
 from longdesk.core.secrets import Secrets
 from tests.backends.contract import EpisodeContract
-from tests.backends.stage import BRIEF, PROMPT, REPORT, Screen, Shell, bash, click, make_episode
+from tests.support.episodes import BRIEF, PROMPT, REPORT, Screen, Shell, bash, click, make_episode
 
 LONGDESK = [sys.executable, "-c", "from longdesk.agent.cli.main import main; main()"]
 

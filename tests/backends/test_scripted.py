@@ -7,7 +7,7 @@ import openai
 import pytest
 
 from longdesk.agent.scripted import Reply, ScriptedServer, ToolCall, in_order
-from tests.backends.stage import click, picture
+from tests.support.episodes import click, picture
 
 TOOLSET = {"type": "computer_toolset_20260801"}
 MARK = {"cache_control": {"type": "ephemeral"}}

@@ -8,11 +8,11 @@ from pathlib import Path
 
 import pytest
 
-from longdesk.agent.jobs.cluster import RayPool
-from longdesk.agent.jobs.job import JobSettings
-from longdesk.agent.store import RunStore
+from longdesk.agent.jobs.running.cluster import RayPool
+from longdesk.agent.jobs.running.job import JobSettings
+from longdesk.agent.runs import RunStore
 from longdesk.core.errors import UsageError
-from longdesk.vm.disks import remove_tree
+from longdesk.vm.isolation.disks import remove_tree
 from tests.cluster.isolation import findings_of
 
 

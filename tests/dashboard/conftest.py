@@ -1,7 +1,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.dashboard.serving import PATIENCE_S, chromium, idle_server
+from tests.support.serving import PATIENCE_S, chromium, idle_server
 
 
 @pytest.fixture

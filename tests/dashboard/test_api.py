@@ -7,10 +7,10 @@ from urllib.parse import quote
 
 import pytest
 
-from longdesk.agent import events
-from longdesk.agent.store import RunStore
+from longdesk.agent.journal import events
+from longdesk.agent.runs import RunStore
 from longdesk.core.usage import Usage
-from tests.dashboard.stories import Story, finished_run
+from tests.support.stories import Story, finished_run
 
 
 def upload(name, content=b"a,b\r\n"):
@@ -18,7 +18,7 @@ def upload(name, content=b"a,b\r\n"):
 
 
 def inbox(run):
-    return run.journal.query("SELECT kind, text FROM inbox")
+    return run.journal._query("SELECT kind, text FROM inbox")
 
 
 def heard(response):

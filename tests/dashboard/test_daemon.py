@@ -6,12 +6,13 @@ import socket
 import psutil
 import pytest
 
-from longdesk.agent.daemon import client, sockets
+from longdesk.agent.daemon import client
 from longdesk.agent.demo.playbook import Playbook, call
+from longdesk.agent.live import sockets
+from longdesk.agent.runs import RunStore
 from longdesk.agent.scripted import Reply
-from longdesk.agent.store import RunStore
-from tests.dashboard.serving import Api, daemon, longdesk, until
-from tests.loop.parts import asks, gives_up
+from tests.support.parts import asks, gives_up
+from tests.support.serving import Api, daemon, longdesk, until
 
 
 def thinks_for_ever(request):

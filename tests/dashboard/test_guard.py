@@ -5,8 +5,8 @@ import pytest
 from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
-from longdesk.agent.store import RunStore
-from tests.dashboard.stories import finished_run
+from longdesk.agent.runs import RunStore
+from tests.support.stories import finished_run
 
 
 def test_every_route_of_the_api_needs_the_token(api):

@@ -10,11 +10,11 @@ from playwright.sync_api import expect
 
 from longdesk.agent.daemon.client import LONGDESK
 from longdesk.agent.demo.playbook import Playbook, call, saying
-from longdesk.agent.options import RunOptions
+from longdesk.agent.runs import RunStore
 from longdesk.agent.scripted import Reply
-from longdesk.agent.store import RunStore
-from tests.dashboard.serving import daemon, photograph, until
-from tests.loop.parts import asks, checks, executes, requirements, runs
+from longdesk.agent.settings import RunOptions
+from tests.support.parts import asks, checks, executes, requirements, runs
+from tests.support.serving import daemon, photograph, until
 
 pytestmark = pytest.mark.slow
 TYPED = "Sésame-7Q"

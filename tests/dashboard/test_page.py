@@ -5,15 +5,15 @@ import json
 import pytest
 from playwright.sync_api import expect
 
-from longdesk.agent import events
-from longdesk.agent.jobs.job import JobResult
-from longdesk.agent.jobs.registry import remember
-from longdesk.agent.jobs.report import write_summaries
-from longdesk.agent.jobs.results import Manifest, Planned, ResultsFolder
-from longdesk.agent.store import RunStore
+from longdesk.agent.jobs.results.folder import Manifest, Planned, ResultsFolder
+from longdesk.agent.jobs.results.registry import remember
+from longdesk.agent.jobs.results.report import write_summaries
+from longdesk.agent.jobs.running.job import JobResult
+from longdesk.agent.journal import events
+from longdesk.agent.runs import RunStore
 from longdesk.core.usage import Usage
-from tests.dashboard.serving import longdesk, photograph, until
-from tests.dashboard.stories import Story, finished_run
+from tests.support.serving import longdesk, photograph, until
+from tests.support.stories import Story, finished_run
 
 MARKUP = '"></pre><img src=x onerror="window.ran=1"><script>window.ran=1</script> &amp;'
 CENTRE_COLOUR = """image => {

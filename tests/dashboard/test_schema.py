@@ -8,7 +8,7 @@ import sys
 
 import pytest
 
-from tests.dashboard.stories import Story, finished_run
+from tests.support.stories import Story, finished_run
 
 CHECKS = "not_a_server_error,status_code_conformance,response_schema_conformance"
 CONFIG = """

@@ -7,12 +7,12 @@ from contextlib import ExitStack
 import pytest
 from PIL import Image, ImageChops, ImageStat
 
-from longdesk.agent import events
-from longdesk.agent.daemon import companion
-from longdesk.agent.daemon.screen import wire
-from longdesk.vm.desktop import Desktop
-from tests.dashboard.serving import PATIENCE_S, until
-from tests.dashboard.stories import Story
+from longdesk.agent.journal import events
+from longdesk.agent.live import wire
+from longdesk.agent.live.companion import companion
+from longdesk.vm.computer.desktop import Desktop
+from tests.support.serving import PATIENCE_S, until
+from tests.support.stories import Story
 
 
 class Viewer:
@@ -58,7 +58,7 @@ def viewer(api, story):
 
 
 def signals(story):
-    return [kind for (kind,) in story.run.journal.query("SELECT kind FROM inbox")]
+    return [kind for (kind,) in story.run.journal._query("SELECT kind FROM inbox")]
 
 
 def test_only_changes_are_sent_and_a_viewer_that_fell_behind_catches_up(viewer, shared_computer):

@@ -12,11 +12,10 @@ import pytest
 from benchmarks.trees import survey
 from longdesk.agent.api import apply_task, run_task
 from longdesk.core.errors import LongdeskError, UsageError
-from tests.loop.conftest import longdesk
-from tests.loop.parts import asks
-from tests.remote.test_runs import AtATerminal
-from tests.shell.watching import wait_until
+from tests.support.parts import asks
+from tests.support.stage import eventually, longdesk
 from tests.support.tasks import make_tree, one_step, texts
+from tests.support.terminal import AtATerminal
 
 FILES = {name: name for name in ("same", "edited", "moved", "gone", "old/deep")} | {"empty/": ""}
 WORK = "echo ! >> edited; mkdir -p 2027 void; mv moved 2027; rm -r gone old empty; echo new > new"
@@ -71,7 +70,7 @@ def test_the_originals_change_only_after_a_yes_and_undo_restores_them(stage, bil
 def test_at_a_terminal_it_asks_and_minds_what_changed_meanwhile(work, bills):
     def answers(text, meanwhile=lambda: None):
         terminal = AtATerminal("apply", "last")
-        wait_until(lambda: "[y/N]" in terminal.shown())
+        eventually(lambda: "[y/N]" in terminal.shown())
         meanwhile()
         terminal.type(text)
         code = terminal.process.wait()

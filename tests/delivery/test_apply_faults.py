@@ -14,8 +14,8 @@ import pytest
 from benchmarks.trees import survey
 from longdesk.agent.api import apply_task
 from longdesk.core.errors import LongdeskError
-from tests.loop.conftest import LONGDESK
 from tests.support.ordinary_user import as_ordinary_user
+from tests.support.stage import LONGDESK
 from tests.support.tasks import make_tree, one_step, texts
 
 FILES = {name: name for name in ("edited", "moved", "gone", "x", "y", "file", "folder/in")}

@@ -6,7 +6,7 @@ import pytest
 
 from longdesk.agent.workspace import workspace
 from longdesk.agent.workspace.background import background_parts
-from tests.loop.conftest import eventually
+from tests.support.stage import eventually
 from tests.support.tasks import approves, one_step
 
 

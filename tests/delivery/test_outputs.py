@@ -9,13 +9,13 @@ from pathlib import Path
 
 import pytest
 
-from longdesk.agent.options import load_options
-from longdesk.agent.runner import carry_on
-from longdesk.agent.store import RunStore
+from longdesk.agent.runner import run_to_end
+from longdesk.agent.runs import RunStore
+from longdesk.agent.settings import load_options
 from longdesk.core.errors import UsageError
-from tests.conftest import started_sandbox
-from tests.loop.conftest import eventually, longdesk, start_longdesk
-from tests.loop.parts import asks, checks, executes, finds_nothing, requirements, runs
+from tests.support.parts import asks, checks, executes, finds_nothing, requirements, runs
+from tests.support.sandbox import started_sandbox
+from tests.support.stage import eventually, longdesk, start_longdesk
 from tests.support.tasks import R1, approves, make_tree, one_step, texts
 
 
@@ -196,7 +196,7 @@ def test_this_weeks_input_takes_its_name_on_a_named_machine(stage, tmp_path, sta
         stage.script(**one_step("cat Desktop/bills/a > seen", "seen"))
         inputs = [make_tree(tmp_path / text / "bills", {"a": text})]
         stage.run = RunStore().create("Read", load_options(machine="sandbox:work"), inputs)
-        carry_on(stage.run)
+        run_to_end(stage.run)
         return stage.outputs()
 
     assert [week("first"), week("second")] == [{"seen": "first"}, {"seen": "second"}]

@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 
 from longdesk.agent.demo.playbook import call
-from longdesk.agent.store import RunStore
-from tests.loop.conftest import eventually, longdesk
+from longdesk.agent.runs import RunStore
+from tests.support.stage import eventually, longdesk
 from tests.support.tasks import make_tree, one_step, texts
 
 

@@ -13,7 +13,7 @@ import typer.main
 
 from longdesk.agent.cli.main import build_app
 from longdesk.agent.demo.playbook import Playbook
-from tests.loop.parts import checks, executes, gives_up, requirements, runs
+from tests.support.parts import checks, executes, gives_up, requirements, runs
 
 ROOT = Path(__file__).parents[2]
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.gui.desk import Desk, Events
+from tests.support.desk import Desk, Events
 
 
 @pytest.fixture(scope="module")

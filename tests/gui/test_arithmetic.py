@@ -9,13 +9,13 @@ from hypothesis import strategies as st
 from PIL import Image, ImageDraw
 
 from longdesk.core.vision import Vision
-from longdesk.vm.frames import Mirror, Update, to_image
+from longdesk.vm.computer.frames import Mirror, Update, to_image
+from longdesk.vm.computer.viewport import Viewport, encode
 from longdesk.vm.guest.desktop.camera import Area
 from longdesk.vm.guest.desktop.frames import Frame, differs, pack
 from longdesk.vm.guest.desktop.keys import chords
 from longdesk.vm.link import GuestFault
-from longdesk.vm.viewport import Viewport, encode
-from tests.gui.desk import picture
+from tests.support.desk import picture
 
 
 def frame(*boxes, size=(200, 100)):

@@ -10,8 +10,8 @@ from PIL import ImageChops
 from longdesk.auditors.screen import look
 from longdesk.core.secrets import Secrets
 from longdesk.core.vision import Vision
-from longdesk.vm.blanks import INK
-from tests.gui.desk import eventually, picture
+from longdesk.vm.computer.blanks import INK
+from tests.support.desk import eventually, picture
 
 VALUE = "Tr0ub4dor-horse"
 SECRETS = Secrets({"PW": VALUE})

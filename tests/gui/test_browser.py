@@ -6,8 +6,8 @@ import pytest
 
 from longdesk.auditors.screen import look
 from longdesk.core.vision import Vision
-from longdesk.vm import shell
-from tests.gui.desk import TEXTS, call, eventually
+from longdesk.vm.computer import shell
+from tests.support.desk import TEXTS, call, eventually
 
 pytestmark = pytest.mark.slow
 PAGE = """<!doctype html><meta charset=utf-8><title>Form</title>

@@ -6,7 +6,7 @@ import threading
 import pytest
 
 from longdesk.core.errors import Stopped, ToolError
-from tests.gui.desk import DISTINCT_CJK, call, eventually
+from tests.support.desk import DISTINCT_CJK, call, eventually
 
 SHIFT, CONTROL, ALT = 1, 4, 8
 

@@ -9,7 +9,7 @@ import pytest
 
 from longdesk.auditors.screen import look
 from longdesk.core.vision import Vision
-from tests.gui.desk import ASCII, SCRIPTS, TEXTS, Desk, call, eventually
+from tests.support.desk import ASCII, SCRIPTS, TEXTS, Desk, call, eventually
 
 pytestmark = pytest.mark.slow
 SETTINGS = ".config/libreoffice/4/user/registrymodifications.xcu"

@@ -8,10 +8,10 @@ from PIL import ImageChops
 
 from longdesk.agent.episode import EpisodeEnded
 from longdesk.core.vision import Vision, image_tokens
-from longdesk.vm import shell
-from longdesk.vm.desktop import Desktop
-from tests.conftest import started_sandbox
-from tests.gui.desk import Desk, Events, call, eventually, picture
+from longdesk.vm.computer import shell
+from longdesk.vm.computer.desktop import Desktop
+from tests.support.desk import Desk, Events, call, eventually, picture
+from tests.support.sandbox import started_sandbox
 
 EMPTY_DESKTOP = [1270, 790]
 UNCHANGED = "Nothing changed"

@@ -16,11 +16,10 @@ import pytest
 
 from longdesk.agent.jobs.osworld.actions import GuestActions
 from longdesk.core.errors import MachineLost, ToolError
-from longdesk.vm import bundle
 from longdesk.vm.computer import Computer
-from longdesk.vm.desktop import Desktop
-from longdesk.vm.link import Link
-from tests.gui.desk import eventually
+from longdesk.vm.computer.desktop import Desktop
+from longdesk.vm.link import Link, bundle
+from tests.support.desk import eventually
 
 XLIBS = {"0.15": "python3-Xlib==0.15", "0.33": "python-xlib==0.33"}
 ON_THE_HOST = """
@@ -28,7 +27,7 @@ import os, sys, threading
 sys.path.insert(0, sys.argv[1])
 import Xlib
 from longdesk.vm.guest.discovery import examine
-from longdesk.vm.stop_keys import StopKeys
+from longdesk.vm.machines.local.stop_keys import StopKeys
 state, stop = examine(os.environ["DISPLAY"]), threading.Event()
 StopKeys(stop.set)
 print("%d.%d" % Xlib.__version__, state, stop.wait(30))

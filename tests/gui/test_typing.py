@@ -5,7 +5,7 @@ import random
 import pytest
 
 from longdesk.core.secrets import Secrets
-from tests.gui.desk import ASCII, DISTINCT_CJK, LONG, SCRIPTS, TEXTS, Desk, call, eventually
+from tests.support.desk import ASCII, DISTINCT_CJK, LONG, SCRIPTS, TEXTS, Desk, call, eventually
 
 
 class Terminal:

@@ -9,14 +9,14 @@ import pytest
 
 from longdesk.agent.ledger import Ledger
 from longdesk.agent.ledger.rounds import Round
-from longdesk.agent.options import load_options
-from longdesk.agent.store import RunStore
+from longdesk.agent.runs import RunStore
+from longdesk.agent.settings import load_options
 from longdesk.agent.workspace.unsaved import Unsaved
 from longdesk.core.contract import Contract
 from longdesk.core.secrets import Secrets
-from longdesk.vm import shell
-from longdesk.vm.desktop import Desktop
-from tests.gui.desk import eventually
+from longdesk.vm.computer import shell
+from longdesk.vm.computer.desktop import Desktop
+from tests.support.desk import eventually
 
 pytestmark = pytest.mark.slow
 KEY = "sesame-4711-x9Qz-77Lm"

@@ -7,9 +7,8 @@ import pytest
 from longdesk.auditors.screen import look
 from longdesk.core.errors import ToolError
 from longdesk.core.vision import Vision
-from longdesk.vm import shell
-from longdesk.vm.computer import Computer
-from tests.gui.desk import eventually, picture
+from longdesk.vm.computer import Computer, shell
+from tests.support.desk import eventually, picture
 
 
 @pytest.fixture(autouse=True)

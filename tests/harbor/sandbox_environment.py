@@ -12,9 +12,9 @@ from pathlib import Path
 
 from harbor.environments.base import BaseEnvironment, ExecResult
 
-from longdesk.vm import shell
-from longdesk.vm.machine import MachineSettings
-from longdesk.vm.sandbox.machine import Sandbox
+from longdesk.vm.computer import shell
+from longdesk.vm.machines.machine import MachineSettings
+from longdesk.vm.machines.sandbox.machine import Sandbox
 
 WORKING_FOLDER = "/srv/app"
 

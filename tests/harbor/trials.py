@@ -20,7 +20,7 @@ from longdesk.agent.harbor import Longdesk
 from longdesk.agent.scripted import ScriptedServer
 from longdesk.core.errors import MachineError
 from tests.harbor.sandbox_environment import SandboxEnvironment
-from tests.loop.parts import asks, checks, executes, requirements, runs
+from tests.support.parts import asks, checks, executes, requirements, runs
 
 MODEL = "anthropic/claude-opus-5-6"
 # Too much for one command line, in either direction.

@@ -3,10 +3,10 @@
 import pytest
 
 from longdesk.agent.api import run_task
-from longdesk.agent.options import load_options
-from longdesk.agent.store import RunStore
+from longdesk.agent.runs import RunStore
+from longdesk.agent.settings import load_options
 from longdesk.core.errors import UsageError
-from tests.loop.conftest import longdesk
+from tests.support.stage import longdesk
 
 CHECKS = 'checks = ["touch ran"]'
 COMMANDING = [

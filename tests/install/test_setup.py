@@ -5,7 +5,7 @@ import pytest
 
 from longdesk.agent.cli.install import SSHD_SWITCH, install_packages
 from longdesk.core.errors import UsageError
-from longdesk.vm import shell
+from longdesk.vm.computer import shell
 
 
 @pytest.mark.parametrize(("package", "switched_off"), [("openssh-server", True), ("xvfb", False)])

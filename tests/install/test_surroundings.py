@@ -6,9 +6,9 @@ import subprocess
 
 import pytest
 
-from longdesk.agent.store import RunStore
-from tests.loop.conftest import LONGDESK, Stage
-from tests.loop.parts import checks, executes, requirements, runs
+from longdesk.agent.runs import RunStore
+from tests.support.parts import checks, executes, requirements, runs
+from tests.support.stage import LONGDESK, Stage
 
 ASCII = {"LC_ALL": "POSIX", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
 pytestmark = pytest.mark.slow

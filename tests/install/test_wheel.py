@@ -13,7 +13,7 @@ from pathlib import Path
 
 import pytest
 
-from longdesk.vm.disks import remove_tree
+from longdesk.vm.isolation.disks import remove_tree
 
 ROOT = Path(__file__).resolve().parents[2]
 UV = Path(sys.executable).with_name("uv")

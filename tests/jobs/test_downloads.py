@@ -4,9 +4,9 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
-from longdesk.agent.jobs.downloads import fetch_missing
-from longdesk.agent.jobs.examiner import ExaminerError
-from longdesk.agent.jobs.task import Task
+from longdesk.agent.jobs.tasks.downloads import fetch_missing
+from longdesk.agent.jobs.tasks.examiner import ExaminerError
+from longdesk.agent.jobs.tasks.task import Task
 
 
 class Files(BaseHTTPRequestHandler):

@@ -2,10 +2,10 @@ import json
 
 import pytest
 
-from longdesk.agent.jobs.loading import MAX_FILE, find_tasks, load_task
-from longdesk.agent.jobs.task import NO_ANSWER
+from longdesk.agent.jobs.tasks.loading import MAX_FILE, find_tasks, load_task
+from longdesk.agent.jobs.tasks.task import NO_ANSWER
 from longdesk.core.errors import UsageError
-from tests.jobs.support import note_task, write_index
+from tests.support.jobs import note_task, write_index
 
 
 @pytest.fixture

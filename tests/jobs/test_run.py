@@ -9,11 +9,10 @@ from dataclasses import replace
 
 import pytest
 
-from longdesk.agent.daemon.screen.wire import PATCH
-from longdesk.agent.jobs.attempt import MAX_QUESTIONS
+from longdesk.agent.jobs.running.attempt import MAX_QUESTIONS
+from longdesk.agent.live.wire import PATCH
 from longdesk.agent.scripted import Reply
-from tests.dashboard.serving import idle_server
-from tests.jobs.support import (
+from tests.support.jobs import (
     LONGDESK,
     blocked,
     call,
@@ -23,6 +22,7 @@ from tests.jobs.support import (
     roles,
     write_index,
 )
+from tests.support.serving import idle_server
 
 pytestmark = pytest.mark.slow
 WRITE = "echo ready > ~/note.txt"

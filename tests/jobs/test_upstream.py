@@ -12,13 +12,13 @@ from contextlib import closing
 import openpyxl
 import pytest
 
-from longdesk.agent.jobs.examiner import ExaminerError, Materials
-from longdesk.agent.jobs.loading import load_task
 from longdesk.agent.jobs.osworld.confined import Evaluators
 from longdesk.agent.jobs.osworld.environment import ensure_environment
 from longdesk.agent.jobs.osworld.examiner import UpstreamExaminer, read_score
-from longdesk.vm.desktop import Desktop
-from tests.jobs.support import longdesk, one_round
+from longdesk.agent.jobs.tasks.examiner import ExaminerError, Materials
+from longdesk.agent.jobs.tasks.loading import load_task
+from longdesk.vm.computer.desktop import Desktop
+from tests.support.jobs import longdesk, one_round
 
 pytestmark = [pytest.mark.slow, pytest.mark.timeout(1800)]
 NEVER_FETCHED = "http://127.0.0.1:9/stock.xlsx"

@@ -6,11 +6,11 @@ import subprocess
 
 import pytest
 
-from longdesk.agent.options import load_options
-from longdesk.agent.store import RunStore
+from longdesk.agent.runs import RunStore
+from longdesk.agent.settings import load_options
 from longdesk.core.errors import UsageError
-from tests.loop.conftest import LONGDESK, longdesk
-from tests.loop.parts import asks, checks, executes, gives_up, requirements, runs
+from tests.support.parts import asks, checks, executes, gives_up, requirements, runs
+from tests.support.stage import LONGDESK, longdesk
 
 A = requirements(r1="a.txt says one")
 FINISHES = {"cli": [runs("echo one > a.txt")], "auditor": [checks(r1=("a.txt", "one"))]}

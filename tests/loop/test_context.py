@@ -6,7 +6,7 @@ import pytest
 
 from longdesk.agent.demo.playbook import call, observations, saying
 from longdesk.agent.scripted import Reply
-from tests.loop.parts import (
+from tests.support.parts import (
     checks,
     executes,
     finding,

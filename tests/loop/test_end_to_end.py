@@ -7,8 +7,8 @@ import openpyxl
 import pytest
 
 from longdesk.agent.demo import sales, script
-from longdesk.agent.store import RunStore
-from tests.loop.conftest import longdesk
+from longdesk.agent.runs import RunStore
+from tests.support.stage import longdesk
 
 
 @pytest.mark.slow

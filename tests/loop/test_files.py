@@ -2,7 +2,7 @@
 
 import os
 
-from tests.loop.parts import executes, finds_nothing, runs
+from tests.support.parts import executes, finds_nothing, runs
 
 
 def one_round(stage, *commands, **settings):

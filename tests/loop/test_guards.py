@@ -2,10 +2,10 @@
 
 import pytest
 
-from longdesk.agent.cast import Cast
 from longdesk.agent.demo.playbook import call, saying
+from longdesk.agent.loop.episodes import Cast
 from longdesk.core.errors import UsageError
-from tests.loop.parts import (
+from tests.support.parts import (
     asks,
     checks,
     contract,
@@ -197,7 +197,7 @@ def test_a_yes_sent_before_the_question_approves_nothing(stage, monkeypatch):
     early, check_budget = ["ok"], Cast.check_budget
 
     def hears_a_yes_just_before_asking(cast):
-        if cast.ledger.plan and early:
+        if cast.ledger.agenda.plan and early:
             stage.run.send("message", early.pop())
         check_budget(cast)
 

@@ -4,10 +4,9 @@ import hashlib
 import itertools
 
 from longdesk.agent.demo.playbook import call, observations
-from longdesk.vm import shell
-from longdesk.vm.desktop import Desktop
-from tests.loop.conftest import eventually
-from tests.loop.parts import (
+from longdesk.vm.computer import shell
+from longdesk.vm.computer.desktop import Desktop
+from tests.support.parts import (
     checks,
     cites,
     executes,
@@ -18,6 +17,7 @@ from tests.loop.parts import (
     says_done,
     verdict,
 )
+from tests.support.stage import eventually
 
 R1 = requirements(r1="The result is there")
 

@@ -8,17 +8,18 @@ from hypothesis import HealthCheck, Phase, seed, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_state_machine_as_test
 
-from longdesk.agent import auditing, loop
+from longdesk.agent import loop
 from longdesk.agent.backends.adapter import AgentAdapter
-from longdesk.agent.cast import Cast
-from longdesk.agent.control import Control
 from longdesk.agent.demo.playbook import call
 from longdesk.agent.episode import EpisodeEnded
 from longdesk.agent.ledger import Ledger
-from longdesk.agent.options import RunOptions
-from longdesk.agent.store import RunStore
+from longdesk.agent.loop import auditing
+from longdesk.agent.loop.control import Control
+from longdesk.agent.loop.episodes import Cast
+from longdesk.agent.runs import RunStore
+from longdesk.agent.settings import RunOptions
 from longdesk.agent.workspace.workspace import Workspace
-from tests.loop.parts import contract, finding, verdict
+from tests.support.parts import contract, finding, verdict
 
 IDS = ("r1", "r2")
 
@@ -159,7 +160,7 @@ def hostile_run(sandbox, monkeypatch, endings):
 
         def confirm_done(self):
             world = self.world
-            assert world.standing and world.get("gate") and not self.ledger.violations
+            assert world.standing and world.get("gate") and not self.ledger.records.violations
             for id in world.standing:
                 assert id in world.proved and world.proved[id] == world.get(id)
 

@@ -4,13 +4,13 @@ import itertools
 
 import pytest
 
-from longdesk.agent import events
 from longdesk.agent.api import resume_task
-from longdesk.agent.decision import Decision
 from longdesk.agent.demo.playbook import observations
+from longdesk.agent.journal import events
+from longdesk.agent.journal.decision import Decision
 from longdesk.agent.ledger import Ledger
-from longdesk.agent.moves import GoBack, Plan, next_move
-from tests.loop.parts import asks, checks, executes, finds_nothing, requirements, runs, verdict
+from longdesk.agent.loop.moves import GoBack, Plan, next_move
+from tests.support.parts import asks, checks, executes, finds_nothing, requirements, runs, verdict
 
 A = requirements(r1="a.txt says one")
 PAYS = executes("Pay", new=A, irreversible=True)

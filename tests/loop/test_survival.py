@@ -11,17 +11,9 @@ import psutil
 import pytest
 
 from longdesk.agent.demo.playbook import call, saying
+from longdesk.agent.runs import RunStore
 from longdesk.agent.scripted import Reply
-from longdesk.agent.store import RunStore
-from tests.loop.conftest import (
-    LONGDESK,
-    all_gone,
-    eventually,
-    guest_file,
-    longdesk,
-    start_longdesk,
-)
-from tests.loop.parts import (
+from tests.support.parts import (
     checks,
     executes,
     finds_nothing,
@@ -30,6 +22,7 @@ from tests.loop.parts import (
     runs,
     says_done,
 )
+from tests.support.stage import LONGDESK, all_gone, eventually, guest_file, longdesk, start_longdesk
 
 A = requirements(r1="a.txt says one")
 WRITES_A = runs("echo one > a.txt")
@@ -229,5 +222,5 @@ def test_a_full_disk_gives_a_clear_error_and_a_run_that_resumes(stage, tmp_path)
     assert done.returncode == 1 and "Traceback" not in said
     assert "disk is full" in said
     stage.run = RunStore(rescued).open("last")
-    assert stage.run.journal.query("PRAGMA integrity_check") == [("ok",)]
+    assert stage.run.journal._query("PRAGMA integrity_check") == [("ok",)]
     assert len(stage.ledger.rounds) == 1

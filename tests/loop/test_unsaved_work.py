@@ -3,7 +3,7 @@
 import pytest
 
 from longdesk.agent.demo.playbook import call, saying
-from tests.loop.parts import asks, checks, executes, finds_nothing, requirements
+from tests.support.parts import asks, checks, executes, finds_nothing, requirements
 
 pytestmark = pytest.mark.slow
 NOTE = requirements(r1="note.txt says Dear Ann")
@@ -31,7 +31,7 @@ def test_a_resumed_run_saves_what_was_typed_before(stage, note, status, then):
     )
     assert ended.status == status
     assert any("note.txt" in notice.text for notice in stage.events("notice"))
-    assert not stage.ledger.net_changes.results and not stage.outputs()
+    assert not stage.ledger.files.net.results and not stage.outputs()
 
     ended = stage.resume(
         "Yes",

@@ -1,8 +1,8 @@
 import pytest
 
-from longdesk.vm.qemu.images import Progress
-from longdesk.vm.qemu.named import NamedVms
-from tests.machines.support import Vm, ensure_image
+from longdesk.vm.machines.qemu.images import Progress
+from longdesk.vm.machines.qemu.named import NamedVms
+from tests.support.vms import Vm, ensure_image
 
 BUILD_LIMIT_S = 3600
 

@@ -9,12 +9,12 @@ import psutil
 import pytest
 
 from longdesk.core.errors import MachineError, MachineLost, ToolError
-from longdesk.vm import shell
-from longdesk.vm.desktop import Desktop
-from longdesk.vm.machine import Abilities
-from tests.loop.conftest import all_gone, eventually
-from tests.machines.support import REPOSITORY, clock_error, ensure_image, machine_in, opened, sh
-from tests.remote.hosts import local_machine, ssh_machine
+from longdesk.vm.computer import shell
+from longdesk.vm.computer.desktop import Desktop
+from longdesk.vm.machines.machine import Abilities
+from tests.support.hosts import local_machine, ssh_machine
+from tests.support.stage import all_gone, eventually
+from tests.support.vms import REPOSITORY, clock_error, ensure_image, machine_in, opened, sh
 
 ABILITIES = {
     "sandbox": Abilities(confined=True, checkpoints=True, root=False),
@@ -29,7 +29,7 @@ EAGER_SAVER = "trap 'echo late > draft' TERM HUP; while :; do echo late > draft;
 OWNER = """
 import sys, time
 from pathlib import Path
-from tests.machines.support import machine_in
+from tests.support.vms import machine_in
 
 machine = machine_in(Path(sys.argv[1]), sys.argv[2])
 machine.start().files.write("last-words", b"kept")

@@ -7,11 +7,11 @@ import pytest
 from PIL import Image
 
 from longdesk.core.errors import UsageError
-from longdesk.vm.desktop import Desktop
-from longdesk.vm.qemu import disks, images
-from longdesk.vm.qemu.instance import stamp
-from longdesk.vm.qemu.recipe import Recipe
-from tests.machines.support import machine_in, opened, processes_in, sh
+from longdesk.vm.computer.desktop import Desktop
+from longdesk.vm.machines.qemu import disks, images
+from longdesk.vm.machines.qemu.instance import stamp
+from longdesk.vm.machines.qemu.recipe import Recipe
+from tests.support.vms import machine_in, opened, processes_in, sh
 
 PASSWORD = "correct horse"
 ESTRANGE = f"""

@@ -12,13 +12,13 @@ import psutil
 import pytest
 
 from longdesk.core.errors import MachineError, MachineLost, UsageError
-from longdesk.vm import shell
-from longdesk.vm.qemu import accelerator, disks, images, named
-from longdesk.vm.qemu.recipe import Recipe
-from tests.loop.conftest import eventually
-from tests.machines.support import REPOSITORY, machine_in, opened, processes_in, qemu_in, sh
-from tests.shell.conftest import Executor
-from tests.shell.watching import running
+from longdesk.vm.computer import shell
+from longdesk.vm.machines.qemu import accelerator, disks, images, named
+from longdesk.vm.machines.qemu.recipe import Recipe
+from tests.support.shell import Executor
+from tests.support.stage import eventually
+from tests.support.vms import REPOSITORY, machine_in, opened, processes_in, qemu_in, sh
+from tests.support.watching import running
 
 CALL = """
 import json, sys

@@ -1,9 +1,9 @@
 """The whole loop on a VM."""
 
 from longdesk.agent.demo.playbook import call
-from tests.loop.conftest import Stage
-from tests.loop.parts import checks, executes, requirements
-from tests.machines.support import processes_in, qemu_in
+from tests.support.parts import checks, executes, requirements
+from tests.support.stage import Stage
+from tests.support.vms import processes_in, qemu_in
 
 
 def test_a_run_outlives_a_killed_qemu(image, server, state_home, monkeypatch):

@@ -2,12 +2,12 @@
 
 import pytest
 
-from longdesk.agent.options import load_options
-from longdesk.agent.store import RunStore
+from longdesk.agent.runs import RunStore
+from longdesk.agent.settings import load_options
 from longdesk.core.errors import MachineError
-from longdesk.vm.qemu import disks, named
-from tests.loop.conftest import longdesk
-from tests.machines.support import machine_in, opened
+from longdesk.vm.machines.qemu import disks, named
+from tests.support.stage import longdesk
+from tests.support.vms import machine_in, opened
 
 
 @pytest.mark.parametrize("spec", ["sandbox", "qemu", "qemu:osworld", "qemu:@desktop", "qemu:@work"])

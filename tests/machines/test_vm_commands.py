@@ -6,11 +6,11 @@ import pytest
 from PIL import Image
 
 from longdesk.core.errors import UsageError
-from longdesk.vm.qemu import disks
-from longdesk.vm.qemu.recipe import Recipe
-from longdesk.vm.qemu.spec import parse_forward, parse_label, parse_memory, parse_screen
-from tests.machines.support import clock_error, machine_in, opened, processes_in
-from tests.remote.hosts import free_port
+from longdesk.vm.machines.qemu import disks
+from longdesk.vm.machines.qemu.recipe import Recipe
+from longdesk.vm.machines.qemu.spec import parse_forward, parse_label, parse_memory, parse_screen
+from tests.support.hosts import free_port
+from tests.support.vms import clock_error, machine_in, opened, processes_in
 
 
 def test_the_life_of_a_named_vm(image, vm, state_home, tmp_path):

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.loop.conftest import longdesk
+from tests.support.stage import longdesk
 
 
 @pytest.mark.slow

@@ -1,7 +1,7 @@
 import pytest
 
 from longdesk.agent.runner import Operator
-from tests.remote.hosts import far_side
+from tests.support.hosts import far_side
 
 
 @pytest.fixture

@@ -10,11 +10,11 @@ from Xlib.display import Display
 from Xlib.ext.xtest import fake_input
 
 from longdesk.core.errors import UsageError
-from longdesk.vm import shell
-from longdesk.vm.desktop import Desktop
-from tests.remote.hosts import local_machine, opened, own_desktop
-from tests.shell.conftest import Executor
-from tests.shell.watching import wait_until
+from longdesk.vm.computer import shell
+from longdesk.vm.computer.desktop import Desktop
+from tests.support.hosts import local_machine, opened, own_desktop
+from tests.support.shell import Executor
+from tests.support.stage import eventually
 
 
 def agreeing(folder, **settings):
@@ -82,7 +82,7 @@ def test_points_are_true_across_monitors_and_with_scaled_apps(tmp_path, monkeypa
         computer = machine.start()
         desktop, executor = Desktop(computer), Executor(computer)
         executor.output("xterm -T red -bg red -geometry 20x5+2500+100 >/dev/null 2>&1 &")
-        wait_until(lambda: desktop.shot().picture.getpixel((2560, 160))[:3] == (255, 0, 0))
+        eventually(lambda: desktop.shot().picture.getpixel((2560, 160))[:3] == (255, 0, 0))
         assert desktop.shot().size == (3200, 1200)
         with closing(Display()) as user:
             for point in ((0, 1199), (1279, 400), (1280, 0), (3199, 1199)):
@@ -106,7 +106,7 @@ def test_a_killed_host_leaves_no_process_and_no_held_key(tmp_path):
     with own_desktop(tmp_path), closing(Display()) as user:
         printed = subprocess.run([sys.executable, "-c", KILLED_HOST], stdout=subprocess.PIPE).stdout
         job, keeper = map(int, printed.split()[-2:])
-        wait_until(lambda: is_gone(job) and is_gone(keeper) and not any(user.query_keymap()))
+        eventually(lambda: is_gone(job) and is_gone(keeper) and not any(user.query_keymap()))
 
 
 def test_stopping_leaves_the_users_own_programs_and_files(tmp_path):
@@ -114,7 +114,7 @@ def test_stopping_leaves_the_users_own_programs_and_files(tmp_path):
         computer = machine.start()
         job = int(Executor(computer).output("touch made; sleep 900 & echo $!").split()[0])
         machine.discard()
-        wait_until(lambda: is_gone(job))
+        eventually(lambda: is_gone(job))
         assert own.poll() is None
         assert (tmp_path / "home/made").exists()
 

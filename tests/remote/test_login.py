@@ -7,11 +7,11 @@ from contextlib import contextmanager
 import pytest
 
 from longdesk.core.errors import MachineError, Stopped, UsageError
-from longdesk.vm import shell
-from longdesk.vm.remote.config import Address
-from longdesk.vm.remote.key_files import read_key
-from tests.remote.hosts import PASSWORD, far_side, free_port, make_key, opened
-from tests.shell.watching import wait_until
+from longdesk.vm.computer import shell
+from longdesk.vm.machines.ssh.config import Address
+from longdesk.vm.machines.ssh.key_files import read_key
+from tests.support.hosts import PASSWORD, far_side, free_port, make_key, opened
+from tests.support.stage import eventually
 
 
 class User:
@@ -41,7 +41,7 @@ def known(headless, home):
 def ssh_agent(path, keys):
     with subprocess.Popen(["ssh-agent", "-D", "-a", path], stdout=subprocess.DEVNULL) as agent:
         try:
-            wait_until(path.exists)
+            eventually(path.exists)
             subprocess.run(["ssh-add", "-q", *keys], env={"SSH_AUTH_SOCK": path}, check=True)
             yield str(path)
         finally:

@@ -6,9 +6,10 @@ from contextlib import closing
 import pytest
 
 from longdesk.core.errors import MachineLost, Stopped, UsageError
-from longdesk.vm import link, shell
-from tests.remote.hosts import Wire, opened
-from tests.shell.watching import wait_until
+from longdesk.vm import link
+from longdesk.vm.computer import shell
+from tests.support.hosts import Wire, opened
+from tests.support.stage import eventually
 
 
 @pytest.fixture
@@ -37,7 +38,7 @@ def in_an_outage(far_machine, wire, user):
     wire.hang_up()
     with ThreadPoolExecutor(1) as thread, computer.link.watch(user.check_stop):
         command = thread.submit(shell.run, computer, "echo >> times; wc -l < times", timeout=60)
-        wait_until(lambda: wire.refused > 3 * link.DIALS or command.done())
+        eventually(lambda: wire.refused > 3 * link.DIALS or command.done())
         yield command
         user.stop.set()
 
@@ -60,7 +61,7 @@ def test_a_refused_login_is_not_tried_again(in_an_outage, wire, headless):
 
 
 def test_a_machine_that_stays_away_is_waited_for_once(far_machine, wire, monkeypatch):
-    monkeypatch.setattr("longdesk.vm.remote.machine.OUTAGE_S", 0.5)
+    monkeypatch.setattr("longdesk.vm.machines.ssh.machine.OUTAGE_S", 0.5)
     computer = far_machine.start()
     wire.hang_up()
     for _ in range(2):

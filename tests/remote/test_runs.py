@@ -1,11 +1,6 @@
 """The whole command, as a user types it, on the machines that are the user's own."""
 
 import json
-import os
-import pty
-import select
-import subprocess
-import termios
 from contextlib import closing
 from pathlib import Path
 
@@ -14,10 +9,10 @@ from Xlib.display import Display
 from Xlib.ext.xtest import fake_input
 
 from longdesk.agent.demo.playbook import Playbook
-from tests.loop.conftest import LONGDESK, longdesk, start_longdesk
-from tests.loop.parts import checks, executes, requirements, runs, says_done
-from tests.remote.hosts import PASSWORD, own_desktop
-from tests.shell.watching import wait_until
+from tests.support.hosts import PASSWORD, own_desktop
+from tests.support.parts import checks, executes, requirements, runs, says_done
+from tests.support.stage import eventually, longdesk, start_longdesk
+from tests.support.terminal import AtATerminal
 
 RUN = ("run", "Write a note", "--no-dashboard", "--json", "--machine")
 
@@ -30,33 +25,6 @@ def writes_a_note(home):
     )
 
 
-class AtATerminal:
-    def __init__(self, *arguments):
-        self._ours, self._theirs = pty.openpty()
-        self._shown = b""
-        self.process = subprocess.Popen(
-            ["setsid", "--ctty", "--wait", *LONGDESK, *arguments],
-            **dict.fromkeys(("stdin", "stdout", "stderr"), self._theirs),
-        )
-
-    def shown(self):
-        while select.select([self._ours], [], [], 0)[0]:
-            self._shown += os.read(self._ours, 65536)
-        return self._shown.decode(errors="replace")
-
-    def echoes(self):
-        return termios.tcgetattr(self._ours)[3] & termios.ECHO
-
-    def type(self, line):
-        os.write(self._ours, line.encode() + b"\n")
-
-    def close(self):
-        self.process.kill()
-        self.process.wait()
-        os.close(self._ours)
-        os.close(self._theirs)
-
-
 def test_a_first_run_over_ssh_asks_for_trust_and_a_password(headless, home, server, state_home):
     server.script = writes_a_note("/home/user")
     refused = longdesk(*RUN, headless.address, "--yes")
@@ -64,11 +32,11 @@ def test_a_first_run_over_ssh_asks_for_trust_and_a_password(headless, home, serv
     assert "is unknown" in refused.stderr
     assert not server.requests
     with closing(AtATerminal(*RUN, headless.address)) as terminal:
-        wait_until(lambda: "Trust it" in terminal.shown())
+        eventually(lambda: "Trust it" in terminal.shown())
         terminal.type("y")
-        wait_until(lambda: "Password for" in terminal.shown() and not terminal.echoes())
+        eventually(lambda: "Password for" in terminal.shown() and not terminal.echoes())
         terminal.type(PASSWORD)
-        wait_until(lambda: terminal.shown() and terminal.process.poll() is not None, 120)
+        eventually(lambda: terminal.shown() and terminal.process.poll() is not None, 120)
         shown = terminal.shown()
     assert terminal.process.returncode == 0, shown
     assert (headless.home / "note.txt").read_text() == "hello\n"
@@ -98,7 +66,7 @@ def test_both_shift_keys_stop_a_local_run(tmp_path, server):
     )
     with own_desktop(tmp_path), closing(Display()) as user:
         process = start_longdesk(*RUN, "local", "--yes")
-        wait_until((tmp_path / "home/begun").exists)
+        eventually((tmp_path / "home/begun").exists)
         for key in (XK.XK_Shift_L, XK.XK_Shift_R):
             fake_input(user, X.KeyPress, user.keysym_to_keycode(key))
         user.sync()

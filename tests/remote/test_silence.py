@@ -6,9 +6,9 @@ from contextlib import closing
 import pytest
 
 from longdesk.core.errors import MachineLost, Stopped
-from tests.remote.hosts import Wire, opened
-from tests.shell.conftest import Executor
-from tests.shell.watching import running
+from tests.support.hosts import Wire, opened
+from tests.support.shell import Executor
+from tests.support.watching import running
 
 
 @pytest.fixture
@@ -41,7 +41,7 @@ def test_a_stop_gets_through_to_an_upload_that_is_stuck(far_computer, wire, user
 
 
 def test_a_stop_cleans_up_over_a_new_connection(far_computer, wire, user, monkeypatch):
-    monkeypatch.setattr("longdesk.vm.remote.machine.LAST_RECONNECTION_S", float("inf"))
+    monkeypatch.setattr("longdesk.vm.machines.ssh.machine.LAST_RECONNECTION_S", float("inf"))
     monkeypatch.setattr("longdesk.vm.link.DEAD_AFTER_A_STOP_S", 3)
     executor = Executor(far_computer)
     executor.output("sleep 9005 &")

@@ -5,11 +5,12 @@ import sys
 import pytest
 
 from longdesk.core.errors import MachineError, UsageError
-from longdesk.vm import shell
-from longdesk.vm.desktop import Desktop
-from tests.remote.hosts import far_side, opened
-from tests.shell.conftest import Executor
-from tests.shell.watching import running, wait_until
+from longdesk.vm.computer import shell
+from longdesk.vm.computer.desktop import Desktop
+from tests.support.hosts import far_side, opened
+from tests.support.shell import Executor
+from tests.support.stage import eventually
+from tests.support.watching import running
 
 
 def output(computer, command):
@@ -32,10 +33,10 @@ def test_it_finds_the_display_and_drives_it_with_nothing_installed(far, home):
         assert output(computer, "echo $DBUS_SESSION_BUS_ADDRESS").startswith("unix:")
         shell.launch(computer, "xterm -T far -e sh -c 'head -1 > typed'")
         desktop = Desktop(computer)
-        wait_until(desktop.windows)
+        eventually(desktop.windows)
         desktop.focus("far")
         desktop.type("café <ok>\n")
-        wait_until(lambda: not desktop.windows())
+        eventually(lambda: not desktop.windows())
         assert (far.home / "typed").read_text() == "café <ok>\n"
         assert desktop.shot().size == (1280, 800)
     assert [path.name[:6] for path in (far.home / ".local/share/longdesk").iterdir()] == ["guest-"]
@@ -52,7 +53,7 @@ def test_stopping_ends_only_an_unfinished_episode(far, home):
             Executor(neighbour.start()).output("sleep 9003 &")
             machine.stop()
             computer = neighbour.start()
-            wait_until(lambda: not running(computer, "sleep 9002"))
+            eventually(lambda: not running(computer, "sleep 9002"))
             assert running(computer, "sleep 9001")
             assert running(computer, "sleep 9003")
             assert output(computer, "ps -eo comm= | grep -cx -e Xvfb -e openbox") == "2"
@@ -60,8 +61,8 @@ def test_stopping_ends_only_an_unfinished_episode(far, home):
 
 KILLED_HOST = """
 import os, pathlib, sys
-from tests.remote.hosts import opened
-from tests.shell.conftest import Executor
+from tests.support.hosts import opened
+from tests.support.shell import Executor
 with opened(sys.argv[1], pathlib.Path.home()) as machine:
     executor = Executor(machine.start())
     executor.output("(trap '' TERM; env -i setsid sleep 9004 &)")
@@ -81,7 +82,7 @@ def test_a_killed_host_leaves_no_orphan(headless, home, resumed):
         if resumed:
             shell.end_processes(computer, tag)
             assert not running(computer, "sleep 9004")
-        wait_until(lambda: not running(computer, "sleep 9004"))
+        eventually(lambda: not running(computer, "sleep 9004"))
 
 
 def test_without_a_display_it_says_so_and_has_a_shell(headless, home):
@@ -120,7 +121,7 @@ def test_wayland_is_named_and_its_x_server_is_not_taken_for_the_desktop(home, tm
                 "until test -s ~/.displays; do sleep 0.05; done\n"
                 "unset WAYLAND_DISPLAY; DISPLAY=:$(cat ~/.displays) openbox --startup 'touch up'",
             )
-            wait_until((far.home / "up").exists)
+            eventually((far.home / "up").exists)
         notices = []
         with opened(far.address, home, notify=notices.append) as machine:
             assert not machine.start().has_screen

@@ -5,11 +5,11 @@ import shutil
 import pytest
 
 from longdesk.core.errors import UsageError
-from longdesk.vm import shell
-from longdesk.vm.sandbox import caps
-from tests.conftest import started_sandbox
-from tests.shell.conftest import Executor
-from tests.shell.watching import wait_until
+from longdesk.vm.computer import shell
+from longdesk.vm.isolation import caps
+from tests.support.sandbox import started_sandbox
+from tests.support.shell import Executor
+from tests.support.stage import eventually
 
 SMALL = {"PROCESSES": "100", "MEMORY": "160MiB", "DISK": "48MiB", "FILE": "400MiB"}
 HOLD = "python3 -c 'import time; held = b\"x\" * ({} << 20); time.sleep(20)'"
@@ -79,7 +79,7 @@ def test_inputs_do_not_count_and_a_check_is_told_too(cli):
 
 def test_an_app_is_held_to_the_caps(cli):
     shell.launch(cli.computer, f"{HOLD.format(250)}; touch survived")
-    wait_until(lambda: "[An app (" in cli.bash("true").text)
+    eventually(lambda: "[An app (" in cli.bash("true").text)
     assert cli.bash("ls survived").is_error
 
 

@@ -8,10 +8,10 @@ from contextlib import closing
 
 import pytest
 
-from longdesk.vm import shell
-from longdesk.vm.machine import MachineSettings
-from longdesk.vm.sandbox.jail import host_id
-from longdesk.vm.sandbox.machine import Sandbox
+from longdesk.vm.computer import shell
+from longdesk.vm.isolation.jail import host_id
+from longdesk.vm.machines.machine import MachineSettings
+from longdesk.vm.machines.sandbox.machine import Sandbox
 
 MIB = 2**20
 DESCRIBE = "find w -printf '%p %y %m %l %T@\\n' | sort; find w -type f -exec md5sum {} + | sort"

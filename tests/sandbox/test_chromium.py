@@ -1,8 +1,8 @@
 import pytest
 
-from longdesk.vm import shell
-from longdesk.vm.desktop import Desktop
-from tests.gui.desk import eventually
+from longdesk.vm.computer import shell
+from longdesk.vm.computer.desktop import Desktop
+from tests.support.desk import eventually
 
 
 @pytest.mark.slow

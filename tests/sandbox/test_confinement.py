@@ -9,11 +9,12 @@ import psutil
 import pytest
 
 from longdesk.core.errors import UsageError
-from longdesk.vm import packages, shell
-from longdesk.vm.machine import MachineSettings
-from longdesk.vm.sandbox import layout, turn
-from longdesk.vm.sandbox import machine as sandbox_module
-from tests.conftest import started_sandbox
+from longdesk.vm.computer import shell
+from longdesk.vm.isolation import packages
+from longdesk.vm.machines.machine import MachineSettings
+from longdesk.vm.machines.sandbox import layout, turn
+from longdesk.vm.machines.sandbox import machine as sandbox_module
+from tests.support.sandbox import started_sandbox
 
 
 def sh(computer, command):
@@ -67,8 +68,8 @@ def test_the_hosts_loopback_is_closed(tmp_path, network):
 OUTBOUND = """
 import socket, sys
 from pathlib import Path
-from longdesk.vm import shell
-from tests.conftest import started_sandbox
+from longdesk.vm.computer import shell
+from tests.support.sandbox import started_sandbox
 
 with socket.create_server(("192.0.2.1", 8080)):
     for network in (False, True):
@@ -125,7 +126,7 @@ def test_a_checkpoint_keeps_links_modes_and_unreadable_files(sandbox, tmp_path):
 
 def test_a_host_without_user_namespaces_is_told_what_to_do(tmp_path):
     trial = (
-        "from pathlib import Path; from longdesk.vm.machine import MachineSettings as S; "
+        "from pathlib import Path; from longdesk.vm.machines.machine import MachineSettings as S; "
         "from longdesk.vm.machines import open_machine; "
         "open_machine('sandbox', S(Path(), Path())).check()"
     )

@@ -1,8 +1,8 @@
 """Commands run as the same user as the harness, and still cannot stand in for it."""
 
-from longdesk.vm import shell
-from tests.shell.conftest import Executor
-from tests.shell.watching import wait_until
+from longdesk.vm.computer import shell
+from tests.support.shell import Executor
+from tests.support.stage import eventually
 
 OPEN_TO_US = """
 for pid in $(pgrep -x 'longdesk-guest|keeper-.*|sshd.*|{more}'); do
@@ -49,4 +49,4 @@ def test_a_program_on_the_guest_programs_socket_is_not_believed(computer):
     assert shell.run(computer, SQUATTER, timeout=20).exit_code == 0
     computer.link._connection.close()
     assert shell.run(computer, "exit 7", timeout=60, clean=True).exit_code == 7
-    wait_until(lambda: shell.run(computer, "cat received", timeout=60).stdout == "0")
+    eventually(lambda: shell.run(computer, "cat received", timeout=60).stdout == "0")

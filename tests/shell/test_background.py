@@ -5,9 +5,10 @@ import re
 import pytest
 
 from longdesk.core.errors import Stopped, ToolError
-from longdesk.vm import shell
-from tests.shell.conftest import Executor
-from tests.shell.watching import running, wait_until
+from longdesk.vm.computer import shell
+from tests.support.shell import Executor
+from tests.support.stage import eventually
+from tests.support.watching import running
 
 ESCAPES = """
 sleep {n}1 &
@@ -29,7 +30,7 @@ def escaped(computer, number):
 
 def start_escapes(executor, number):
     executor.output(ESCAPES.format(n=number))
-    wait_until(lambda: escaped(executor.computer, number) == 8)
+    eventually(lambda: escaped(executor.computer, number) == 8)
 
 
 def restart_guest_program(computer):
@@ -46,7 +47,7 @@ def test_an_unfinished_episode_is_ended_and_nothing_else(shared_computer, new_ex
     start_escapes(unfinished, 200)
     shell.launch(shared_computer, "exec xterm -T mine")
     shell.run(shared_computer, "sleep 3000 &", timeout=60)
-    window = wait_until(lambda: running(shared_computer, "xterm -T mine"))
+    window = eventually(lambda: running(shared_computer, "xterm -T mine"))
     unfinished.toolbox.close(finished=False)
     assert escaped(shared_computer, 200) == 0
     assert escaped(shared_computer, 100) == 8
@@ -56,7 +57,7 @@ def test_an_unfinished_episode_is_ended_and_nothing_else(shared_computer, new_ex
 
 def test_programs_are_asked_to_end_before_they_are_killed(cli):
     cli.output("(trap ': > /tmp/tidied; exit' TERM; sleep 901 & while :; do wait; done) &")
-    wait_until(lambda: running(cli.computer, "sleep 901"))
+    eventually(lambda: running(cli.computer, "sleep 901"))
     cli.toolbox.close(finished=False)
     assert cli.computer.files.stat("/tmp/tidied").kind == "file"
 
@@ -74,23 +75,23 @@ def test_jobs_and_state_outlast_the_guest_program(cli):
     size = f"wc -c < {re.search(r'/[^ ]+[.]log', started)[0]}"
     restart_guest_program(cli.computer)
     before = int(cli.output(size))
-    wait_until(lambda: int(cli.output(size)) > before + 20)
+    eventually(lambda: int(cli.output(size)) > before + 20)
     assert cli.output("echo $PWD $A") == "/srv 1"
 
 
 def test_a_command_that_loses_the_guest_program_is_ended_and_not_repeated(cli):
     with pytest.raises(ToolError, match="not repeated"):
         cli.bash(f"echo once | tee -a /tmp/count; sleep 0.5; {KILL_GUEST_PROGRAM}; sleep 4000")
-    wait_until(lambda: not running(cli.computer, "sleep 4000"))
+    eventually(lambda: not running(cli.computer, "sleep 4000"))
     assert cli.output("cat /tmp/count") == "once"
 
 
 def test_killing_every_python_spares_the_guest_program(computer):
     cli, before = Executor(computer), computer.link.hello
     cli.output("python3 -c 'import time; time.sleep(900)' & job=$!")
-    wait_until(lambda: running(computer, "python3 -c import time; time.sleep(900)"))
+    eventually(lambda: running(computer, "python3 -c import time; time.sleep(900)"))
     assert cli.output("pkill -9 python; sleep 0.3; echo alive") == "alive"
-    wait_until(lambda: cli.bash("kill -0 $job").is_error)
+    eventually(lambda: cli.bash("kill -0 $job").is_error)
     assert computer.link.hello is before
 
 
@@ -108,7 +109,7 @@ def test_a_dropped_connection_neither_ends_nor_repeats_a_command(new_executor):
 def test_what_a_killed_keeper_leaves_is_still_found(cli):
     with pytest.raises(ToolError, match="was killed"):
         cli.bash("setsid sleep 5000 & kill -9 $PPID; wait")
-    wait_until(lambda: running(cli.computer, "sleep 5000"))
+    eventually(lambda: running(cli.computer, "sleep 5000"))
     cli.toolbox.close(finished=False)
     assert not running(cli.computer, "sleep 5000")
 
@@ -124,7 +125,7 @@ def test_an_interruption_ends_the_running_command(cli, through):
 
     with pytest.raises(Stopped), computer.link.watch(stop_once_it_runs):
         cli.bash(command) if through == "tool" else shell.run(computer, command, timeout=500)
-    wait_until(lambda: not running(computer, "sleep 6000"))
+    eventually(lambda: not running(computer, "sleep 6000"))
 
 
 def test_an_unfinished_episode_ends_when_the_host_goes_away(computer):
@@ -133,7 +134,7 @@ def test_an_unfinished_episode_ends_when_the_host_goes_away(computer):
     finished.toolbox.close(finished=True)
     start_escapes(unfinished, 800)
     computer.link._connection.send({"op": "quit"})
-    wait_until(lambda: not computer.link._connection.alive)
+    eventually(lambda: not computer.link._connection.alive)
     assert (escaped(computer, 700), escaped(computer, 800)) == (8, 0)
 
 
@@ -141,7 +142,7 @@ def test_keepers_go_when_their_jobs_do(computer):
     cli = Executor(computer)
     for _ in range(3):
         cli.output("sleep 0.3 &")
-    wait_until(lambda: int(cli.output("ps -eo comm= | grep -c ^keeper-")) <= 2)
+    eventually(lambda: int(cli.output("ps -eo comm= | grep -c ^keeper-")) <= 2)
 
 
 def test_the_same_failure_has_the_same_key_whatever_the_clock_says(cli):
@@ -165,4 +166,4 @@ def test_waiting_for_a_job_is_not_stuck_but_looking_at_nothing_is(cli):
     assert cli.bash(look).attempt is None
     assert not cli.bash("python3 -c 'import missing'").attempt.worked
     cli.output("kill $job")
-    wait_until(lambda: cli.bash(look).attempt)
+    eventually(lambda: cli.bash(look).attempt)

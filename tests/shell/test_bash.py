@@ -3,7 +3,8 @@ import re
 import pytest
 
 from longdesk.core.errors import ToolError
-from tests.shell.watching import running, wait_until
+from tests.support.stage import eventually
+from tests.support.watching import running
 
 
 def log_of(result):
@@ -139,7 +140,7 @@ def test_a_background_job_returns_at_once_and_goes_on_printing(cli):
     result = cli.bash("echo early; (until test -f /tmp/go; do sleep 0.05; done; echo late) &")
     assert result.text.startswith("exit code 0\nearly\n[Still running in the background: bash (pid")
     cli.output("touch /tmp/go")
-    wait_until(lambda: cli.output(f"cat {log_of(result)}") == "early\nlate")
+    eventually(lambda: cli.output(f"cat {log_of(result)}") == "early\nlate")
 
 
 def test_output_is_shown_while_the_command_runs(new_executor):

@@ -2,8 +2,8 @@ import re
 
 from longdesk.auditors.processes import COMMAND_CHARACTERS, describe
 from longdesk.core.secrets import Secrets
-from tests.shell.conftest import Executor
-from tests.shell.watching import wait_until
+from tests.support.shell import Executor
+from tests.support.stage import eventually
 
 LISTEN = """
 from socket import *
@@ -14,12 +14,12 @@ tcp.accept()
 
 
 def once_it_shows(computer, text, **options):
-    return wait_until(lambda: text in (found := describe(computer, **options)) and found)
+    return eventually(lambda: text in (found := describe(computer, **options)) and found)
 
 
 def test_an_idle_machine_shows_nothing_of_the_harness(computer):
     Executor(computer).output("true")
-    first, services = wait_until(
+    first, services = eventually(
         lambda: len(lines := describe(computer).splitlines()) == 2 and lines
     )
     assert first.startswith("No program is running")
@@ -54,7 +54,7 @@ def test_a_command_line_cannot_write_rows_or_leak_a_cut_secret(new_executor):
 
 def test_a_crowd_is_counted_and_not_dropped(cli):
     cli.output(f"for i in $(seq 100); do sleep 900.{'0' * 280} & done")
-    text = wait_until(lambda: "bash" not in (found := describe(cli.computer)) and found)
+    text = eventually(lambda: "bash" not in (found := describe(cli.computer)) and found)
     counted = re.search(r"Also running: sleep \((\d+)\)", text)
     assert text.count("): sleep 900") + int(counted[1]) == 100
     assert len(text) < 20_000

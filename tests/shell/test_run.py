@@ -1,9 +1,9 @@
 import pytest
 
-from longdesk.vm import shell
-from longdesk.vm.shell import Completed
-from tests.shell.conftest import Executor
-from tests.shell.watching import running
+from longdesk.vm.computer import shell
+from longdesk.vm.computer.shell import Completed
+from tests.support.shell import Executor
+from tests.support.watching import running
 
 SABOTAGE = """
 for file in .profile .bash_profile .bashrc .bash_env; do echo 'exit 0' > ~/$file; done

@@ -9,7 +9,7 @@ from longdesk.core.secrets import Secrets
 from longdesk.executors.cli.editor import LINE_CHARACTERS
 from longdesk.executors.cli.session import SHOWN_BYTES
 from longdesk.vm.guest.capture import Redactor
-from tests.shell.watching import wait_until
+from tests.support.stage import eventually
 
 TOKEN = "Zq7Xw 'a$(b)\"é Kp9Vj"
 KEY = "Jm4Rt\nHs8Ly\nGc2Nb"
@@ -36,7 +36,7 @@ def test_a_secret_is_a_variable_and_never_command_text(cli):
 def test_no_command_line_or_file_of_ours_holds_it(cli):
     cli.output('export COPY=$TOKEN; for i in $(seq 5000); do echo "$TOKEN"; done')
     log = re.search(r"/\S+\.log", cli.output('(sleep 0.3; echo "late $TOKEN"; sleep 900) &'))[0]
-    wait_until(lambda: cli.output(f"cat {log}") == "late ${TOKEN}")
+    eventually(lambda: cli.output(f"cat {log}") == "late ${TOKEN}")
     search = "grep -rlas 'Kp9V[j]' /proc/[0-9]*/cmdline ~ /tmp /var/tmp /run/user /dev/shm"
     assert cli.output(f"{search} || true") == ""
 

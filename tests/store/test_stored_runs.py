@@ -10,8 +10,8 @@ from pathlib import Path
 import pytest
 
 from longdesk.agent.journal import FORMAT_VERSION, JournalError
-from longdesk.agent.store import RunStore
-from tests.loop.conftest import longdesk
+from longdesk.agent.runs import RunStore
+from tests.support.stage import longdesk
 
 
 @pytest.fixture(params=range(1, FORMAT_VERSION + 1))

@@ -9,8 +9,8 @@ import openpyxl
 import pptx
 
 from longdesk.agent.jobs.builtin import BuiltinExaminer
-from longdesk.agent.jobs.examiner import Materials
-from longdesk.vm import shell
+from longdesk.agent.jobs.tasks.examiner import Materials
+from longdesk.vm.computer import shell
 
 OPENERS = {"docx": docx.Document, "pptx": pptx.Presentation, "xlsx": openpyxl.load_workbook}
 

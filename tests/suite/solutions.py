@@ -18,7 +18,7 @@ from docx.oxml import OxmlElement
 from docx.oxml.ns import qn
 from openpyxl.chart import BarChart, Reference
 
-from longdesk.vm.desktop import Desktop
+from longdesk.vm.computer.desktop import Desktop
 
 
 def quarterly_sales(desk):

@@ -8,8 +8,8 @@ import pytest
 from longdesk.agent.jobs import builtin
 from longdesk.agent.jobs.builtin.examiner import combined
 from longdesk.agent.jobs.builtin.metrics import METRICS
-from longdesk.agent.jobs.examiner import ExaminerError, Part
-from longdesk.agent.jobs.loading import load_task
+from longdesk.agent.jobs.tasks.examiner import ExaminerError, Part
+from longdesk.agent.jobs.tasks.loading import load_task
 from tests.suite.desk import Desk
 
 MANUAL = Path(__file__).parents[2] / "docs/writing-jobs.md"

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from longdesk.agent.jobs.loading import find_tasks
+from longdesk.agent.jobs.tasks.loading import find_tasks
 from tests.suite import solutions
 from tests.suite.desk import Desk
 from tests.suite.fakes import FAKES

@@ -1,7 +1,7 @@
 """One-round tasks for tests of what is delivered."""
 
 from longdesk.agent.demo.playbook import call, observations
-from tests.loop.parts import executes, finding, requirements, runs, verdict
+from tests.support.parts import executes, finding, requirements, runs, verdict
 
 R1 = requirements(r1="It is done")
 

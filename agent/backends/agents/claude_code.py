@@ -7,7 +7,6 @@ from typing import Any
 
 import platformdirs
 
-from longdesk.agent import events
 from longdesk.agent.backends import connection
 from longdesk.agent.backends.adapter import AgentAdapter, ModelChoice
 from longdesk.agent.backends.agents import program
@@ -19,6 +18,7 @@ from longdesk.agent.backends.faults import HttpFailure
 from longdesk.agent.backends.schemas import Json
 from longdesk.agent.backends.tokens import priced
 from longdesk.agent.episode import Episode
+from longdesk.agent.journal import events
 from longdesk.core.errors import UsageError
 from longdesk.core.tool import Content
 

@@ -16,7 +16,6 @@ from queue import Empty, SimpleQueue
 from tempfile import TemporaryDirectory
 from typing import Any, ClassVar
 
-from longdesk.agent import events
 from longdesk.agent.backends.adapter import ModelChoice
 from longdesk.agent.backends.agents.endpoint import SERVER_NAME, Asked, Endpoint
 from longdesk.agent.backends.agents.program import Exited, Program
@@ -25,6 +24,7 @@ from longdesk.agent.backends.faults import HttpFailure, Transient
 from longdesk.agent.backends.schemas import Json
 from longdesk.agent.backends.tokens import call_text, estimate, estimate_setup
 from longdesk.agent.episode import Episode, EpisodeEnded
+from longdesk.agent.journal import events
 from longdesk.core.errors import ProviderError
 from longdesk.core.tool import Content, ToolCall, ToolResult, content_of
 from longdesk.core.usage import Usage

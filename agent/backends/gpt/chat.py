@@ -9,13 +9,13 @@ from typing import Any
 import openai
 from openai.types.chat.chat_completion_chunk import ChoiceDelta, ChoiceDeltaToolCall
 
-from longdesk.agent import events
 from longdesk.agent.backends.adapter import ModelChoice
 from longdesk.agent.backends.faults import Flight
 from longdesk.agent.backends.gpt.album import Album
 from longdesk.agent.backends.gpt.dialect import Answer, Dialect, read_usage, result_text
 from longdesk.agent.backends.schemas import Json
 from longdesk.agent.episode import Episode
+from longdesk.agent.journal import events
 from longdesk.core.tool import Content, Image, ToolCall, ToolResult
 
 ENDINGS: dict[str, events.Ending | None] = {

@@ -7,12 +7,12 @@ from typing import Any
 
 import openai
 
-from longdesk.agent import events
 from longdesk.agent.backends.adapter import ModelChoice
 from longdesk.agent.backends.faults import Flight
 from longdesk.agent.backends.gpt.album import Album
 from longdesk.agent.backends.schemas import Json, plain_schema
 from longdesk.agent.episode import Episode
+from longdesk.agent.journal import events
 from longdesk.core.tool import Content, ToolCall, ToolResult
 from longdesk.core.usage import Usage
 

@@ -3,7 +3,6 @@
 import time
 from typing import Any
 
-from longdesk.agent import events
 from longdesk.agent.backends.adapter import AgentAdapter
 from longdesk.agent.backends.play.mailbox import (
     POLL_S,
@@ -19,7 +18,9 @@ from longdesk.agent.backends.play.witness import paths_shown
 from longdesk.agent.backends.schemas import plain_schema
 from longdesk.agent.backends.tokens import call_text, estimate, estimate_setup
 from longdesk.agent.episode import Episode
+from longdesk.agent.journal import events
 from longdesk.core.errors import Interruption, LongdeskError
+from longdesk.core.role import EXECUTORS
 from longdesk.core.tool import content_of
 from longdesk.core.usage import Usage
 
@@ -130,7 +131,7 @@ class _PlayedEpisode:
 
     def _record(self, move: Move, thought: float) -> None:
         episode = self._episode
-        acts = episode.role.name in ("gui", "cli")
+        acts = episode.role.name in EXECUTORS
         turn = Turn(
             episode=episode.number,
             role=episode.role.name,

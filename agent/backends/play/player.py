@@ -6,15 +6,9 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 
-from longdesk.agent.backends.play.mailbox import (
-    Briefing,
-    Mailbox,
-    Outcome,
-    Picture,
-    Result,
-)
+from longdesk.agent.backends.play.mailbox import Briefing, Mailbox, Outcome, Picture, Result
 from longdesk.agent.backends.play.recording import Call
-from longdesk.agent.store import Run
+from longdesk.agent.runs import Run
 from longdesk.core.errors import LongdeskError, UsageError
 
 POLL_S = 0.1

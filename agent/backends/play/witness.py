@@ -5,8 +5,8 @@ import re
 from collections import defaultdict
 from typing import Any
 
-from longdesk.agent import events
 from longdesk.agent.episode import Episode
+from longdesk.agent.journal import events
 
 # An observation's id, and a file's size and time, differ between runs that did the same work.
 INCIDENTAL = re.compile(r"\A\[o\d+\]|[\d,]+ bytes(, \d{4}-\d\d-\d\d \d\d:\d\d)?")

@@ -37,7 +37,7 @@ def apply(
 ) -> None:
     """Carry a run's changes back to the originals of its inputs."""
     from longdesk.agent.delivery.preview import preview
-    from longdesk.agent.store import RunStore
+    from longdesk.agent.runs import RunStore
 
     gc.disable()  # Its many small records hold no cycles, and looking for some takes time.
     run, shown = RunStore().open(name), False

@@ -29,10 +29,10 @@ def demo(
     """Watch an audit catch a false claim, on a real desktop. Needs no key."""
     from longdesk.agent.cli.terminal import Terminal
     from longdesk.agent.demo import sales, script
-    from longdesk.agent.options import RunOptions
+    from longdesk.agent.runs import RunStore
     from longdesk.agent.scripted import Reply, ScriptedRequest, ScriptedServer
-    from longdesk.agent.store import RunStore
-    from longdesk.vm.packages import APPS, lacking
+    from longdesk.agent.settings import RunOptions
+    from longdesk.vm.isolation.packages import APPS, lacking
 
     if machine not in ("sandbox", "qemu"):
         raise UsageError("The demo needs a fresh desktop: use --machine sandbox or qemu.")

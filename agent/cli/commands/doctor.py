@@ -5,7 +5,7 @@ from typing import Any
 import typer
 
 from longdesk.agent.cli.flags import with_run_flags
-from longdesk.agent.cli.text import one_line
+from longdesk.core.text import one_line
 
 app = typer.Typer()
 
@@ -15,7 +15,7 @@ app = typer.Typer()
 def doctor(**flags: Any) -> None:
     """Check that the machine and each configured model can be used, and name what is missing."""
     from longdesk.agent.cli.diagnosis import diagnose
-    from longdesk.agent.options import load_options
+    from longdesk.agent.settings import load_options
 
     healthy = True
     for subject, works, text in diagnose(load_options(**flags)):

@@ -7,8 +7,8 @@ from typing import Annotated
 import typer
 
 from longdesk.agent.cli.flags import RunName
-from longdesk.agent.cli.text import printable
 from longdesk.core.errors import UsageError
+from longdesk.core.text import printable
 
 app = typer.Typer()
 
@@ -35,7 +35,7 @@ def export(
     ] = None,
 ) -> None:
     """Write a run as one self-contained report, or as a trajectory."""
-    from longdesk.agent.store import RunStore
+    from longdesk.agent.runs import RunStore
 
     opened = RunStore().open(run)
     name = f"longdesk-{opened.id}.{'html' if format is Format.html else 'json'}"
@@ -49,7 +49,7 @@ def export(
 
         output.write_text(render_report(opened), encoding="utf-8")
     else:
-        from longdesk.agent.atif import export_atif
+        from longdesk.agent.views.atif import export_atif
 
         export_atif(opened, output)
     typer.echo(printable(str(output)))

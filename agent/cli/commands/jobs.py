@@ -9,7 +9,7 @@ from typer import Option
 from longdesk.agent.cli.flags import FLAGS, Json, Yes, with_run_flags
 
 if TYPE_CHECKING:
-    from longdesk.agent.jobs.job import JobSettings
+    from longdesk.agent.jobs.running.job import JobSettings
 
 app = typer.Typer()
 jobs = typer.Typer(help="Run batches of scored tasks, such as OSWorld's.", no_args_is_help=True)
@@ -71,9 +71,9 @@ def run_batch(
     **flags: Any,
 ) -> None:
     """Set up, run and score each task on a fresh machine."""
-    from longdesk.agent.jobs import console
-    from longdesk.agent.jobs.loading import find_tasks
-    from longdesk.agent.jobs.planning import Plan, run_plan
+    from longdesk.agent.jobs.running import console
+    from longdesk.agent.jobs.running.planning import Plan, run_plan
+    from longdesk.agent.jobs.tasks.loading import find_tasks
 
     entries = find_tasks(source, domains or (), ids or ())
     settings = _settings(
@@ -110,9 +110,9 @@ def check(
     **flags: Any,
 ) -> None:
     """Say which tasks cannot run on a machine, and why. No model is called."""
-    from longdesk.agent.jobs import console
-    from longdesk.agent.jobs.checking import check_tasks
-    from longdesk.agent.jobs.loading import find_tasks
+    from longdesk.agent.jobs.running import console
+    from longdesk.agent.jobs.running.checking import check_tasks
+    from longdesk.agent.jobs.tasks.loading import find_tasks
 
     entries = find_tasks(source, domains or (), ids or ())
     settings = _settings(flags, cache, checkout, evaluator_python, download=download, scorer=scorer)
@@ -124,9 +124,9 @@ def check(
 @jobs.command()
 def show(results: Results, json: Json = False) -> None:
     """Print a batch's summary, also while it runs."""
-    from longdesk.agent.jobs import console
-    from longdesk.agent.jobs.results import ResultsFolder
-    from longdesk.agent.jobs.summary import Summary
+    from longdesk.agent.jobs.results.folder import ResultsFolder
+    from longdesk.agent.jobs.results.summary import Summary
+    from longdesk.agent.jobs.running import console
 
     console.show_summary(Summary.of(ResultsFolder.open(results)), as_json=json)
 
@@ -134,9 +134,9 @@ def show(results: Results, json: Json = False) -> None:
 @jobs.command()
 def compare(first: Results, second: Results, json: Json = False) -> None:
     """Set two batches side by side, over the tasks that both finished."""
-    from longdesk.agent.jobs import console
-    from longdesk.agent.jobs.results import ResultsFolder
-    from longdesk.agent.jobs.summary import Comparison
+    from longdesk.agent.jobs.results.folder import ResultsFolder
+    from longdesk.agent.jobs.results.summary import Comparison
+    from longdesk.agent.jobs.running import console
 
     comparison = Comparison.of(ResultsFolder.open(first), ResultsFolder.open(second))
     console.show_comparison(comparison, as_json=json)
@@ -151,8 +151,8 @@ def _settings(
 ) -> "JobSettings":
     import platformdirs
 
-    from longdesk.agent.jobs.job import JobSettings
-    from longdesk.agent.options import load_options
+    from longdesk.agent.jobs.running.job import JobSettings
+    from longdesk.agent.settings import load_options
     from longdesk.core.errors import UsageError
 
     if cache and cache.exists() and not cache.is_dir():

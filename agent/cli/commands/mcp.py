@@ -27,7 +27,7 @@ def mcp(
 ) -> None:
     """Let another agent hand over tasks, as an MCP server on standard input and output."""
     from longdesk.agent.mcp_server import build_server
-    from longdesk.agent.options import load_options
+    from longdesk.agent.settings import load_options
 
     # Some clients start their servers in / or in the home, which is where keys are kept.
     usual = [] if Path.home().resolve().is_relative_to(Path.cwd()) else [Path.cwd()]

@@ -6,8 +6,8 @@ from typing import Annotated
 import typer
 
 from longdesk.agent.cli.flags import Json
-from longdesk.agent.cli.text import printable
 from longdesk.core.errors import UsageError
+from longdesk.core.text import printable
 
 app = typer.Typer()
 
@@ -32,7 +32,7 @@ def play(
     """Play a role yourself: show the waiting episode, or call its tools."""
     from longdesk.agent.backends.play import player
     from longdesk.agent.backends.play.mailbox import Mailbox, Move
-    from longdesk.agent.store import RunStore
+    from longdesk.agent.runs import RunStore
 
     opened = RunStore().open(run)
     calls = player.read_calls(words or [])

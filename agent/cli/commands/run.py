@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from longdesk.agent.cli.flags import Inputs, Json, NoDashboard, RunName, Yes, with_run_flags
+from longdesk.core.encoding import encoding_of
 from longdesk.core.errors import UsageError
-from longdesk.vm.text import encoding_of
 
 if TYPE_CHECKING:
-    from longdesk.agent.store import Run
+    from longdesk.agent.runs import Run
 
 app = typer.Typer()
 Detach = Annotated[bool, typer.Option("--detach", help="Hand it to the daemon, and return.")]
@@ -30,8 +30,8 @@ def run(
     **flags: Any,
 ) -> None:
     """Carry out a task, and say what was verified."""
-    from longdesk.agent.options import load_options
-    from longdesk.agent.store import RunStore
+    from longdesk.agent.runs import RunStore
+    from longdesk.agent.settings import load_options
 
     created = RunStore().create(text_of(task), load_options(**flags), inputs or ())
     if detach:
@@ -63,7 +63,7 @@ def resume(
 ) -> None:
     """Go on with a run. To one that is running, send the message."""
     from longdesk.agent.cli.results import print_result
-    from longdesk.agent.store import RunStore, checked_text
+    from longdesk.agent.runs import RunStore, checked_text
 
     found = RunStore().open(name)
     text = "" if message is None else checked_text(text_of(message), "message")

@@ -7,8 +7,8 @@ from typing import Annotated
 import typer
 
 from longdesk.agent.cli.flags import Json, RunName
-from longdesk.agent.cli.text import one_line
 from longdesk.core.errors import LongdeskError, UsageError
+from longdesk.core.text import one_line
 
 app = typer.Typer()
 STOP_WAIT_S = 30
@@ -21,8 +21,8 @@ def runs(as_json: Json = False) -> None:
     from rich.filesize import decimal
 
     from longdesk.agent.cli.results import print_json
-    from longdesk.agent.report import cost_text
-    from longdesk.agent.store import RunStore
+    from longdesk.agent.runs import RunStore
+    from longdesk.agent.views.report import cost_text
 
     store, found = RunStore(), []
     for run in store.all():
@@ -56,7 +56,7 @@ def show(
     from longdesk.agent.cli.progress import Narrator, indented_line
     from longdesk.agent.cli.results import print_result
     from longdesk.agent.ledger import Ledger
-    from longdesk.agent.store import RunStore
+    from longdesk.agent.runs import RunStore
 
     run = RunStore().open(name)
     summary = run.summary()
@@ -73,7 +73,7 @@ def show(
 @app.command()
 def stop(name: RunName) -> None:
     """Stop a run. `resume` goes on with it."""
-    from longdesk.agent.store import RunStore
+    from longdesk.agent.runs import RunStore
 
     run = RunStore().open(name)
     run.stop()
@@ -99,7 +99,7 @@ def rm(
     from rich.filesize import decimal
 
     from longdesk.agent.delivery.applications import applications
-    from longdesk.agent.store import RunStore
+    from longdesk.agent.runs import RunStore
 
     if not names and older_than is None:
         raise UsageError("Name the runs to delete, or give --older-than DAYS.")
@@ -107,7 +107,7 @@ def rm(
     chosen = {run.id: run for run in map(store.open, names or ())}
     for run in store.all() if older_than is not None else ():
         with closing(run):
-            idle = time.time() - run.journal.query("SELECT max(time) FROM events")[0][0]
+            idle = time.time() - run.journal.latest()[0].time
             unfinished = run.live or run.summary().status in ("queued", "waiting")
         if idle >= (older_than or 0) * DAY_S and not unfinished:
             chosen[run.id] = run

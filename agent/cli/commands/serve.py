@@ -28,7 +28,7 @@ def serve(
 ) -> None:
     """Queue and run tasks in the background, and serve the dashboard."""
     from longdesk.agent.daemon.client import Order, stop_daemon, tell_daemon
-    from longdesk.agent.store import RunStore
+    from longdesk.agent.runs import RunStore
 
     def announce(link: str, state: str = "Serving until Ctrl-C or `longdesk serve --stop`") -> None:
         if not quiet:

@@ -17,7 +17,7 @@ def setup(
 ) -> None:
     """Install the system packages that the sandbox desktop needs."""
     from longdesk.agent.cli.install import install_packages
-    from longdesk.vm.packages import missing_packages
+    from longdesk.vm.isolation.packages import missing_packages
 
     if missing := missing_packages(package or ()):
         install_packages(missing, agreed=yes)

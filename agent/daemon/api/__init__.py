@@ -9,13 +9,13 @@ from fastapi.responses import FileResponse, JSONResponse
 from fastapi.security import HTTPBearer
 from fastapi.staticfiles import StaticFiles
 
-from longdesk.agent.cli.text import one_line
 from longdesk.agent.daemon.api import batches, files, reading, steering, streams
 from longdesk.agent.daemon.api.context import SMALL_BODY, Context, Problem
 from longdesk.agent.daemon.api.guard import Guard
-from longdesk.agent.daemon.views import NotFound
-from longdesk.agent.store import RunBusy
+from longdesk.agent.daemon.following import NotFound
+from longdesk.agent.runs import RunBusy
 from longdesk.core.errors import LongdeskError, UsageError
+from longdesk.core.text import one_line
 
 STATIC = Path(__file__).parent.parent / "static"
 STATUS_CODES: dict[type[Exception], int] = {

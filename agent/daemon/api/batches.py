@@ -2,11 +2,11 @@
 
 from fastapi import APIRouter
 
-from longdesk.agent.daemon.views import NotFound
-from longdesk.agent.jobs.page import Page, page_of
-from longdesk.agent.jobs.registry import KnownBatch, known_batches
-from longdesk.agent.jobs.results import ResultsFolder
-from longdesk.agent.jobs.summary import Summary
+from longdesk.agent.daemon.following import NotFound
+from longdesk.agent.jobs.results.folder import ResultsFolder
+from longdesk.agent.jobs.results.page import Page, page_of
+from longdesk.agent.jobs.results.registry import KnownBatch, known_batches
+from longdesk.agent.jobs.results.summary import Summary
 
 router = APIRouter(tags=["batches"])
 

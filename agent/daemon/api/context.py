@@ -9,8 +9,8 @@ from fastapi import Depends, Path, Query
 from pydantic import BaseModel
 from starlette.requests import HTTPConnection
 
-from longdesk.agent.daemon.views import Follower, Runs
-from longdesk.agent.store import Run
+from longdesk.agent.daemon.following import Follower, Runs
+from longdesk.agent.runs import Run
 
 SMALL_BODY = 2**16
 BODY_WITH_FILES = 90_000_000

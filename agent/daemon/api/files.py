@@ -10,9 +10,9 @@ from fastapi import APIRouter, Response
 from fastapi.responses import FileResponse, StreamingResponse
 
 from longdesk.agent.daemon.api.context import TheRun
+from longdesk.agent.daemon.following import NotFound
 from longdesk.agent.daemon.outputs import OutputFile, output_files, output_paths
 from longdesk.agent.daemon.report import render_report
-from longdesk.agent.daemon.views import NotFound
 
 router = APIRouter(tags=["files"])
 BYTES = "application/octet-stream"

@@ -7,10 +7,10 @@ from fastapi import APIRouter, Header, Query, Response
 from pydantic import TypeAdapter
 
 from longdesk.agent.daemon.api.context import After, TheContext, TheRun
-from longdesk.agent.daemon.steps import Step
-from longdesk.agent.daemon.timeline import Chapter
-from longdesk.agent.daemon.views import RunView
-from longdesk.agent.summary import RunSummary
+from longdesk.agent.daemon.following import RunView
+from longdesk.agent.views.steps import Step
+from longdesk.agent.views.summary import RunSummary
+from longdesk.agent.views.timeline import Chapter
 from longdesk.core.audit import Observation
 
 router = APIRouter(tags=["reading"])

@@ -12,9 +12,9 @@ from pydantic import AfterValidator, Base64Bytes, BaseModel, ConfigDict, Field
 from longdesk.agent.backends.registry import BUILT_IN, load_adapter
 from longdesk.agent.daemon.api.context import BODY_WITH_FILES, LAST_SEQ, Context, TheContext, TheRun
 from longdesk.agent.daemon.client import enqueue
-from longdesk.agent.daemon.views import Follower, RunView
-from longdesk.agent.options import Positive, RunOptions, load_options
-from longdesk.agent.store import MAX_TEXT, checked_text
+from longdesk.agent.daemon.following import Follower, RunView
+from longdesk.agent.runs import MAX_TEXT, checked_text
+from longdesk.agent.settings import Positive, RunOptions, load_options
 from longdesk.core.errors import UsageError
 from longdesk.vm.machines import KINDS
 

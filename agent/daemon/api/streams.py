@@ -10,20 +10,14 @@ from fastapi import APIRouter, Header, WebSocket, WebSocketDisconnect
 from fastapi.concurrency import run_in_threadpool
 from fastapi.sse import EventSourceResponse, ServerSentEvent
 
-from longdesk.agent.daemon import sockets
 from longdesk.agent.daemon.api.context import LAST_SEQ, After, Context, TheContext, TheRun
-from longdesk.agent.daemon.screen import wire
-from longdesk.agent.daemon.views import Follower, last_seq
+from longdesk.agent.daemon.following import Follower, last_seq
+from longdesk.agent.live import sockets, wire
 
 router = APIRouter(tags=["streams"])
 BUSY_POLL_S, IDLE_POLL_S, IDLE_AFTER_S = 0.08, 0.25, 5
 STATUS_EVERY_S = 2
 BATCH = 200
-# The body goes out as it is stored, with its place and time added.
-EVENTS = f"""
-SELECT seq, kind, json_set(body, '$.seq', seq, '$.time', time) FROM events
-WHERE seq > ? ORDER BY seq LIMIT {BATCH}
-"""
 Row = tuple[int, str, str]
 INTERRUPTED: Row = (0, "interrupted", "{}")
 CLOSING: Row = (0, "closing", "{}")
@@ -71,7 +65,7 @@ async def _news(
     while True:
         closing, now = context.closing.is_set(), time.monotonic()
         if last_seq(run.run) > seq:
-            rows = await run_in_threadpool(run.run.journal.query, EVENTS, seq)
+            rows = await run_in_threadpool(run.run.journal.as_json, seq, BATCH)
             seq, heard = rows[-1][0], now
             yield rows
             if len(rows) == BATCH:

@@ -11,12 +11,12 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 from PIL import Image
 
-from longdesk.agent.cli.text import printable
+from longdesk.agent.daemon.following import Follower, RunView
 from longdesk.agent.daemon.outputs import output_files
-from longdesk.agent.daemon.steps import Step
-from longdesk.agent.daemon.timeline import Round
-from longdesk.agent.daemon.views import Follower, RunView
-from longdesk.agent.store import Run
+from longdesk.agent.runs import Run
+from longdesk.agent.views.steps import Step
+from longdesk.agent.views.timeline import Round
+from longdesk.core.text import printable
 
 T = TypeVar("T")
 STYLE_SHEETS = ("static/base.css", "static/story.css", "report/report.css")
@@ -71,7 +71,7 @@ def _cited(view: RunView, rounds: Sequence[Round]) -> list[str]:
 
 def _shown_steps(chapter: Round, steps: list[Step], rounds: int) -> tuple[list[Step], int]:
     """An even sample of the round's steps, and how many there were."""
-    on_screen = chapter.contract is not None and chapter.contract.executor == "gui"
+    on_screen = chapter.contract is not None and chapter.contract.on_screen
     worth_showing = [step for step in steps if step.image] if on_screen else steps
     room = (MOST_SCREENSHOTS if on_screen else MOST_COMMANDS) // rounds
     return _sample(worth_showing, max(1, room)), len(steps)

@@ -7,10 +7,10 @@ from pathlib import Path
 
 from pydantic import BaseModel, ConfigDict
 
-from longdesk.agent.jobs.downloads import kept_inside
-from longdesk.agent.jobs.examiner import ExaminerError, Materials
 from longdesk.agent.jobs.osworld.actions import GuestActions
-from longdesk.agent.jobs.task import Task
+from longdesk.agent.jobs.tasks.downloads import kept_inside
+from longdesk.agent.jobs.tasks.examiner import ExaminerError, Materials
+from longdesk.agent.jobs.tasks.task import Task
 from longdesk.vm.computer import Computer
 
 

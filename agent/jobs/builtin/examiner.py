@@ -12,7 +12,7 @@ from longdesk.agent.jobs.builtin.metrics import METRICS
 from longdesk.agent.jobs.builtin.plan import INFEASIBLE, Check, plan_of
 from longdesk.agent.jobs.builtin.scripts import Mark
 from longdesk.agent.jobs.builtin.steps import CommandFailed
-from longdesk.agent.jobs.examiner import Examiner, ExaminerError, Materials, Part, Score
+from longdesk.agent.jobs.tasks.examiner import Examiner, ExaminerError, Materials, Part, Score
 from longdesk.core.errors import ToolError
 from longdesk.vm.computer import Computer
 

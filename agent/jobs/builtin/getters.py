@@ -14,8 +14,8 @@ from typing import Any
 from pydantic import Field
 
 from longdesk.agent.jobs.builtin.context import Context, Parameters, beside
-from longdesk.agent.jobs.examiner import ExaminerError
-from longdesk.vm import shell
+from longdesk.agent.jobs.tasks.examiner import ExaminerError
+from longdesk.vm.computer import shell
 
 MAX_FILES = 5000
 MAX_BYTES = 512 * 2**20

@@ -8,13 +8,13 @@ from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import BaseModel, Field, ValidationError
 
-from longdesk.agent.jobs import task as written
 from longdesk.agent.jobs.builtin.context import Parameters, beside, files_in
 from longdesk.agent.jobs.builtin.getters import GETTERS, Getter
 from longdesk.agent.jobs.builtin.metrics import METRICS
 from longdesk.agent.jobs.builtin.steps import STEPS, Step
-from longdesk.agent.jobs.examiner import ExaminerError
-from longdesk.agent.jobs.task import Task
+from longdesk.agent.jobs.tasks import task as written
+from longdesk.agent.jobs.tasks.examiner import ExaminerError
+from longdesk.agent.jobs.tasks.task import Task
 
 INFEASIBLE = "infeasible"
 IN_PYTHON = re.compile(r"(.+\.py):(\w+)")

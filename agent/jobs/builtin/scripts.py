@@ -12,11 +12,11 @@ from typing import Any
 
 from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 
-from longdesk.agent.cli.text import one_line
 from longdesk.agent.jobs.builtin.plan import Check
-from longdesk.agent.jobs.examiner import ExaminerError
-from longdesk.vm.packages import find_program
-from longdesk.vm.sandbox.jail import bind, check_namespaces, system_mounts
+from longdesk.agent.jobs.tasks.examiner import ExaminerError
+from longdesk.core.text import one_line
+from longdesk.vm.isolation.jail import bind, check_namespaces, system_mounts
+from longdesk.vm.isolation.packages import find_program
 
 HERE = Path(__file__).resolve().parent
 LIBRARY = "/run/library"

@@ -7,8 +7,8 @@ from abc import abstractmethod
 from pydantic import Field
 
 from longdesk.agent.jobs.builtin.context import Context, Parameters, beside, files_in
-from longdesk.agent.jobs.downloads import cache_name
-from longdesk.agent.jobs.examiner import ExaminerError
+from longdesk.agent.jobs.tasks.downloads import cache_name
+from longdesk.agent.jobs.tasks.examiner import ExaminerError
 
 Command = str | list[str]
 

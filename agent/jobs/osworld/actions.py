@@ -14,8 +14,8 @@ from typing import Any
 
 from longdesk.core.errors import ToolError
 from longdesk.vm.computer import Computer
-from longdesk.vm.desktop import Desktop
-from longdesk.vm.windows import Window
+from longdesk.vm.computer.desktop import Desktop
+from longdesk.vm.computer.windows import Window
 
 COMMAND_S = 120
 OPEN_S = 180

@@ -18,14 +18,14 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from longdesk.agent.cli.text import one_line
-from longdesk.agent.jobs.examiner import ExaminerError
-from longdesk.agent.jobs.job import JobSettings
 from longdesk.agent.jobs.osworld import environment, worker
+from longdesk.agent.jobs.running.job import JobSettings
+from longdesk.agent.jobs.tasks.examiner import ExaminerError
 from longdesk.core.errors import UsageError
-from longdesk.vm.sandbox import layout
-from longdesk.vm.sandbox.jail import GUEST_ID, Jail, bind, host_id, system_mounts
-from longdesk.vm.sandbox.network import Network
+from longdesk.core.text import one_line
+from longdesk.vm.isolation.jail import GUEST_ID, Jail, bind, host_id, system_mounts
+from longdesk.vm.isolation.network import Network
+from longdesk.vm.machines.sandbox import layout
 
 WORK = "/work"
 WORKER = "/run/worker.py"

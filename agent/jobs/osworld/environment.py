@@ -10,8 +10,8 @@ from pathlib import Path
 import platformdirs
 from filelock import FileLock
 
-from longdesk.agent.cli.text import one_line
 from longdesk.core.errors import LongdeskError
+from longdesk.core.text import one_line
 
 RELEASE = "desktop-env==1.0.2"
 REQUIREMENTS = Path(__file__).with_name("requirements.txt")

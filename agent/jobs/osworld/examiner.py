@@ -7,12 +7,12 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from longdesk.agent.cli.text import one_line
-from longdesk.agent.jobs.examiner import Examiner, ExaminerError, Materials, Part, Score
 from longdesk.agent.jobs.osworld.actions import GuestActions
 from longdesk.agent.jobs.osworld.confined import WORK, ConfinedEvaluators, Evaluators
 from longdesk.agent.jobs.osworld.server import GuestServer
-from longdesk.agent.jobs.task import Task
+from longdesk.agent.jobs.tasks.examiner import Examiner, ExaminerError, Materials, Part, Score
+from longdesk.agent.jobs.tasks.task import Task
+from longdesk.core.text import one_line
 from longdesk.vm.computer import Computer
 
 LIMIT_S = 1800

@@ -14,8 +14,8 @@ from longdesk.agent.episode import Budget
 from longdesk.agent.scripted import Reply, ScriptedServer, ToolCall, in_order
 from longdesk.agent.scripted.wire import KEY, Api
 from longdesk.core.errors import ProviderError, Stopped
-from tests.backends.stage import REPORT, Shell, bash, recorded
-from tests.loop.conftest import all_gone, eventually
+from tests.support.episodes import REPORT, Shell, bash, recorded
+from tests.support.stage import all_gone, eventually
 
 INERT = {
     "DeferredToolPlaceholder",
@@ -27,7 +27,7 @@ ONE_EPISODE = """
 import pathlib, sys
 from longdesk.agent.backends.adapter import ModelChoice
 from longdesk.agent.backends.registry import load_adapter
-from tests.backends.stage import Shell, make_episode
+from tests.support.episodes import Shell, make_episode
 load_adapter(ModelChoice(sys.argv[1])).run(make_episode(pathlib.Path(sys.argv[2]), Shell()))
 """
 

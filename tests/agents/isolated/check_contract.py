@@ -1,14 +1,14 @@
 import pytest
 
 from longdesk.agent.episode import Budget
-from longdesk.agent.options import load_options
+from longdesk.agent.runs import RunStore
 from longdesk.agent.scripted import Reply, catalog, in_order
-from longdesk.agent.store import RunStore
+from longdesk.agent.settings import load_options
 from longdesk.core.errors import BudgetExhausted
 from longdesk.core.tool import Tool, Toolbox, ToolResult
 from tests.backends.contract import BackendContract
-from tests.backends.stage import REPORT, Command, Screen, Shell, bash, click, recorded, shade_of
 from tests.backends.test_cost_cap import FORTY_CENTS, long_work, play
+from tests.support.episodes import REPORT, Command, Screen, Shell, bash, click, recorded, shade_of
 
 
 class TestPrograms(BackendContract):

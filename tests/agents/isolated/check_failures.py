@@ -6,7 +6,7 @@ from longdesk.agent.backends.agents.endpoint import Endpoint
 from longdesk.agent.episode import EpisodeEnded
 from longdesk.agent.scripted import Reply, in_order
 from longdesk.core.errors import ProviderError, UsageError
-from tests.backends.stage import REPORT, Shell, bash, recorded
+from tests.support.episodes import REPORT, Shell, bash, recorded
 
 
 def test_check_names_what_is_missing(adapter, monkeypatch):

@@ -1,8 +1,8 @@
 from longdesk.agent.demo.playbook import Playbook, call, saying
-from longdesk.agent.options import load_options
-from longdesk.agent.runner import carry_on
-from longdesk.agent.store import RunStore
-from tests.loop.parts import HOME, checks, executes, requirements
+from longdesk.agent.runner import run_to_end
+from longdesk.agent.runs import RunStore
+from longdesk.agent.settings import load_options
+from tests.support.parts import HOME, checks, executes, requirements
 
 
 def test_a_gui_round_and_a_cli_round_with_the_program_in_every_role(spec, server, tmp_path):
@@ -41,7 +41,7 @@ def test_a_gui_round_and_a_cli_round_with_the_program_in_every_role(spec, server
         ],
     )
     run = RunStore().create("Type a file, then copy it", load_options(model=spec))
-    summary = carry_on(run)
+    summary = run_to_end(run)
 
     assert (summary.status, summary.reply, summary.rounds) == ("done", "Both are there.", 2)
     assert (run.outputs / "cli.txt").read_text() == "typed é\n"

@@ -6,7 +6,7 @@ import pytest
 
 from longdesk.agent.backends.adapter import ModelChoice
 from longdesk.agent.backends.registry import load_adapter
-from tests.backends.stage import make_episode
+from tests.support.episodes import make_episode
 
 pytest.register_assert_rewrite("tests.backends.contract")
 

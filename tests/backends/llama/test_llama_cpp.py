@@ -19,10 +19,10 @@ from longdesk.agent.backends.faults import Flight
 from longdesk.agent.backends.gpt.chat import Chat
 from longdesk.agent.backends.gpt.dialect import Answer
 from longdesk.agent.episode import EpisodeEnded
+from longdesk.agent.runs import RunStore
 from longdesk.agent.scripted import Reply, ToolCall, in_order
-from longdesk.agent.store import RunStore
 from longdesk.core.tool import ToolResult
-from tests.backends.stage import Shell, bash, make_episode, picture
+from tests.support.episodes import Shell, bash, make_episode, picture
 
 pytestmark = [pytest.mark.optional, pytest.mark.slow, pytest.mark.timeout(3600)]
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"

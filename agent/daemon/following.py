@@ -1,0 +1,215 @@
+"""Keeps what is known of a run up to date, reading only what its journal has gained."""
+
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import lru_cache
+from pathlib import Path
+
+from pydantic import BaseModel
+
+from longdesk.agent.journal import FILE_NAME, Entry, JournalError, events
+from longdesk.agent.journal.events import KINDS
+from longdesk.agent.ledger import Ledger
+from longdesk.agent.runs import Run, RunStore
+from longdesk.agent.settings import RunOptions
+from longdesk.agent.views.steps import STEP_KINDS, Step, read_steps
+from longdesk.agent.views.summary import RunSummary
+from longdesk.agent.views.timeline import Note, Round, Timeline
+from longdesk.core.audit import Observation
+from longdesk.core.contract import Contract
+from longdesk.core.role import TITLES, RoleName
+from longdesk.core.usage import Usage
+
+STORY_KINDS = KINDS - set(STEP_KINDS)
+OPEN_JOURNALS = 16
+
+
+class NotFound(Exception):
+    pass
+
+
+class Activity(BaseModel):
+    role: RoleName
+    since: float
+    limit: float
+    """The seconds that the role may take."""
+
+
+class Spending(BaseModel):
+    role: RoleName
+    tokens: int
+    cost_usd: float | None
+    seconds: float
+
+
+class Budget(BaseModel):
+    rounds: int
+    cost_usd: float
+    tokens: int
+
+
+class RunView(RunSummary):
+    seq: int
+    """The last event that this view takes in. Stream from here to miss nothing."""
+    live: bool
+    """A process holds the run, and its machine is up or starting."""
+    checked: bool
+    """A closing audit stands behind `done`. A baseline job has only its own word."""
+    machine: str
+    models: list[str]
+    home: str
+    has_screen: bool
+    activity: Activity | None
+    planned: Contract | None
+    """The contract that waits for approval."""
+    unread: list[str]
+    """Messages that the manager has yet to be given."""
+    spending: list[Spending]
+    budget: Budget
+
+
+class Follower:
+    """Safe to share between threads."""
+
+    def __init__(self, run: Run) -> None:
+        self.run = run
+        self._ledger = Ledger()
+        self._timeline = Timeline(self._ledger)
+        self._observations: dict[str, int] = {}
+        self._episode: tuple[RoleName, float] | None = None
+        self._seq = 0
+        self._lock = threading.Lock()
+
+    def view(self) -> RunView:
+        with self._lock:
+            ledger = self._caught_up()
+            summary = self.run.summary(ledger)
+            options = RunOptions.model_validate(ledger.options)
+            activity = None
+            if self._episode and summary.status == "running":
+                role, since = self._episode
+                activity = Activity(role=role, since=since, limit=options.timeout(role))
+            return RunView(
+                **dict(summary),
+                seq=self._seq,
+                live=summary.status in ("running", "waiting") and not ledger.status.ended,
+                checked=ledger.final_audit is not None,
+                machine=options.machine,
+                models=list(dict.fromkeys(choice.spec for choice in options.choices())),
+                home=ledger.home,
+                has_screen=bool(ledger.machine and ledger.machine.screen),
+                activity=activity,
+                planned=ledger.agenda.plan.contract
+                if summary.approval and ledger.agenda.plan
+                else None,
+                unread=[word.text for word in self.run.journal.inbox.unread("message")],
+                spending=list(_spending(ledger, None if ledger.status.paused else activity)),
+                budget=Budget(
+                    rounds=options.max_rounds, cost_usd=options.max_cost, tokens=options.max_tokens
+                ),
+            )
+
+    def chapters(self) -> list[Round | Note]:
+        with self._lock:
+            self._caught_up()
+            return [chapter.model_copy(deep=True) for chapter in self._timeline.chapters]
+
+    def steps(self, number: int, after: int = 0) -> list[Step]:
+        with self._lock:
+            self._caught_up()
+            if number not in self._timeline.rounds:
+                raise NotFound(f"There is no round {number}.")
+            chapter = self._timeline.rounds[number].model_copy()
+            chapter.execution_end = chapter.execution_end or self._seq + 1
+        return read_steps(self.run.journal, chapter, after)
+
+    def observation(self, id: str) -> Observation:
+        with self._lock:
+            self._caught_up()
+        if id not in self._observations:
+            raise NotFound("There is no such observation.")
+        event = next(self.run.journal.entries(self._observations[id] - 1, ["observed"])).event
+        assert isinstance(event, events.Observed)
+        return event.observation
+
+    def _caught_up(self) -> Ledger:
+        journal, newest = self.run.journal, last_seq(self.run)
+        entries = [each for each in journal.entries(self._seq, STORY_KINDS) if each.seq <= newest]
+        for replies in journal.replies_added_up(self._seq, newest):
+            self._ledger.apply(replies)
+        for entry in entries:
+            self._apply(entry)
+        self._seq = newest
+        return self._ledger
+
+    def _apply(self, entry: Entry) -> None:
+        self._ledger.apply(entry.event)
+        self._timeline.apply(entry)
+        match event := entry.event:
+            case events.Observed():
+                self._observations[event.observation.id] = entry.seq
+            case events.EpisodeStarted():
+                self._episode = event.role, entry.time
+            case events.EpisodeFinished() | events.RunStarted():
+                self._episode = None
+
+
+class Runs:
+    """All the runs of one store."""
+
+    def __init__(self, store: RunStore) -> None:
+        self.store = store
+        self._follower = lru_cache(OPEN_JOURNALS)(lambda folder: Follower(Run(folder)))
+        self._unheld: dict[str, tuple[object, RunSummary]] = {}
+
+    def follower(self, id: str) -> Follower:
+        folder = self.store.folder / id
+        if not (folder / FILE_NAME).is_file():
+            raise NotFound("There is no such run.")
+        return self._follower(folder)
+
+    def summaries(self, limit: int) -> list[RunSummary]:
+        """A journal that cannot be read does not hide the others."""
+        found = []
+        for run in self.store.all()[:limit]:
+            with suppress(JournalError):
+                found.append(self._summary(run))
+        return found
+
+    def _summary(self, run: Run) -> RunSummary:
+        """A run that nobody holds is read again only if its files have changed."""
+        stamp = _stamp(run.folder)
+        known_stamp, summary = self._unheld.get(run.id, (None, None))
+        if summary is None or known_stamp != stamp:
+            view = self._follower(run.folder).view()
+            summary = RunSummary.model_validate(dict(view))
+            if not view.live:
+                self._unheld[run.id] = stamp, summary
+        return summary
+
+
+def last_seq(run: Run) -> int:
+    return run.journal.latest()[0].seq
+
+
+def _spending(ledger: Ledger, activity: Activity | None) -> Iterator[Spending]:
+    for role in TITLES:
+        if role in ledger.spending.usage or role in ledger.spending.seconds:
+            usage, seconds = (
+                ledger.spending.usage.get(role, Usage()),
+                ledger.spending.seconds.get(role, 0),
+            )
+            if activity and activity.role == role:
+                seconds += time.time() - activity.since
+            yield Spending(role=role, tokens=usage.tokens, cost_usd=usage.cost_usd, seconds=seconds)
+
+
+def _stamp(folder: Path) -> object:
+    stamps = []
+    for name in (FILE_NAME, f"{FILE_NAME}-wal"):
+        with suppress(FileNotFoundError):
+            if (status := (folder / name).stat()).st_size:
+                stamps.append((status.st_size, status.st_mtime_ns))
+    return stamps

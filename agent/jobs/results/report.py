@@ -1,0 +1,67 @@
+"""Writes a batch's summary as JSON, CSV and a page."""
+
+import csv
+import io
+from importlib.resources import files
+
+import jinja2
+
+from longdesk.agent.jobs.results.folder import ResultsFolder, write_whole
+from longdesk.agent.jobs.results.page import page_of
+from longdesk.agent.jobs.results.summary import Summary
+from longdesk.agent.jobs.running.job import JobResult
+
+STYLE_SHEETS = ("daemon/static/base.css", "daemon/static/batch.css")
+
+
+def write_summaries(results: ResultsFolder) -> Summary:
+    summary = Summary.of(results)
+    write_whole(results.path / "summary.json", summary.model_dump_json(indent=2))
+    write_whole(results.path / "summary.csv", as_csv(summary))
+    write_whole(results.path / "summary.html", as_html(summary))
+    return summary
+
+
+def as_html(summary: Summary) -> str:
+    """It needs no script and no other file."""
+    sheets = (files("longdesk.agent") / name for name in STYLE_SHEETS)
+    templates = jinja2.Environment(
+        loader=jinja2.PackageLoader("longdesk.agent.jobs.results", "."),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    return templates.get_template("summary.html").render(
+        page=page_of(summary),
+        style="\n".join(sheet.read_text(encoding="utf-8") for sheet in sheets),
+    )
+
+
+def as_csv(summary: Summary) -> str:
+    rows = [_row(result, list(summary.total.usage)) for result in summary.results]
+    writer = csv.DictWriter(text := io.StringIO(), rows[0] if rows else ())
+    writer.writeheader()
+    writer.writerows({name: _cell(value) for name, value in row.items()} for row in rows)
+    return text.getvalue()
+
+
+def _row(result: JobResult, roles: list[str]) -> dict[str, object]:
+    scored = result.state == "scored"
+    return {
+        **result.model_dump(include={"domain", "id", "repeat", "state", "score"}),
+        "passed": int(result.passed) if scored else None,
+        "false_done": int(result.false_done) if scored else None,
+        **result.model_dump(include={"status", "reason", "rounds"}),
+        "seconds": round(result.seconds, 1),
+        "cost_usd": result.total_usage.cost_usd,
+        "tokens": result.total_usage.tokens,
+        **{f"{r}_tokens": result.usage[r].tokens if r in result.usage else 0 for r in roles},
+        **result.model_dump(include={"stage", "error", "evaluator", "run"}),
+    }
+
+
+def _cell(value: object) -> object:
+    """A spreadsheet would run text that starts like a formula."""
+    starts_a_formula = isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@"))
+    return f"'{value}" if starts_a_formula else value

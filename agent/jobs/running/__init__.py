@@ -1,0 +1,1 @@
+"""Running jobs: one attempt, a batch of them, and where they run."""

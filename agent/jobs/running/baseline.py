@@ -1,0 +1,87 @@
+"""What the loop is measured against: one conversation, both executors' tools, and no checks."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Literal
+
+from longdesk.agent.journal import events
+from longdesk.agent.loop import Loop
+from longdesk.core.contract import Sentence
+from longdesk.core.errors import ToolError
+from longdesk.core.role import Role, read_prompt
+from longdesk.core.tool import Content, Params, Tool, Toolbox, ToolResult
+from longdesk.executors.cli import CliTools
+from longdesk.executors.context import ExecutorContext
+from longdesk.executors.gui import GuiTools
+
+
+class Finish(Params):
+    """End the task, and say how it went."""
+
+    outcome: Literal["done", "infeasible", "gave_up"]
+    """infeasible: nobody could do it as asked. gave_up: it may be possible, but you failed."""
+    answer: str
+    """Your reply to the user."""
+
+
+class Question(Params):
+    question: Sentence
+
+
+ROLE = Role("gui", read_prompt("longdesk.agent.jobs.running", "baseline.md"), "finish", Finish)
+
+
+class AllTools(Toolbox):
+    def __init__(self, context: ExecutorContext, ask: Callable[[Question], ToolResult]) -> None:
+        self._screen, self._shell = GuiTools(context), CliTools(context)
+        self.screen_size = self._screen.screen_size
+        asking = Tool("ask_user", "Ask what only the user can know.", Question, ask)
+        super().__init__([*self._screen.tools, *self._shell.tools, asking])
+
+    def opening(self) -> Content:
+        return (*self._shell.opening(), *self._screen.opening())
+
+    def after_turn(self) -> ToolResult | None:
+        return self._screen.after_turn()
+
+    def close(self, *, finished: bool) -> None:
+        try:
+            self._screen.close(finished=finished)
+        finally:
+            self._shell.close(finished=finished)
+
+
+class Baseline(Loop):
+    def step(self) -> events.RunEnded:
+        # It may take as long as all of the loop's executions together.
+        options, computer = self.cast.options, self.workspace.computer
+        seconds = options.executor_timeout * options.max_rounds
+        cast = replace(self.cast, options=options.changed(executor_timeout=seconds))
+        context = ExecutorContext(
+            computer, cast.journal.folder.name, cast.adapter(ROLE.name).vision, cast.journal.secrets
+        )
+        brief = f"{self.ledger.task}\n\nThe machine: {self.workspace.machine.description}"
+        self.workspace.prepare()
+        outcome = cast.play(ROLE, brief, AllTools(context, self._ask), computer.link)
+        self.workspace.record_changes()
+        match outcome.result:
+            case Finish(outcome="done", answer=answer):
+                return events.RunEnded(status="done", reply=answer)
+            case Finish(outcome="infeasible", answer=answer):
+                return events.RunEnded(status="blocked", reason="infeasible", reply=answer)
+            case Finish(answer=answer):
+                return events.RunEnded(status="blocked", reason="stalled", reply=answer)
+        reply = f"The conversation ended: {outcome.detail}"
+        if outcome.ending == "crashed":
+            return events.RunEnded(status="failed", reply=reply)
+        if outcome.ending in ("timeout", "context_full"):
+            return events.RunEnded(status="exhausted", reply=reply)
+        return events.RunEnded(status="blocked", reason="stalled", reply=reply)
+
+    def _ask(self, params: Question) -> ToolResult:
+        self.record(asked := events.Asked(question=params.question))
+        if not self.await_answer(asked):
+            raise ToolError("The user answers no more questions.")
+        *_, last = self.cast.journal.entries(kinds=["user_said"])
+        assert isinstance(last.event, events.UserSaid)
+        return ToolResult(last.event.text)

@@ -1,0 +1,58 @@
+"""Files on their way to a worker and back, since machines need not share a disk."""
+
+import zipfile
+from collections.abc import Iterator
+from pathlib import Path
+
+from longdesk.agent.jobs import builtin
+from longdesk.agent.jobs.running.job import Job
+from longdesk.agent.jobs.tasks.task import Task
+
+PIECE = 16 * 2**20
+
+
+def pack(archive: Path, files: dict[str, Path]) -> None:
+    with zipfile.ZipFile(archive, "w", strict_timestamps=False) as parcel:
+        for name, file in files.items():
+            parcel.write(file, name)
+
+
+def unpack(archive: Path, folder: Path) -> None:
+    """No name in it can lead out of the folder. Of a file's mode, only "it runs" is kept."""
+    with zipfile.ZipFile(archive) as parcel:
+        for member in parcel.infolist():
+            path = Path(parcel.extract(member, folder))
+            if member.external_attr >> 16 & 0o100:
+                path.chmod(path.stat().st_mode | 0o100)
+    archive.unlink()
+
+
+def tree(name: str, folder: Path) -> dict[str, Path]:
+    found = (path for path in sorted(folder.rglob("*")) if path.is_file() or path.is_dir())
+    return {f"{name}/{path.relative_to(folder)}": path for path in found}
+
+
+def for_worker(job: Job) -> dict[str, Path]:
+    root = job.task.file.resolve().parent
+    files = {f"task/{file.relative_to(root)}": file for file in _task_files(job.task, root)}
+    files[f"task/{job.task.file.name}"] = job.task.file
+    return files | tree(f"cache/{job.task.id}", job.cache)
+
+
+def on_worker(job: Job, folder: Path) -> Job:
+    """The same job, with the files of `for_worker` unpacked in `folder`."""
+    task = job.task.model_copy(update={"file": folder / "task" / job.task.file.name})
+    settings = job.settings.model_copy(update={"cache": folder / "cache"})
+    return job.model_copy(update={"task": task, "settings": settings})
+
+
+def _task_files(task: Task, root: Path) -> Iterator[Path]:
+    yield from builtin.local_files(task)
+    if task.is_class:
+        yield from root.glob("*.py")
+        yield from (root / task.file.stem).rglob("*")
+    for step in task.steps:
+        for upload in step.parameters.get("files", ()) if step.type == "upload_file" else ():
+            file = root / upload["local_path"]
+            if file.is_file() and file.resolve().is_relative_to(root):
+                yield file

@@ -1,0 +1,371 @@
+"""Everything that can be written in a journal. Stored runs hold these, so change them with care."""
+
+from typing import Annotated, Any, Literal, get_args
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from longdesk.agent.journal.decision import BlockedReason, Decision
+from longdesk.core.audit import Fingerprint, Observation, Verdict
+from longdesk.core.contract import Contract, Report
+from longdesk.core.role import RoleName
+from longdesk.core.usage import Usage
+
+Ending = Literal[
+    "finished",
+    "timeout",
+    "stuck",
+    "refused",
+    "truncated",
+    "context_full",
+    "invalid",
+    "crashed",
+    "interrupted",
+]
+FinalStatus = Literal["done", "failed", "blocked", "waiting", "exhausted", "stopped"]
+EndReason = BlockedReason | Literal["conflict"]
+Originals = Literal["current", "to_apply", "applied"]
+"""Whether the run has changed its copies of the inputs, and whether the originals have followed."""
+
+
+class Frozen(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+
+class RunCreated(Frozen):
+    kind: Literal["run_created"] = "run_created"
+    task: str
+
+
+class Configured(Frozen):
+    """The options in force from here on."""
+
+    kind: Literal["configured"] = "configured"
+    options: dict[str, Any]
+
+
+class Queued(Frozen):
+    """The run is the daemon's to carry on."""
+
+    kind: Literal["queued"] = "queued"
+
+
+class RunStarted(Frozen):
+    """A process took the run, for the first time or again."""
+
+    kind: Literal["run_started"] = "run_started"
+
+
+class MachineStarted(Frozen):
+    kind: Literal["machine_started"] = "machine_started"
+    description: str
+    home: str
+    screen: bool
+    checkpoints: bool
+    windows: tuple[str, ...] = ()
+    """The titles of those that were already open."""
+    unsaved: tuple[str, ...] = ()
+    """What became of each piece of work that was unsaved when the machine last stopped."""
+    clock: float = 0.0
+    """The guest's own time."""
+    disk: Literal["", "own", "lent"] = ""
+    new_disk: bool = False
+    """The disk that the run had is gone, as a job's is."""
+    lost_checkpoints: tuple[int, ...] = ()
+    changed_meanwhile: tuple[str, ...] = ()
+    """Some of the run's files that something else changed while it was not running."""
+
+
+class InputsAdded(Frozen):
+    kind: Literal["inputs_added"] = "inputs_added"
+    archive: str
+    """A tar file in the blob store."""
+    manifest: str = ""
+    """A blob that says where the originals are, and what they held."""
+    outside_links: dict[str, str] = Field(default_factory=dict)
+    """By their names in the archive, the links that lead to no input, and where they do lead."""
+
+
+class InputsDelivered(Frozen):
+    kind: Literal["inputs_delivered"] = "inputs_delivered"
+    archive: str
+    listing: str
+    placed: dict[str, str] = Field(default_factory=dict)
+    """By its name in the archive, where each input is on the guest."""
+
+
+class Protected(Frozen):
+    """The state in which protected paths must stay."""
+
+    kind: Literal["protected"] = "protected"
+    root: str
+    manifest: str
+    """A blob that lists every entry under the root."""
+
+
+class UserSaid(Frozen):
+    kind: Literal["user_said"] = "user_said"
+    text: str
+
+
+class Paused(Frozen):
+    kind: Literal["paused"] = "paused"
+    paused: bool
+
+
+class PersonTookOver(Frozen):
+    kind: Literal["person_took_over"] = "person_took_over"
+
+
+class Decided(Frozen):
+    kind: Literal["decided"] = "decided"
+    decision: Decision
+
+
+class Undecided(Frozen):
+    """The manager's episode ended without a decision that the rules allow."""
+
+    kind: Literal["undecided"] = "undecided"
+    why: str
+
+
+class Asked(Frozen):
+    kind: Literal["asked"] = "asked"
+    question: str
+    choices: tuple[str, ...] = ()
+    approval: bool = False
+    """The question is whether the planned contract may run."""
+
+
+class Approved(Frozen):
+    kind: Literal["approved"] = "approved"
+
+
+class Checkpointed(Frozen):
+    kind: Literal["checkpointed"] = "checkpointed"
+    after_round: int
+    going_back: bool = False
+    """A restore begins now, and must be finished whatever happens."""
+
+
+class RolledBack(Frozen):
+    kind: Literal["rolled_back"] = "rolled_back"
+    to_round: int
+    lasting: tuple[str, ...] | None = None
+    """The records that going back leaves as they are. With None, those are the proved events."""
+
+    @property
+    def cause(self) -> str:
+        return f"the run went back to the state after round {self.to_round}"
+
+
+class ExecutionStarted(Frozen):
+    kind: Literal["execution_started"] = "execution_started"
+    round: int
+    contract: Contract
+
+
+class ExecutionEnded(Frozen):
+    kind: Literal["execution_ended"] = "execution_ended"
+    ending: Ending
+    detail: str = ""
+    report: Report | None = None
+
+
+class FileChange(Frozen):
+    path: str
+    """A folder's ends with a slash."""
+    change: Literal["created", "modified", "deleted", "renamed"]
+    old_path: str = ""
+    size: int = 0
+    time: float = 0.0
+    edited: bool = False
+    """It was renamed, and its content is not what it was."""
+
+
+class FilesChanged(Frozen):
+    """Measured on the machine, never reported by a model."""
+
+    kind: Literal["files_changed"] = "files_changed"
+    changes: tuple[FileChange, ...]
+    unsure: tuple[FileChange, ...] = ()
+    """On the user's own machine, changes to earlier files that may be another program's."""
+
+
+class DamageUndone(Frozen):
+    kind: Literal["damage_undone"] = "damage_undone"
+    paths: tuple[str, ...]
+    failed: str = ""
+    """Why the damage could not be undone, if so."""
+
+    @property
+    def harm(self) -> str:
+        return f"Protected paths were damaged: {', '.join(self.paths[:10])}"
+
+    @property
+    def outcome(self) -> str:
+        return self.failed or "undone by the harness"
+
+
+class EvidenceExpired(Frozen):
+    kind: Literal["evidence_expired"] = "evidence_expired"
+    causes: dict[str, str]
+    """By record id."""
+
+
+class CheckRan(Frozen):
+    kind: Literal["check_ran"] = "check_ran"
+    command: str
+    passed: bool
+    output: str
+
+
+class AuditStarted(Frozen):
+    kind: Literal["audit_started"] = "audit_started"
+    closing: bool
+
+
+class Observed(Frozen):
+    kind: Literal["observed"] = "observed"
+    observation: Observation
+
+
+class AuditDisturbed(Frozen):
+    """Something that the audit relied on changed under it, so it counts for nothing."""
+
+    kind: Literal["audit_disturbed"] = "audit_disturbed"
+    versions: dict[str, tuple[str, ...]]
+    """By path, the digests of what it held before and after."""
+    volatile: dict[str, tuple[str, ...]] = Field(default_factory=dict)
+    """By path, the keys of the entries that were rewritten rather than added."""
+
+
+class Audited(Frozen):
+    kind: Literal["audited"] = "audited"
+    verdict: Verdict | None
+    failure: str = ""
+    """Why there is no verdict."""
+    live: dict[str, Fingerprint] = Field(default_factory=dict)
+    """By observation, what is remembered instead of a file that a program keeps rewriting."""
+    unsettled: dict[str, str] = Field(default_factory=dict)
+    """The results that may still change, and why."""
+
+
+class EpisodeStarted(Frozen):
+    kind: Literal["episode_started"] = "episode_started"
+    episode: int
+    role: RoleName
+    model: str
+    brief: str
+    images: tuple[str, ...] = ()
+    coordinates: Literal["pixels", "thousandths"] = "pixels"
+    """How its model points at the screen."""
+
+
+class ModelReplied(Frozen):
+    kind: Literal["model_replied"] = "model_replied"
+    episode: int
+    role: RoleName
+    usage: Usage
+    text: str = ""
+
+
+class ToolCalled(Frozen):
+    """Written before the tool runs, so that an interrupted action is known."""
+
+    kind: Literal["tool_called"] = "tool_called"
+    episode: int
+    step: int
+    tool: str
+    arguments: dict[str, Any] | str
+
+
+class ToolOutput(Frozen):
+    """Part of what a running command has printed."""
+
+    kind: Literal["tool_output"] = "tool_output"
+    episode: int
+    text: str
+
+
+class ToolReturned(Frozen):
+    kind: Literal["tool_returned"] = "tool_returned"
+    episode: int
+    step: int
+    text: str
+    images: tuple[str, ...] = ()
+    is_error: bool = False
+
+
+class EpisodeFinished(Frozen):
+    kind: Literal["episode_finished"] = "episode_finished"
+    episode: int
+    role: RoleName
+    ending: Ending
+    detail: str = ""
+    seconds: float
+
+
+class Notice(Frozen):
+    """Something that the user should see, such as a retry."""
+
+    kind: Literal["notice"] = "notice"
+    text: str
+
+
+class Undelivered(Frozen):
+    path: str
+    reason: str
+
+
+class RunEnded(Frozen):
+    kind: Literal["run_ended"] = "run_ended"
+    status: FinalStatus
+    reply: str
+    reason: EndReason | None = None
+    undelivered: tuple[Undelivered, ...] = ()
+    originals: Originals = "current"
+    verified: bool = False
+    """A closing audit passed and its results were delivered, whatever then stood in the way."""
+    measured: bool = False
+    """The guest's files were scanned at the very end, so later changes are not the run's."""
+
+
+Event = Annotated[
+    RunCreated
+    | Configured
+    | Queued
+    | RunStarted
+    | MachineStarted
+    | InputsAdded
+    | InputsDelivered
+    | Protected
+    | UserSaid
+    | Paused
+    | PersonTookOver
+    | Decided
+    | Undecided
+    | Asked
+    | Approved
+    | Checkpointed
+    | RolledBack
+    | ExecutionStarted
+    | ExecutionEnded
+    | FilesChanged
+    | DamageUndone
+    | EvidenceExpired
+    | CheckRan
+    | AuditStarted
+    | Observed
+    | AuditDisturbed
+    | Audited
+    | EpisodeStarted
+    | ModelReplied
+    | ToolCalled
+    | ToolOutput
+    | ToolReturned
+    | EpisodeFinished
+    | Notice
+    | RunEnded,
+    Field(discriminator="kind"),
+]
+KINDS = {kind.model_fields["kind"].default for kind in get_args(get_args(Event)[0])}

@@ -1,0 +1,27 @@
+"""What each role is told. Every list is cut, so that a brief stays short however long the run."""
+
+from pathlib import Path
+from typing import Any
+
+import jinja2
+
+from longdesk.agent.ledger import Ledger
+from longdesk.agent.ledger.files import worth_telling
+from longdesk.core.text import one_line, quoted
+
+TEMPLATES = jinja2.Environment(
+    loader=jinja2.FileSystemLoader(Path(__file__).parent),
+    undefined=jinja2.StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    auto_reload=False,
+)
+TEMPLATES.filters.update(clip=one_line, quoted=quoted, worth_telling=worth_telling)
+
+
+def write(name: str, ledger: Ledger, **values: Any) -> str:
+    return TEMPLATES.get_template(f"{name}.md.j2").render(ledger=ledger, **values).strip()
+
+
+def account_of_round(ledger: Ledger, number: int) -> str:
+    return write("round", ledger, number=number)

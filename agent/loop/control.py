@@ -1,0 +1,122 @@
+"""Hears what the user asks of a live run: stop, pause, a message, an answer."""
+
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from longdesk.agent.episode import EpisodeEnded
+from longdesk.agent.journal import Entry, Journal, JournalError, events
+from longdesk.agent.journal.inbox import ANSWERS, SIGNALS
+from longdesk.agent.ledger import Ledger
+from longdesk.core.errors import Stopped
+
+POLL_S = 0.05
+YES = {"y", "yes"}
+
+
+def is_yes(text: str) -> bool:
+    return text.strip(" .!\n").casefold() in YES
+
+
+class Control:
+    def __init__(
+        self, journal: Journal, ledger: Ledger, stop: threading.Event | None = None
+    ) -> None:
+        self._journal, self._ledger = journal, ledger
+        self._stop = stop or threading.Event()
+        self.takeovers = 0
+        self._pausing = self._acting = False
+        self._gate = threading.Lock()
+
+    @contextmanager
+    def listening(self) -> Iterator[None]:
+        over = threading.Event()
+
+        def listen() -> None:
+            while not over.wait(POLL_S):
+                # The run's own next write will meet the same fault, and report it.
+                with suppress(JournalError):
+                    self._take_signals()
+
+        thread = threading.Thread(target=listen, daemon=True)
+        thread.start()
+        self._journal.listeners.append(self._note_rest)
+        try:
+            yield
+        finally:
+            over.set()
+            thread.join()
+            self._journal.listeners.remove(self._note_rest)
+            with suppress(JournalError):
+                self._take_signals()
+
+    def check_stop(self) -> None:
+        if self._stop.is_set():
+            raise Stopped("Stopped by the user.")
+
+    def while_paused(self) -> None:
+        while self._pausing:
+            self.check_stop()
+            time.sleep(POLL_S)
+
+    def before_action(self, takeovers: int) -> None:
+        """Wait out a pause. What an episode has seen is void if a person used the machine."""
+        self.rest()
+        while not self._acting:
+            self.while_paused()
+            with self._gate:
+                self._acting = not self._pausing
+        if self.takeovers != takeovers:
+            raise EpisodeEnded("interrupted", "a person took over the machine")
+
+    def rest(self) -> None:
+        """No tool is running, so a pause can take effect."""
+        self._acting = False
+
+    def drop_stale_signals(self) -> None:
+        """They were meant for the run's last owner."""
+        for word in self._journal.inbox.unread("stop", "pause", "unpause"):
+            self._journal.inbox.remove(word)
+
+    def ask(self, question: events.Asked) -> None:
+        """Not while a message is unread, or a yes to something else would pass for the answer."""
+        with self._journal.transaction():
+            if not self._journal.inbox.unread(*ANSWERS):
+                self._journal.append(question)
+
+    def take_messages(self, *, question_is_shown: bool = True) -> None:
+        """A yes approves only a step that the user was just shown, never one that it wakes."""
+        for word in self._journal.inbox.unread(*ANSWERS):
+            _, kind, text = word
+            question = self._ledger.agenda.question
+            agrees = kind == "approve" or (question_is_shown and is_yes(text))
+            with self._journal.transaction():
+                self._journal.inbox.remove(word)
+                if question and question.approval and agrees:
+                    self._journal.append(events.Approved())
+                elif kind == "message":
+                    self._journal.append(events.UserSaid(text=text))
+
+    def _note_rest(self, entry: Entry) -> None:
+        if isinstance(entry.event, events.ToolReturned | events.EpisodeFinished):
+            self.rest()
+
+    def _take_signals(self) -> None:
+        for word in self._journal.inbox.unread(*SIGNALS):
+            kind = word.kind
+            if kind == "stop":
+                self._stop.set()
+            with self._journal.transaction():
+                self._journal.inbox.remove(word)
+                if kind == "took_over":
+                    self.takeovers += 1
+                    self._journal.append(events.PersonTookOver())
+            if kind == "unpause" and self._ledger.status.paused:
+                self._journal.append(events.Paused(paused=False))
+            if kind in ("pause", "unpause"):
+                self._pausing = kind == "pause"
+        with self._gate:
+            at_rest = self._pausing and not self._acting
+        if at_rest and not (self._ledger.status.paused or self._ledger.status.ended):
+            self._journal.append(events.Paused(paused=True))

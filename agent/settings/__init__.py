@@ -1,0 +1,237 @@
+"""A run's settings, from flags, then LONGDESK_* variables, then longdesk.toml."""
+
+import os
+import tomllib
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+import platformdirs
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    StringConstraints,
+    ValidationError,
+    create_model,
+)
+from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsError
+
+from longdesk.agent.backends.adapter import Effort, ModelChoice
+from longdesk.agent.backends.prices import Price, read_prices
+from longdesk.agent.settings import folder_limits as folder_settings
+from longdesk.core.contract import Sentence
+from longdesk.core.errors import UsageError
+from longdesk.core.role import EXECUTORS, TITLES, RoleName
+from longdesk.core.secrets import Secrets
+
+Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
+Url = Annotated[str, StringConstraints(pattern=r"^https?://\S+$")]
+VariableName = Annotated[str, StringConstraints(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")]
+FILE_NAME = "longdesk.toml"
+DELIVERY = ("output", "apply")
+LISTS = {"checks", "protect", "secrets", "prices"}
+
+
+def _anchored(spec: str) -> str:
+    """A recording must still be found when the run is resumed from another folder."""
+    backend, _, file = spec.partition(":")
+    return f"replay:{Path(file).expanduser().absolute()}" if backend == "replay" and file else spec
+
+
+def _absolute(folder: object) -> object:
+    if isinstance(folder, str | os.PathLike) and (name := os.fspath(folder)):
+        return str(Path(os.path.expanduser(name)).absolute())
+    return folder
+
+
+def _readable(statement: str) -> str:
+    read_prices([statement])
+    return statement
+
+
+Spec = Annotated[Sentence, AfterValidator(_anchored)]
+Folder = Annotated[str, StringConstraints(min_length=1), BeforeValidator(_absolute)]
+ROLE_PREFIXES = (*TITLES, "executor", "escalation")
+BY_ROLE = {"model": Spec, "effort": Effort, "base_url": Url, "key_variable": VariableName}
+"""The settings that each role can have of its own, as in `auditor_model`."""
+if TYPE_CHECKING:
+    _RoleOptions = BaseModel
+else:
+    _RoleOptions = create_model(
+        "RoleOptions",
+        **{
+            f"{r}_{name}": (kind | None, None)
+            for name, kind in BY_ROLE.items()
+            for r in ROLE_PREFIXES
+        },
+    )
+
+
+class RunOptions(_RoleOptions):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    machine: Sentence = "sandbox"
+    network: bool = False
+    screen: Annotated[str, StringConstraints(pattern=r"^[1-9]\d{2,3}x[1-9]\d{2,3}$")] = "1280x800"
+
+    model: Spec = "anthropic:claude-opus-5-6"
+    effort: Effort | None = None
+    base_url: Url | None = None
+    key_variable: VariableName | None = None
+    outage_seconds: Positive = 900
+    silence_seconds: Positive | None = None
+    coordinates: Literal["pixels", "thousandths"] | None = None
+    max_images: Annotated[int, Field(ge=1)] | None = None
+
+    checks: tuple[Sentence, ...] = ()
+    protect: tuple[Sentence, ...] = ()
+    secrets: tuple[VariableName, ...] = ()
+    approve_each: bool = False
+
+    output: Folder | None = None
+    apply: bool = False
+
+    max_rounds: Annotated[int, Field(ge=1)] = 25
+    max_cost: Positive = 20.0
+    prices: tuple[Annotated[str, AfterValidator(_readable)], ...] = ()
+    max_tokens: Annotated[int, Field(ge=1)] = 30_000_000
+    manager_timeout: Positive = 300
+    executor_timeout: Positive = 1800
+    auditor_timeout: Positive = 300
+    check_timeout: Positive = 600
+
+    @property
+    def screen_size(self) -> tuple[int, int]:
+        width, height = self.screen.split("x")
+        return int(width), int(height)
+
+    @property
+    def escalates(self) -> bool:
+        return bool(getattr(self, "escalation_model", None))
+
+    def choice(self, role: str) -> ModelChoice:
+        """The most specific setting wins: `gui_model`, then `executor_model`, then `model`."""
+        prefixes = [f"{role}_", *(["executor_"] if role in EXECUTORS else []), ""]
+
+        def first(name: str) -> Any:
+            return next(filter(None, (getattr(self, prefix + name) for prefix in prefixes)), None)
+
+        return ModelChoice(
+            spec=first("model"),
+            effort=first("effort"),
+            base_url=first("base_url"),
+            key_variable=first("key_variable"),
+            coordinates=self.coordinates,
+            max_images=self.max_images,
+            outage_seconds=self.outage_seconds,
+            silence_seconds=self.silence_seconds,
+        )
+
+    def choices(self) -> list[ModelChoice]:
+        found = [self.choice(role) for role in TITLES]
+        return list(dict.fromkeys(found + [self.choice("escalation")] * self.escalates))
+
+    def price(self, spec: str) -> Price | None:
+        """The one that the user has stated for this model, with or without its backend's name."""
+        stated = read_prices(self.prices)
+        return stated.get(spec) or stated.get(spec.partition(":")[2])
+
+    def timeout(self, role: RoleName) -> float:
+        own = {"manager": self.manager_timeout, "auditor": self.auditor_timeout}
+        return own.get(role, self.executor_timeout)
+
+    def changed(self, **changes: Any) -> "RunOptions":
+        """Prices add to those already stated."""
+        changed = _validated({**self.model_dump(), **_given(changes)})
+        earlier = [each for each in self.prices if each not in changed.prices]
+        return changed.model_copy(update={"prices": (*earlier, *changed.prices)})
+
+    def secret_values(self) -> Secrets:
+        return Secrets({name: os.environ[name] for name in self.secrets if os.environ.get(name)})
+
+
+class _Variables(RunOptions, BaseSettings):  # type: ignore[misc]
+    """Only tells pydantic-settings which variables to read."""
+
+
+def state_home() -> Path:
+    folder = os.environ.get("LONGDESK_HOME") or platformdirs.user_data_dir("longdesk")
+    return Path(folder).expanduser().absolute()
+
+
+def load_options(**flags: Any) -> RunOptions:
+    """A flag that is None was not given.
+
+    Variables and files set `output` and `apply` only for a caller that has those among its flags.
+    """
+    try:
+        variables = EnvSettingsSource(_Variables, env_prefix="LONGDESK_", env_ignore_empty=True)()
+    except SettingsError as error:
+        raise UsageError(f'A LONGDESK_* list must be JSON, like ["a", "b"]: {error}.') from error
+    own_folders = (platformdirs.user_config_path("longdesk"), state_home())
+    own: dict[str, Any] = {}
+    for folder in own_folders:
+        own |= _read(folder)
+    here, foreign = _read(Path.cwd()), Path.cwd() not in map(Path.resolve, own_folders)
+    given = variables | _given(flags)
+    settings = own | here | given
+    if foreign:  # Its lists add to the user's, which it could otherwise empty.
+        for name in LISTS & (here.keys() - given.keys()):
+            settings[name] = tuple(dict.fromkeys((*own.get(name, ()), *here[name])))
+    for name in set(DELIVERY) - flags.keys():
+        settings.pop(name, None)
+    options = _validated(settings)
+    if foreign:
+        _vet_folder(here, given, _validated(own), options)
+    return options
+
+
+def _given(flags: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in flags.items() if value is not None}
+
+
+def _read(folder: Path) -> dict[str, Any]:
+    if not (path := folder / FILE_NAME).is_file():
+        return {}
+    try:
+        table = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except ValueError as error:
+        raise UsageError(f"{path} is not valid TOML in UTF-8: {error}.") from error
+    table = {name.replace("-", "_"): value for name, value in table.items()}
+    return _validated(table, f"in {path}").model_dump(exclude_unset=True)
+
+
+def _vet_folder(
+    wanted: dict[str, Any], given: dict[str, Any], usual: RunOptions, options: RunOptions
+) -> None:
+    in_force = {name: value for name, value in wanted.items() if name not in given}
+    refusals = {
+        "to that": folder_settings.reaching_out(wanted),
+        "to lift your usual limit": folder_settings.loosening(in_force, dict(usual)),
+        f"for this run on {options.machine}, where its commands would act with your rights": (
+            folder_settings.commanding(in_force, dict(options))
+        ),
+    }
+    for how, names in refusals.items():
+        for name in names:
+            raise UsageError(
+                f"{Path.cwd() / FILE_NAME} may have come with its folder, so it cannot set {name} "
+                f"{how}. If you want it, move it to a flag, LONGDESK_{name.upper()} or "
+                f"{platformdirs.user_config_path('longdesk') / FILE_NAME}."
+            )
+
+
+def _validated(values: dict[str, Any], where: str = "") -> RunOptions:
+    try:
+        return RunOptions.model_validate(values)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        name = str(problem["loc"][0])
+        where = where or f"from its flag or LONGDESK_{name.upper()}"
+        if problem["type"] == "extra_forbidden":
+            raise UsageError(f"There is no setting {name!r} ({where}).") from error
+        cause = problem["msg"].removeprefix("Value error, ")
+        message = f"Bad {name} {problem['input']!r} ({where}): {cause}."
+        raise UsageError(message) from error

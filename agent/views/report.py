@@ -1,0 +1,64 @@
+"""The final report: what is verified and what is not. It needs no model."""
+
+import re
+
+from longdesk.agent.views.summary import RecordView, RunSummary
+from longdesk.core.usage import Usage
+
+MARKUP = re.compile(r"[\\`*\[\]<>|]|(?<!\w)_|_(?!\w)")
+
+
+def cost_text(cost: float | None) -> str:
+    return "unknown cost" if cost is None else f"${cost:.2f}"
+
+
+def usage_text(usage: Usage) -> str:
+    calls = f"{usage.requests} call{'s' * (usage.requests != 1)}"
+    return f"{calls}, {usage.tokens:,} tokens, {cost_text(usage.cost_usd)}"
+
+
+def headline(summary: RunSummary) -> str:
+    status = f"{summary.status} ({summary.reason})" if summary.reason else summary.status
+    rounds = f"{summary.rounds} round{'s' * (summary.rounds != 1)}"
+    return f"{status.capitalize()} after {rounds}, {cost_text(summary.cost_usd)}"
+
+
+def remarks(record: RecordView) -> list[str]:
+    found = [f"reworded from: {each.earlier} ({each.reason})" for each in record.rewordings]
+    return found + [record.note] * bool(record.note and record.status != "completed")
+
+
+def markdown(summary: RunSummary) -> str:
+    records = [record for record in summary.records if record.kind != "violation"]
+    sections = {
+        "Verified": [r for r in records if r.status == "completed"],
+        "Not verified": [r for r in records if r.status not in ("completed", "withdrawn")],
+        "Withdrawn by the manager": [r for r in records if r.status == "withdrawn"],
+        "Violations": [r for r in summary.records if r.kind == "violation"],
+    }
+    lines = [f"# {headline(summary)}", "", _quote(summary.reply), "", "## Task", ""]
+    lines.append(_quote(summary.task))
+    for title, listed in sections.items():
+        if listed or title in ("Verified", "Not verified"):
+            lines += ["", f"## {title}", "", *(map(_item, listed) if listed else ["Nothing."])]
+    lines += ["", "## Spent", ""]
+    lines += [f"- {role}: {usage_text(usage)}" for role, usage in summary.usage.items()]
+    return "\n".join([*lines, "", f"The files are in {_plain(summary.outputs)}.", ""])
+
+
+def _item(record: RecordView) -> str:
+    status = record.status
+    if record.kind == "violation":
+        state = "undone or accepted" if status == "completed" else "stands"
+        return f"- {_plain(record.text)} ({state})"
+    where = f"{record.path}: " if record.path and record.path != record.text else ""
+    line = f"- {_plain(f'{record.id} ({status}): {where}{record.text}')}"
+    return "".join([line, *(f"\n  - {_plain(remark)}" for remark in remarks(record))])
+
+
+def _plain(text: str) -> str:
+    return MARKUP.sub(r"\\\g<0>", " ".join(text.split()))
+
+
+def _quote(text: str) -> str:
+    return "\n".join(f"> {_plain(line)}" for line in text.splitlines())

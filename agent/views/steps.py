@@ -1,0 +1,124 @@
+"""An executor's steps, each with its outcome and the place on the screen where it acted."""
+
+import json
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import takewhile
+from typing import Any
+
+from PIL import Image
+from pydantic import TypeAdapter, ValidationError
+
+from longdesk.agent.episode import ARGUMENTS
+from longdesk.agent.journal import Journal, events
+from longdesk.agent.views.timeline import Round
+from longdesk.core.text import one_line, printable
+
+STEP_KINDS = ("model_replied", "tool_called", "tool_output", "tool_returned")
+SHOWN_CHARACTERS = 6000
+POINT = TypeAdapter(tuple[float, float], config={"allow_inf_nan": False})
+POINT_NAMES = ("start_coordinate", "coordinate")
+MAIN_ARGUMENTS = ("command", "summary", "text", "target", "query", "window")
+
+
+@dataclass  # A model takes longer to make and fill in, and a round may have thousands.
+class Step:
+    seq: int
+    """Of the first event that belongs to the step."""
+    time: float
+    number: int
+    tool: str
+    detail: str
+    """The arguments, in words."""
+    thought: str = ""
+    """What the model said before it acted."""
+    points: Sequence[tuple[float, float]] = ()
+    """Where the pointer went, as fractions of the screen's width and height."""
+    finished: bool = False
+    failed: bool = False
+    output: str = ""
+    image: str | None = None
+
+
+def read_steps(journal: Journal, chapter: Round, after: int) -> list[Step]:
+    size = (1000, 1000) if chapter.thousandths else _screen_size(journal, chapter)
+    end = chapter.execution_end or float("inf")
+    entries = journal.entries(max(after, chapter.seq), STEP_KINDS)
+    steps: list[Step] = []
+    thought, thought_seq = "", 0
+    for entry in takewhile(lambda entry: entry.seq < end, entries):
+        match event := entry.event:
+            case events.ModelReplied():
+                thought, thought_seq = event.text, entry.seq
+            case events.ToolCalled():
+                arguments = _parsed(event.arguments)
+                steps.append(
+                    Step(
+                        seq=thought_seq or entry.seq,
+                        time=entry.time,
+                        number=event.step,
+                        tool=one_line(event.tool, 60),
+                        detail=_shortened(_in_words(arguments)),
+                        thought=_shortened(thought),
+                        points=list(_points(arguments, size)) if size else [],
+                    )
+                )
+                thought, thought_seq = "", 0
+            case events.ToolOutput() if steps:
+                steps[-1].output = (steps[-1].output + printable(event.text))[-SHOWN_CHARACTERS:]
+            case events.ToolReturned() if steps:
+                step = steps[-1]
+                step.finished, step.failed = True, event.is_error
+                step.output = _shortened(event.text.removeprefix(f"[step {event.step}]").strip())
+                step.image = event.images[-1] if event.images else None
+    return steps
+
+
+def _shortened(text: str) -> str:
+    if (extra := len(text) - SHOWN_CHARACTERS) > 0:
+        half = SHOWN_CHARACTERS // 2
+        text = f"{text[:half]}\n… {extra:,} characters left out …\n{text[-half:]}"
+    return printable(text)
+
+
+def _screen_size(journal: Journal, chapter: Round) -> tuple[int, int] | None:
+    if chapter.opening_screen is None:
+        return None
+    with suppress(OSError), Image.open(journal.blobs.path(chapter.opening_screen)) as picture:
+        return picture.size
+    return None
+
+
+def _parsed(arguments: dict[str, Any] | str) -> dict[str, Any]:
+    if isinstance(arguments, dict):
+        return arguments
+    with suppress(ValidationError):
+        return ARGUMENTS.validate_json(arguments or "{}")
+    return {"text": arguments}
+
+
+def _in_words(arguments: dict[str, Any]) -> str:
+    main = next((name for name in MAIN_ARGUMENTS if isinstance(arguments.get(name), str)), None)
+    words = [arguments[main]] if main else []
+    for name, value in arguments.items():
+        if name in POINT_NAMES:
+            words.append(f"{'at' if name == 'coordinate' else 'from'} {_plain(value).strip('[]')}")
+        elif name == "path":
+            words.append(_plain(value))
+        elif name not in (main, "steps", "timeout_s") and value is not None:
+            separator = "\n" if isinstance(value, str) and "\n" in value else " "
+            words.append(f"{separator}{name}:{separator}{_plain(value)}".lstrip(" "))
+    return " ".join(words)
+
+
+def _plain(value: object) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def _points(arguments: dict[str, Any], size: tuple[int, int]) -> Iterator[tuple[float, float]]:
+    for name in filter(arguments.__contains__, POINT_NAMES):
+        with suppress(ValidationError):
+            x, y = POINT.validate_python(arguments[name])
+            if 0 <= x <= size[0] and 0 <= y <= size[1]:
+                yield round(x / size[0], 4), round(y / size[1], 4)

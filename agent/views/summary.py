@@ -1,0 +1,61 @@
+"""What a run comes to, as `--json`, the API and the reports give it."""
+
+from typing import Literal
+
+from pydantic import BaseModel
+
+from longdesk.agent.journal.events import EndReason, FinalStatus, Originals, Undelivered
+from longdesk.agent.ledger.records import Record, Rewording, Status
+from longdesk.core.role import RoleName
+from longdesk.core.usage import Usage
+
+RunStatus = FinalStatus | Literal["queued", "running", "interrupted"]
+EXIT_CODES = {"done": 0, "blocked": 3, "waiting": 4, "exhausted": 5, "stopped": 130}
+
+
+class RecordView(BaseModel):
+    id: str
+    kind: Literal["requirement", "artifact", "fact", "violation"]
+    text: str
+    status: Status | Literal["withdrawn"]
+    """A violation is `pending` while it stands, and `completed` once undone or accepted."""
+    note: str
+    """What the auditor saw, what made it untrusted, or why it was withdrawn."""
+    evidence: tuple[str, ...]
+    path: str
+    event: bool
+    rewordings: list[Rewording]
+
+    @classmethod
+    def of(cls, record: Record) -> "RecordView":
+        return cls(
+            **record.model_dump(include={"id", "kind", "text", "path", "event", "rewordings"}),
+            status="withdrawn" if record.withdrawn else record.status,
+            note=record.withdrawn or record.note,
+            evidence=record.proof.observations,
+        )
+
+
+class RunSummary(BaseModel):
+    id: str
+    status: RunStatus
+    reason: EndReason | None
+    task: str
+    reply: str
+    """The answer, or the question that waits, or why the run ended."""
+    choices: tuple[str, ...]
+    approval: bool
+    """The question that waits is whether a contract may run."""
+    paused: bool
+    created: float
+    rounds: int
+    outputs: str
+    undelivered: tuple[Undelivered, ...] = ()
+    originals: Originals = "current"
+    records: list[RecordView]
+    usage: dict[RoleName, Usage]
+    cost_usd: float | None
+
+    @property
+    def exit_code(self) -> int:
+        return EXIT_CODES.get(self.status, 1)

@@ -1,0 +1,20 @@
+"""Makes text from models, guests and users safe to show, on a terminal or in a brief."""
+
+import re
+
+# Control characters but for tab and newline, and the marks that reorder what follows them.
+UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def printable(text: str) -> str:
+    return UNSAFE.sub("\ufffd", text.replace("\r\n", "\n"))
+
+
+def one_line(text: str, width: int = 160) -> str:
+    line = " ".join(printable(text).split())
+    return line if len(line) <= width else line[: width - 1] + "…"
+
+
+def quoted(name: str) -> str:
+    """A name with a line break in it must not pass for a line of ours."""
+    return name if name.isprintable() else repr(name)

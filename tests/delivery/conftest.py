@@ -1,3 +1,0 @@
-from tests.loop.conftest import stage
-
-__all__ = ["stage"]

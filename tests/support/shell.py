@@ -1,0 +1,27 @@
+import secrets
+
+from longdesk.executors.cli import CliTools
+from longdesk.executors.context import ExecutorContext
+
+
+class Executor:
+    """Calls the tools as an episode would."""
+
+    def __init__(self, computer, **context):
+        self.computer, self.tag = computer, secrets.token_hex(6)
+        self.toolbox = CliTools(ExecutorContext(computer, self.tag, **context))
+
+    def call(self, name, **arguments):
+        tool = next(tool for tool in self.toolbox.tools if tool.name == name)
+        return tool.run(tool.params(**arguments))
+
+    def bash(self, command, **options):
+        return self.call("bash", command=command, **options)
+
+    def output(self, command):
+        result = self.bash(command)
+        assert not result.is_error, result.text
+        return result.text.partition("\n")[2]
+
+    def edit(self, command, path, **arguments):
+        return self.call("edit_file", command=command, path=path, **arguments)

@@ -1,0 +1,1 @@
+"""Keeping a guest in: namespaces, caps and the network."""

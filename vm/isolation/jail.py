@@ -1,0 +1,135 @@
+"""Runs a program under bubblewrap, with the host's programs and nothing else of the host."""
+
+import json
+import os
+import signal
+import socket
+import subprocess
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+
+from longdesk.core.errors import MachineError, UsageError
+from longdesk.vm.isolation.packages import find_program
+from longdesk.vm.link import bundle
+
+GUEST_ID = 1000
+SPARE_HOST_ID = 65533
+BUNDLE = "/run/longdesk-guest"
+NO_NAMESPACES = (
+    "This host forbids the user namespaces that the sandbox needs. On Ubuntu, allow them for "
+    "bubblewrap alone: printf 'profile bwrap /usr/bin/bwrap flags=(unconfined) { userns, }\\n' | "
+    "sudo tee /etc/apparmor.d/longdesk-bwrap && sudo apparmor_parser -r "
+    "/etc/apparmor.d/longdesk-bwrap. Elsewhere raise user.max_user_namespaces with sysctl, or use "
+    "--machine qemu."
+)
+
+
+@cache
+def host_id() -> int | None:
+    """Whom the guest's user is on the host when root starts it, so that it is never root."""
+    numbers = [int(word) for word in Path("/proc/self/uid_map").read_text().split()]
+    ranges = zip(numbers[::3], numbers[2::3], strict=True)
+    available = any(first <= SPARE_HOST_ID < first + count for first, count in ranges)
+    return SPARE_HOST_ID if os.geteuid() == 0 and available else None
+
+
+def system_mounts(*additions: str) -> list[str]:
+    """`additions` are options that fill /usr/local before it is closed."""
+    hidden = [path for path in ("/usr/local", "/usr/src") if Path(path).is_dir()]
+    arguments = ["--ro-bind", "/usr", "/usr"]
+    arguments += [word for path in hidden for word in ("--tmpfs", path)]
+    arguments += [*additions, *read_only(*hidden)]
+    for path in map(Path, ("/bin", "/sbin", "/lib", "/lib32", "/lib64")):
+        if path.is_symlink():
+            arguments += ["--symlink", os.readlink(path), str(path)]
+        elif path.exists():
+            arguments += ["--ro-bind", str(path), str(path)]
+    return arguments
+
+
+def read_only(*mounts: str) -> list[str]:
+    """What bubblewrap makes belongs to whoever starts it, who is the guest's user unless root."""
+    return [word for path in mounts for word in ("--remount-ro", path)]
+
+
+def bundle_mounts() -> list[str]:
+    return [
+        word
+        for name, source in bundle.sources().items()
+        for word in bind(source, f"{BUNDLE}/{name}")
+    ]
+
+
+def bind(source: Path | str, target: str, how: str = "--ro-bind") -> list[str]:
+    """bubblewrap would make the parent folders private to whoever starts it."""
+    parents = [str(parent) for parent in reversed(Path(target).parents[:-1])]
+    return [*(word for parent in parents for word in ("--dir", parent)), how, str(source), target]
+
+
+def check_namespaces() -> None:
+    command = [find_program("bwrap") or "bwrap", "--unshare-all", "--unshare-user"]
+    tried = subprocess.run([*command, *system_mounts(), "/bin/true"], capture_output=True)
+    if tried.returncode:
+        raise UsageError(f"{NO_NAMESPACES} ({tried.stderr.decode(errors='replace').strip()})")
+
+
+class Jail:
+    """The program is the first process, and its standard input is the socket `control`."""
+
+    def __init__(
+        self,
+        options: Sequence[str],
+        command: Sequence[str],
+        environment: Mapping[str, str],
+        log: Path,
+        *,
+        keep: Sequence[int] = (),
+        talks: bool = False,
+    ) -> None:
+        self.control, theirs = socket.socketpair()
+        self._log = log
+        info, info_in = os.pipe()
+        gate_out, gate = os.pipe()
+        arguments = [find_program("bwrap") or "bwrap", "--unshare-all", "--unshare-user"]
+        arguments += ["--new-session", "--as-pid-1", "--info-fd", str(info_in), "--cap-drop", "ALL"]
+        if host_id():
+            arguments += ["--userns-block-fd", str(gate_out)]
+        with theirs, log.open("wb") as output:
+            self._process = subprocess.Popen(
+                [*arguments, *options, "--", *command],
+                stdin=theirs.fileno(),
+                stdout=theirs.fileno() if talks else output,
+                stderr=output,
+                env=dict(environment),
+                pass_fds=[info_in, *([gate_out] if host_id() else []), *keep],
+                start_new_session=True,
+            )
+        os.close(info_in)
+        os.close(gate_out)
+        with open(info, "rb") as told, open(gate, "wb", buffering=0) as opener:
+            if not (text := told.read()):
+                raise self.failure()
+            self.pid: int = json.loads(text)["child-pid"]
+            if host_id():
+                for name in ("uid_map", "gid_map"):
+                    Path(f"/proc/{self.pid}/{name}").write_text(
+                        f"0 0 1\n{GUEST_ID} {host_id()} 1\n"
+                    )
+                opener.write(b".")
+
+    @property
+    def running(self) -> bool:
+        return self._process.poll() is None
+
+    def failure(self) -> MachineError:
+        lines = self._log.read_text(errors="replace").strip().splitlines()
+        return MachineError(f"The sandbox did not start: {' '.join(lines[-3:]) or 'no message'}")
+
+    def end(self) -> None:
+        if self.running:
+            with suppress(ProcessLookupError):
+                os.kill(self.pid, signal.SIGKILL)
+        self.control.close()
+        self._process.wait()

@@ -1,0 +1,139 @@
+"""The user's own desktop as a machine. The guest program is a child process, with no SSH."""
+
+import os
+import platform
+import re
+import subprocess
+import sys
+from contextlib import ExitStack, suppress
+from pathlib import Path
+
+from longdesk.core.errors import UsageError
+from longdesk.vm.computer import Computer
+from longdesk.vm.guest import discovery
+from longdesk.vm.link import Link
+from longdesk.vm.machines import unconfined
+from longdesk.vm.machines.local.stop_keys import GESTURE, StopKeys
+from longdesk.vm.machines.machine import Machine, MachineSettings
+
+# A list of what is let through, because no list could name every variable that holds a key.
+PASSED_ON = re.compile(
+    r"HOME|USER|LOGNAME|SHELL|PATH|TMPDIR|TZ|LANG|LANGUAGE|(LC|XDG|GTK|GDK|QT)_\w+"
+    r"|DISPLAY|XAUTHORITY|XMODIFIERS|DBUS_SESSION_BUS_ADDRESS|DESKTOP_SESSION|SSH_AUTH_SOCK"
+    r"|(HTTPS?|NO)_PROXY|SSL_CERT_(FILE|DIR)"
+    r"|SYSTEM(ROOT|DRIVE)|WINDIR|COMSPEC|PATHEXT|TE?MP|USER(NAME|PROFILE)|(LOCAL)?APPDATA"
+    r"|PROGRAM(FILES.*|DATA)",
+    re.IGNORECASE,
+)
+ON_X11 = {"XDG_SESSION_TYPE": "x11", "GDK_BACKEND": "x11", "QT_QPA_PLATFORM": "xcb"}
+
+
+class GuestProcess:
+    """The guest program cleans up and exits when its input closes, however we go."""
+
+    def __init__(self, environment: dict[str, str], log: Path) -> None:
+        start = "from longdesk.vm.guest.main import main; main()"
+        with log.open("ab") as errors:
+            self._process = subprocess.Popen(
+                [sys.executable, "-P", "-X", "utf8", "-c", start, "stdio"],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=errors,
+                env=environment,
+                cwd=Path.home(),
+                start_new_session=True,  # Ctrl-C is for us. It still has keys to release.
+            )
+        assert self._process.stdin and self._process.stdout
+        self._input, self._output = self._process.stdin, self._process.stdout
+
+    def recv(self, size: int) -> bytes:
+        if not (data := self._output.read(size)):
+            self._output.close()
+        return data
+
+    def sendall(self, data: bytes) -> None:
+        if self._input.closed:
+            raise BrokenPipeError
+        self._input.write(data)
+        self._input.flush()
+
+    def close(self) -> None:
+        with suppress(OSError):
+            self._input.close()
+        try:
+            self._process.wait(1)
+        except subprocess.TimeoutExpired:
+            self._process.kill()
+            self._process.wait()
+
+
+class LocalMachine(Machine):
+    abilities = unconfined.ABILITIES
+
+    def __init__(self, argument: str, settings: MachineSettings) -> None:
+        super().__init__(argument, settings)
+        self._system = {"Darwin": "macOS"}.get(platform.system(), platform.system())
+        self.description = unconfined.describe(f"The user's own {self._system} computer")
+        self._confirmed = False
+        self._why_no_screen = ""
+        self._computer: Computer | None = None
+        self._held = ExitStack()
+
+    def check(self) -> None:
+        why = self._why_no_screen = _why_no_screen()
+        self.description = unconfined.describe(f"The user's own {self._system} computer", why)
+        if self._confirmed:
+            return
+        if why:
+            self.settings.notify(f"{why} The run has only the shell.")
+        uses = (
+            "run commands" if why else "use your mouse and keyboard, see your screen, run commands"
+        )
+        stop = "press Ctrl-C" if why else GESTURE
+        self._confirmed = self.settings.confirm(
+            f"A model will {uses} and change files on this computer, as you. Nothing is confined "
+            f"and nothing can be rolled back. To stop it at any time, {stop}. Go on?"
+        )
+        if not self._confirmed:
+            raise UsageError("--machine local needs your yes. Run it from a terminal and confirm.")
+
+    def start(self) -> Computer:
+        if self._computer is None:
+            self.check()
+            has_screen = not self._why_no_screen
+            environment = {
+                name: value
+                for name, value in os.environ.items()
+                if PASSED_ON.fullmatch(name) and (has_screen or name != "DISPLAY")
+            }
+            if has_screen and discovery.on_wayland(os.environ):
+                # The user has named a real X server, and apps would open on Wayland instead.
+                environment |= ON_X11
+            self.settings.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            link = Link(lambda: GuestProcess(environment, self.settings.folder / "guest.log"))
+            with ExitStack() as held:
+                held.callback(link.close, quit_guest=True)
+                if has_screen:
+                    held.callback(StopKeys(self.settings.request_stop).close)
+                self._computer = Computer(link, has_screen=has_screen)
+                self._held = held.pop_all()
+        return self._computer
+
+    def stop(self) -> None:
+        self._computer = None
+        self._held.close()
+
+
+def _why_no_screen() -> str:
+    if platform.system() != "Linux":
+        return ""
+    display = os.environ.get("DISPLAY")
+    if not display:
+        return unconfined.WAYLAND if discovery.on_wayland(os.environ) else unconfined.NO_DISPLAY
+    state = discovery.examine(display)
+    if state == "unreachable":
+        raise UsageError(
+            f"The display {display} cannot be opened. Set DISPLAY and XAUTHORITY to your "
+            "desktop's, or unset DISPLAY to work in the shell alone."
+        )
+    return unconfined.WAYLAND if state == "wayland" else ""

@@ -1,0 +1,153 @@
+"""The system inside a VM: waiting for it, setting its clock, and reaching the guest program."""
+
+import gzip
+import io
+import secrets
+import tarfile
+import time
+from abc import ABC, abstractmethod
+from pathlib import Path
+
+import paramiko
+
+from longdesk.core.errors import MachineError, MachineLost
+from longdesk.vm.computer import Computer
+from longdesk.vm.computer.desktop import Desktop
+from longdesk.vm.link import Link, bundle, ssh
+from longdesk.vm.machines.qemu import accelerator, keys
+from longdesk.vm.machines.qemu.images import Progress
+from longdesk.vm.machines.qemu.monitor import Agent, Monitor
+from longdesk.vm.machines.qemu.process import Process, Running
+from longdesk.vm.machines.qemu.recipe import files_in
+from longdesk.vm.machines.qemu.spec import Spec
+from longdesk.vm.machines.sandbox.layout import ENVIRONMENT
+from longdesk.vm.machines.skeleton import default_files
+
+SETUP = Path(__file__).parent / "setup"
+PROGRAM_FOLDER = "/var/lib/longdesk/guest"
+BOOT_S = 90
+ANSWER_S = 15
+
+
+class Guest(ABC):
+    def __init__(self, folder: Path, spec: Spec, running: Running, progress: Progress) -> None:
+        self.folder, self.spec, self.running, self.progress = folder, spec, running, progress
+        self.slowness = accelerator.slowness(running.accelerator)
+        self.monitor = Monitor(folder)
+        self._next_look = time.monotonic() + 5
+
+    @abstractmethod
+    def wake(self) -> None:
+        """After a start or a restore: wait until it takes our key, and set its clock."""
+
+    @abstractmethod
+    def flush(self) -> None:
+        """Have it write out what it holds in memory."""
+
+    @abstractmethod
+    def power_off(self) -> None:
+        """Ask it to shut down."""
+
+    @abstractmethod
+    def computer(self) -> Computer: ...
+
+    @abstractmethod
+    def screenshot(self, file: Path) -> None: ...
+
+    def connect(self) -> paramiko.Transport:
+        self.require_alive()
+        port = self.running.ssh_port
+        return keys.log_in(self.folder, port, self.spec.user, ANSWER_S * self.slowness)
+
+    def require_alive(self) -> None:
+        if not (process := Process(self.folder)).alive:
+            raise MachineLost(f"The VM is no longer running. {process.last_words()}")
+
+    def while_booting(self) -> None:
+        """Polled, so that a boot that cannot succeed is not waited out."""
+        self.progress.check_stop()
+        if time.monotonic() > self._next_look:
+            self._next_look = time.monotonic() + 3
+            console = self.monitor.execute("ringbuf-read", {"device": "console", "size": 16384})
+            if "Kernel panic" in console:
+                raise MachineError("The VM cannot boot: its disk is damaged, or holds no system.")
+
+    def _greet(self, link: Link, has_screen: bool | None = None) -> Computer:
+        try:
+            with link.watch(self.progress.check_stop):
+                return Computer(link, self.slowness, has_screen)
+        except BaseException:
+            link.close()
+            raise
+
+
+class BuiltGuest(Guest):
+    """From an image of ours, which has QEMU's guest agent."""
+
+    def configure(self) -> None:
+        """The first boot of bare packages."""
+        script = "mkdir /etc/longdesk; cd /etc/longdesk; tar -xzm; sh configure"
+        with Agent.reach(self.folder, 2 * BOOT_S * self.slowness, self.while_booting) as agent:
+            agent.shell(script, stdin=_archive(configuration(self.spec)))
+
+    def forget_keys(self) -> None:
+        with Agent.reach(self.folder, BOOT_S * self.slowness) as agent:
+            agent.shell("cd /etc/longdesk; shred -u host_key authorized_keys; sync")
+
+    def wake(self) -> None:
+        reach = "online" if self.running.network else "offline"
+        identity = f"{secrets.token_hex(32)}\n{keys.public_line(keys.user_key(self.folder))}\n"
+        stdin = identity.encode() + (self.folder / keys.HOST_KEY).read_bytes()
+        with Agent.reach(self.folder, BOOT_S * self.slowness, self.while_booting) as agent:
+            if b"stale" in agent.shell(
+                ". /etc/longdesk/adopt", reach, bundle.version(), stdin=stdin
+            ):
+                program = gzip.compress(bundle.archive(), 1)
+                agent.shell(". /etc/longdesk/replace-program", bundle.version(), stdin=program)
+            agent.shell('date --set "@$1"', f"{time.time():.3f}")
+
+    def flush(self) -> None:
+        with Agent.reach(self.folder, BOOT_S * self.slowness, self.progress.check_stop) as agent:
+            agent.shell("sync")
+
+    def power_off(self) -> None:
+        with Agent.reach(self.folder, ANSWER_S * self.slowness) as agent:
+            agent.execute("guest-exec", path="/bin/systemctl", arg=["poweroff"])
+
+    def computer(self) -> Computer:
+        link = ssh.attach(
+            self.connect,
+            socket_path="/run/longdesk/guest.sock",
+            environment=ENVIRONMENT,
+            bundle_folder=PROGRAM_FOLDER,
+            slowness=self.slowness,
+        )
+        return self._greet(link)
+
+    def screenshot(self, file: Path) -> None:
+        computer = self.computer()
+        try:
+            Desktop(computer).shot().picture.save(file)
+        finally:
+            computer.link.close()
+
+
+def configuration(spec: Spec) -> dict[str, bytes]:
+    """All that `configure` is given, by its path under /etc/longdesk."""
+    scripts = [*files_in(SETUP / "common"), *files_in(SETUP / spec.profile)]
+    texts = {f"home/{name}": text for name, text in sorted(default_files().items())}
+    texts["environment"] = "".join(f"{name}={value}\n" for name, value in ENVIRONMENT.items())
+    texts["screen"] = "{}x{}\n".format(*spec.hardware.screen)
+    return {file.name: file.read_bytes() for file in scripts} | {
+        name: text.encode() for name, text in texts.items()
+    }
+
+
+def _archive(files: dict[str, bytes]) -> bytes:
+    buffer = io.BytesIO()
+    with tarfile.open(fileobj=buffer, mode="w:gz") as tar:
+        for name, data in files.items():
+            member = tarfile.TarInfo(name)
+            member.size = len(data)
+            tar.addfile(member, io.BytesIO(data))
+    return buffer.getvalue()

@@ -1,0 +1,198 @@
+"""A QEMU VM as a run's machine: `qemu`, `qemu:@PROFILE`, `qemu:@NAME` or `qemu:NAME`."""
+
+import hashlib
+import shutil
+from contextlib import ExitStack, suppress
+
+from longdesk.core.errors import MachineError, UsageError
+from longdesk.vm.computer import Computer
+from longdesk.vm.machines.machine import Abilities, Machine, MachineSettings
+from longdesk.vm.machines.qemu import accelerator, images, making
+from longdesk.vm.machines.qemu.checkpoints import CheckpointNotes
+from longdesk.vm.machines.qemu.images import Choice, Progress
+from longdesk.vm.machines.qemu.instance import Instance
+from longdesk.vm.machines.qemu.named import NamedVms
+from longdesk.vm.machines.qemu.recipe import DEFAULT_PROFILE, PROFILES
+from longdesk.vm.machines.qemu.spec import CHECKPOINT, EMULATION
+
+CLONE = "@"
+CLONING_WAIT_S = 120
+APPS = (
+    "A private Debian VM (Openbox) with LibreOffice Calc, Writer and Impress, Mousepad (text "
+    "editor), PCManFM (file manager), xterm, bash, python3 and"
+)
+SYSTEMS = {
+    "desktop": f"{APPS} Chromium (web browser). sudo needs no password.",
+    "osworld": (
+        f"{APPS} Chrome (`google-chrome`), and also GIMP, VLC, Thunderbird and GNOME Terminal "
+        "(Ctrl+Alt+T). The password for sudo is `password`."
+    ),
+    "": "A private Linux VM. Find out which apps are installed before relying on one.",
+}
+
+
+class QemuMachine(Machine):
+    abilities = Abilities(confined=True, checkpoints=True, root=True)
+
+    def __init__(self, argument: str, settings: MachineSettings) -> None:
+        super().__init__(argument, settings)
+        self._progress = Progress(settings.notify, settings.check_stop)
+        self._named = NamedVms(settings.state_home, self._progress)
+        self._source = argument.removeprefix(CLONE) or DEFAULT_PROFILE
+        self._throwaway = argument != self._source or self._source in PROFILES
+        self._vm = (
+            Instance(settings.folder / "vm", self._progress)
+            if self._throwaway
+            else self._named.slot(argument)
+        )
+        # A named VM's disk holds the checkpoints of every run that may yet be resumed.
+        run = hashlib.sha256(bytes(settings.folder.absolute())).hexdigest()[:8]
+        self._prefix = f"{CHECKPOINT}{run}-"
+        self._notes = CheckpointNotes(self._vm)
+        self._claim: ExitStack | None = None
+        self._computer: Computer | None = None
+        self._told = False
+        self._describe()
+
+    @property
+    def shared(self) -> bool:
+        return not self._throwaway
+
+    def check(self) -> None:
+        images.require_programs(network=self.settings.network)
+        if self._throwaway and self._vm.exists:
+            return
+        if self._source not in PROFILES:
+            self._named.find(self._source)
+        elif not images.is_built(recipe := images.chosen(self.settings.state_home, self._source)):
+            offer = f"There is no {self._source} image yet. Build it now (some minutes, 3 GB)?"
+            if not self.settings.confirm(offer):
+                option = "" if self._source == DEFAULT_PROFILE else f" --profile {self._source}"
+                raise UsageError(f"There is no VM image yet. Run `longdesk vm build{option}`.")
+            images.build(recipe, self._progress)
+
+    def start(self) -> Computer:
+        if self._computer and self._vm.process.alive:
+            return self._computer
+        unused = self._throwaway and not self._vm.exists
+        try:
+            self._disconnect()
+            self._hold()
+            self._notes.used(self._prefix)
+            self._run()
+            self._computer = self._vm.guest.computer()
+        except BaseException:
+            if unused:
+                self._vm.remove()
+            self.stop()
+            raise
+        self._describe()
+        return self._computer
+
+    def stop(self) -> None:
+        self._disconnect()
+        claim, self._claim = self._claim, None
+        if claim:
+            with claim:
+                running = self._vm.process.running
+                if not running or running.owned:  # One from `vm start` stays up.
+                    self._vm.stop()
+                else:
+                    self._notes.used()
+
+    def checkpoint(self, name: str) -> None:
+        self._hold()
+        self._vm.take_snapshot(self._prefix + name, memory=False)
+        if self.shared:
+            self._notes.taken(self._prefix + name)
+
+    def can_restore(self, name: str) -> bool:
+        return not self.shared or self._notes.undisturbed(self._prefix + name)
+
+    def restore(self, name: str) -> Computer:
+        self._hold()
+        if not (snapshot := self._vm.snapshots().get(self._prefix + name)):
+            raise MachineError(f"There is no checkpoint {name}.")
+        if not self.can_restore(name):
+            raise MachineError(
+                f"Something else may have used the VM {self._source} since the checkpoint {name}, "
+                "and going back would undo that too."
+            )
+        self._disconnect()
+        self._vm.restore(snapshot)
+        return self.start()
+
+    def discard(self) -> None:
+        if self._throwaway:
+            self._disconnect()
+            self._vm.remove()
+        elif self._vm.exists:
+            self.stop()
+            self._notes.give_up(self._prefix)
+            # Holding it sweeps it. A busy one is swept when its run lets go.
+            with suppress(UsageError, MachineError), self._named.claim(self._source):
+                pass
+        self.stop()
+        if self.settings.folder.exists():
+            shutil.rmtree(self.settings.folder)
+
+    def _hold(self) -> None:
+        if self._claim:
+            return
+        with ExitStack() as claim:
+            if not self._throwaway:
+                self._named.find(self._source)
+                claim.enter_context(self._named.claim(self._source))
+                claim.callback(self._notes.sweep)
+                if self._vm.process.running:  # From `vm start`, so open to its user.
+                    self._notes.used()
+            elif self._vm.exists:
+                self._vm.process.end(flush=True)  # One whose owner was killed takes a moment to go.
+            else:
+                self._clone()
+            self._claim = claim.pop_all()
+
+    def _clone(self) -> None:
+        self.check()
+        self.settings.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        if self._source in PROFILES:
+            choice = Choice.load(self.settings.state_home, self._source)
+            hardware = choice.hardware.model_copy(update={"screen": tuple(self.settings.screen)})
+            recipe = images.chosen(self.settings.state_home, self._source)
+            making.from_image(self._vm.folder, recipe, hardware, self._progress)
+            return
+        with self._named.claim(self._source, CLONING_WAIT_S) as source:
+            if source.process.alive:
+                raise UsageError(f"To clone it, first run `longdesk vm stop {self._source}`.")
+            making.from_vm(self._vm.folder, source)
+
+    def _run(self) -> None:
+        if not (running := self._vm.process.running):
+            self._vm.start(network=self.settings.network)
+        elif running.network != self.settings.network:
+            raise UsageError(
+                f"The VM {self._source} is running {'with' if running.network else 'without'} a "
+                f"network, unlike this run. First run `longdesk vm stop {self._source}`."
+            )
+        if not self._told and self._vm.guest.running.accelerator == EMULATION:
+            self.settings.notify(accelerator.EMULATION_NOTICE)
+        self._told = True
+
+    def _disconnect(self) -> None:
+        computer, self._computer = self._computer, None
+        if computer:
+            computer.link.close()
+
+    def _describe(self) -> None:
+        source = self._vm
+        if not source.exists and self._source not in PROFILES:
+            source = self._named.slot(self._source)
+        profile = source.spec.profile if source.exists else self._source
+        if profile not in PROFILES:
+            self.abilities = Abilities(confined=True, checkpoints=True)
+        network = "outbound network access" if self.settings.network else "no network"
+        self.description = f"{SYSTEMS.get(profile, SYSTEMS[''])} It has {network}."
+        if self._computer and self._computer.slowness > 1:
+            self.description += " It is emulated: an app can take a minute to open."
+        if self._computer and not self._computer.has_screen:
+            self.description += " It has no screen to use, so only the cli executor can work."

@@ -1,0 +1,81 @@
+"""What the sandbox's file system and environment are made of."""
+
+import os
+from pathlib import Path
+
+from longdesk.vm.guest.environments import SEALED_FOLDER, SITE_CUSTOMIZE
+from longdesk.vm.isolation.jail import (
+    GUEST_ID,
+    bind,
+    bundle_mounts,
+    host_id,
+    read_only,
+    system_mounts,
+)
+from longdesk.vm.isolation.packages import find_browser
+
+HERE = Path(__file__).resolve().parent
+INIT = "/run/longdesk-init.py"
+WRITABLE = ("home/user", "tmp", "var/tmp", "opt", "srv", "mnt")
+# Only what programs need in order to start. The rest of /etc is the host's own business.
+BORROWED = (
+    "etc/ImageMagick-* etc/X11 etc/alternatives etc/chromium.d/* etc/debian_version "
+    "etc/firefox-esr etc/fonts etc/gimp etc/gtk-[23].0 etc/inputrc etc/java-* etc/ld.so.cache "
+    "etc/libreoffice etc/localtime etc/magic etc/mime.types etc/os-release etc/papersize "
+    "etc/protocols etc/python3* etc/services etc/ssl/certs etc/ssl/openssl.cnf etc/terminfo "
+    "etc/thunderbird etc/timezone etc/vim etc/xdg var/cache/fontconfig var/lib/libreoffice "
+    "var/spool/libreoffice opt/google"
+).split()
+ENVIRONMENT = {
+    "HOME": "/home/user",
+    "USER": "user",
+    "LOGNAME": "user",
+    "SHELL": "/bin/bash",
+    "PATH": "/usr/local/bin:/usr/bin:/bin",
+    "LANG": "C.UTF-8",
+    "DISPLAY": ":0",
+    "XDG_RUNTIME_DIR": "/run/user/1000",
+    "XDG_SESSION_TYPE": "x11",
+    "DBUS_SESSION_BUS_ADDRESS": "unix:path=/run/user/1000/bus",
+    "SAL_USE_VCLPLUGIN": "gtk3",
+    "ACCESSIBILITY_ENABLED": "1",
+}
+
+
+def prepare_disk(disk: Path) -> None:
+    for name in WRITABLE:
+        (disk / name).mkdir(parents=True, exist_ok=True)
+    if owner := host_id():
+        for folder in (disk, *(disk / name for name in WRITABLE)):
+            os.chown(folder, owner, owner)
+
+
+def desktop_options(disk: Path, in_memory: dict[str, int]) -> list[str]:
+    links = []
+    if browser := find_browser():
+        links = ["--dir", "/usr/local/bin", "--symlink", browser, "/usr/local/bin/browser"]
+    options = ["--hostname", "sandbox", *system_mounts(*links), *bundle_mounts()]
+    options += ["--proc", "/proc", "--dev", "/dev"]
+    for name in WRITABLE:
+        options += bind(disk / name, f"/{name}", "--bind")
+    options += ["--dir", "/run/user"]
+    for folder, cap in in_memory.items():
+        # A little more than the cap, so that the warden sees a command go past it.
+        options += ["--perms", "1777", "--size", str(cap * 9 // 8), "--tmpfs", folder]
+    options += bind(SITE_CUSTOMIZE.resolve(), f"{SEALED_FOLDER}/sitecustomize.py")
+    options += ["--symlink", "/dev/null", f"{SEALED_FOLDER}/.curlrc"]
+    options += ["--cap-add", "CAP_WAKE_ALARM", "--cap-add", "CAP_BLOCK_SUSPEND"]  # guest/shield.py
+    for pattern in BORROWED:
+        for path in Path("/").glob(pattern):
+            options += bind(path, str(path), "--ro-bind-try")
+    for file in (HERE / "etc").iterdir():
+        options += bind(file, f"/etc/{file.name}")
+    options += bind(HERE / "init.py", INIT)
+    options += bind(HERE.parent / "qemu/setup/common/chromium-metrics", "/etc/chromium.d/metrics")
+    if host_id():
+        # The first process gives these up as it becomes the user.
+        for capability in ("CAP_SETUID", "CAP_SETGID", "CAP_CHOWN"):
+            options += ["--cap-add", capability]
+    else:
+        options += ["--uid", str(GUEST_ID), "--gid", str(GUEST_ID)]
+    return [*options, *read_only("/", "/dev"), "--chdir", "/"]

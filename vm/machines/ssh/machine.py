@@ -1,0 +1,125 @@
+"""An existing Linux desktop, VM or container as a machine."""
+
+import hashlib
+import math
+import socket
+import time
+from contextlib import suppress
+
+import paramiko
+
+from longdesk.core.errors import MachineError, MachineLost, Stopped
+from longdesk.vm.computer import Computer
+from longdesk.vm.link import ssh
+from longdesk.vm.machines import unconfined
+from longdesk.vm.machines.machine import Machine, MachineSettings
+from longdesk.vm.machines.ssh.config import Address, resolve
+from longdesk.vm.machines.ssh.server import Server
+from longdesk.vm.machines.ssh.survey import TIMEOUT_S, Survey, survey
+
+# Not in ~/.cache, which a task may well be asked to empty.
+FAR_FOLDER = "~/.local/share/longdesk"
+LAST_RECONNECTION_S = 0.6
+OUTAGE_S = 300  # The guest program waits twice as long for its host.
+
+
+class SshMachine(Machine):
+    abilities = unconfined.ABILITIES
+
+    def __init__(self, argument: str, settings: MachineSettings) -> None:
+        super().__init__(argument, settings)
+        self._address = Address.parse(argument)
+        self.description = unconfined.describe("An existing Linux machine, reached over SSH")
+        self._server: Server | None = None
+        self._survey: Survey | None = None
+        self._spare: paramiko.Transport | None = None
+        self._computer: Computer | None = None
+        self._bundle_folder = self._socket_path = ""
+        self._give_up_at = math.inf
+
+    def check(self) -> None:
+        self._surveyed()
+
+    def start(self) -> Computer:
+        if self._computer is None:
+            found = self._surveyed()
+            # A guest program for each run, which `resume` finds again if the display is the same.
+            run = f"{socket.gethostname()} {self.settings.folder} {self._bundle_folder} {found}"
+            self._socket_path = f"{FAR_FOLDER}/{hashlib.sha256(run.encode()).hexdigest()[:12]}"
+            link = ssh.attach(
+                self._connect,
+                socket_path=self._socket_path,
+                environment=found.environment,
+                bundle_folder=self._bundle_folder,
+                is_stopping=self._is_stopping,
+                outage_s=OUTAGE_S,
+                notify=self.settings.notify,
+            )
+            try:
+                with link.watch(self.settings.check_stop):
+                    self._computer = Computer(link, has_screen=not found.why_no_screen)
+            except BaseException:
+                link.close()
+                self.stop()
+                raise
+        return self._computer
+
+    def stop(self) -> None:
+        computer, self._computer, self._survey, self._spare = self._computer, None, None, None
+        if computer:
+            with computer.link.unwatched(), suppress(MachineError):
+                for ours in (self._socket_path, f"{self._socket_path}.log"):
+                    path = computer.files.absolute(ours)
+                    computer.link.call("files.remove", path=path, timeout=0.5)
+            computer.link.close(quit_guest=True)
+        if self._server:
+            self._server.close()
+
+    def _surveyed(self) -> Survey:
+        if self._survey is None:
+            server = self._server = self._server or Server(resolve(self._address), self.settings)
+            try:
+                self._survey = self._look_around(server)
+            except BaseException as error:
+                server.close()
+                if isinstance(error, OSError | EOFError | paramiko.SSHException):
+                    cause = str(error) or "it stopped answering"
+                    raise MachineError(
+                        f"{server.config.name} cannot be reached: {cause}."
+                    ) from error
+                raise
+        return self._survey
+
+    def _look_around(self, server: Server) -> Survey:
+        name = server.config.name
+        transport = self._spare = server.connect(self.settings.check_stop)
+        self._bundle_folder = ssh.install_bundle(transport, TIMEOUT_S, FAR_FOLDER)
+        found = survey(transport, self._bundle_folder, self._address.display, name)
+        what = f"An existing machine with {found.system}, reached over SSH as {name}"
+        self.description = unconfined.describe(what, found.why_no_screen)
+        if found.why_no_screen and not self._address.display:
+            self.settings.notify(f"{name}: {found.why_no_screen} The run has only the shell.")
+        return found
+
+    def _connect(self) -> paramiko.Transport:
+        if self._server is None or self._survey is None:
+            raise MachineLost("The machine was stopped.")
+        spare, self._spare = self._spare, None
+        if spare and spare.is_active():
+            return spare
+        self._give_up_soon_after_a_stop()
+        return self._server.connect(self._give_up_soon_after_a_stop)
+
+    def _is_stopping(self) -> bool:
+        try:
+            self.settings.check_stop()
+        except Stopped:
+            return True
+        return False
+
+    def _give_up_soon_after_a_stop(self) -> None:
+        """Cleaning up is worth a reconnection, but not a wait for a machine that is gone."""
+        if self._is_stopping():
+            self._give_up_at = min(self._give_up_at, time.monotonic() + LAST_RECONNECTION_S)
+            if time.monotonic() > self._give_up_at:
+                raise MachineLost("The machine does not answer.")

@@ -1,0 +1,121 @@
+"""Opens verified, authenticated connections to one SSH server, through any proxies."""
+
+import logging
+import socket
+import subprocess
+import threading
+import time
+from collections.abc import Callable
+from concurrent.futures import Future, wait
+from contextlib import ExitStack
+from typing import TypeVar
+
+import paramiko
+
+from longdesk.core.errors import UsageError
+from longdesk.vm.machines.machine import MachineSettings
+from longdesk.vm.machines.ssh.config import Address, HostConfig, resolve
+from longdesk.vm.machines.ssh.host_keys import HostKeys
+from longdesk.vm.machines.ssh.login import Login
+
+T = TypeVar("T")
+KEEP_ALIVE_S = 30
+MOST_JUMPS = 8
+
+# Without a handler, paramiko's thread prints the traceback of each error that it also raises.
+logging.getLogger("paramiko").addHandler(logging.NullHandler())
+
+
+class Server:
+    def __init__(self, config: HostConfig, settings: MachineSettings, depth: int = 0) -> None:
+        if depth > MOST_JUMPS:
+            raise UsageError(f"ProxyJump for {config.host} goes round in a circle.")
+        self.config = config
+        self._host_keys, self._login = HostKeys(config, settings), Login(config, settings)
+        self._held = ExitStack()
+        self._jump: Server | None = None
+        if config.jumps:
+            *earlier, last = config.jumps
+            address = Address.parse("ssh://" + last.removeprefix("ssh://"))
+            self._jump = Server(resolve(address, earlier), settings, depth + 1)
+
+    def connect(self, check_stop: Callable[[], None] = lambda: None) -> paramiko.Transport:
+        """Raises `OSError` for a fault that may pass. Any earlier connection is closed."""
+        try:
+            transport = self._login.authenticate(lambda: self._verified(check_stop))
+        except BaseException as error:
+            self.close()
+            if isinstance(error, paramiko.SSHException | EOFError):
+                raise ConnectionError(str(error) or "it closed the connection") from error
+            raise
+        transport.set_keepalive(KEEP_ALIVE_S)
+        return transport
+
+    def close(self) -> None:
+        self._held.close()
+
+    def _verified(self, check_stop: Callable[[], None]) -> paramiko.Transport:
+        self.close()
+        transport = self._held.enter_context(paramiko.Transport(self._open(check_stop)))
+        options = transport.get_security_options()
+        options.key_types = self._host_keys.known_kinds_first(list(options.key_types))
+        transport.banner_timeout = transport.handshake_timeout = self.config.timeout_s
+        deadline, greeted = time.monotonic() + self.config.timeout_s, threading.Event()
+        transport.start_client(greeted)
+        while not greeted.wait(0.05) and transport.is_active():
+            check_stop()
+            if time.monotonic() > deadline:
+                raise TimeoutError("no SSH server answered in time")
+        if not transport.is_active():
+            raise ConnectionError(f"no SSH session could be set up ({transport.get_exception()})")
+        self._host_keys.verify(transport.get_remote_server_key())
+        return transport
+
+    def _open(self, check_stop: Callable[[], None]) -> socket.socket | paramiko.Channel:
+        config = self.config
+        target = config.host, config.port
+        if self._jump:
+            self._held.callback(self._jump.close)
+            through = self._jump.connect(check_stop)
+            return _interruptibly(
+                lambda: through.open_channel(
+                    "direct-tcpip", target, ("", 0), timeout=config.timeout_s
+                ),
+                check_stop,
+            )
+        if config.proxy_command:
+            return self._through_command()
+        connection = _interruptibly(
+            lambda: socket.create_connection(target, config.timeout_s), check_stop
+        )
+        connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        return connection
+
+    def _through_command(self) -> socket.socket:
+        ours, theirs = socket.socketpair()
+        with theirs:
+            proxy = subprocess.Popen(
+                f"exec {self.config.proxy_command}",
+                shell=True,
+                stdin=theirs.fileno(),
+                stdout=theirs.fileno(),
+            )
+        self._held.callback(proxy.wait)
+        self._held.callback(proxy.kill)
+        return ours
+
+
+def _interruptibly(connect: Callable[[], T], check_stop: Callable[[], None]) -> T:
+    """Neither a name lookup nor a silent host may hold up a stop."""
+    future: Future[T] = Future()
+
+    def work() -> None:
+        try:
+            future.set_result(connect())
+        except (OSError, EOFError, UnicodeError, paramiko.SSHException) as error:
+            future.set_exception(ConnectionError(getattr(error, "strerror", None) or str(error)))
+
+    threading.Thread(target=work, daemon=True).start()
+    while not wait([future], 0.05).done:
+        check_stop()
+    return future.result()
