@@ -14,14 +14,14 @@ from longdesk.agent.runner import machine_settings
 from longdesk.agent.settings import RunOptions, state_home
 from longdesk.core.errors import LongdeskError, UsageError
 from longdesk.vm.isolation import packages
-from longdesk.vm.machines import open_machine
+from longdesk.vm.machines import open_machine, parse_machine
 
 ENOUGH_DISK = 2**30
 
 
 def diagnose(options: RunOptions) -> Iterator[tuple[str, bool, str]]:
     trials: dict[str, Callable[[], str]] = {"storage": _storage}
-    if options.machine.startswith("sandbox"):
+    if parse_machine(options.machine).uses_host_apps:
         trials |= {"system packages": _packages, "browser": _browser}
     trials[options.machine] = partial(_machine, options)
     trials |= {_named(choice): partial(_backend, choice) for choice in options.choices()}
@@ -57,11 +57,11 @@ def _browser() -> str:
 def _machine(options: RunOptions) -> str:
     with TemporaryDirectory(dir=state_home(), prefix=".doctor-") as folder:
         settings = machine_settings(options, Path(folder) / "machine")
-        if not options.machine.startswith("sandbox"):
-            machine = open_machine(options.machine, settings)
+        if not (spec := parse_machine(options.machine)).uses_host_apps:
+            machine = open_machine(spec.text, settings)
             machine.check()
             return machine.description
-        machine, began = open_machine("sandbox", settings), time.monotonic()
+        machine, began = open_machine(spec.kind, settings), time.monotonic()
         try:
             machine.check()
             machine.start()

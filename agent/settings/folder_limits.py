@@ -7,10 +7,10 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from longdesk.vm.machines import parse_machine
+
 Settings = Mapping[str, Any]
 LOOPBACK_URL = re.compile(r"https?://(localhost|127\.0\.0\.1|\[::1\])(:\d+)?(/[\w./-]*)?")
-THROWAWAY_MACHINES = ("sandbox", "qemu", "qemu:@desktop", "qemu:@osworld")
-CONFINED_KINDS = ("sandbox", "qemu", "harbor")
 # Any other backend may take its moves from the folder, as `replay` does.
 UNSCRIPTED_BACKENDS = ("anthropic", "openai", "claude-code", "codex", "manual")
 USERS_ALONE = ("network", "secrets", "prices", "output", "apply")
@@ -23,7 +23,7 @@ def reaching_out(wanted: Settings) -> Iterator[str]:
             if not LOOPBACK_URL.fullmatch(value):
                 yield name
         elif name == "machine":
-            if value not in THROWAWAY_MACHINES:
+            if not parse_machine(value).stock:
                 yield name
         elif value and (name in USERS_ALONE or name.endswith("key_variable")):
             yield name
@@ -36,13 +36,15 @@ def loosening(wanted: Settings, usual: Settings) -> Iterator[str]:
             yield cap
     if usual["approve_each"] and wanted.get("approve_each") is False:
         yield "approve_each"
-    if usual["machine"].startswith("qemu") and wanted.get("machine") == "sandbox":
+    machine = wanted.get("machine", usual["machine"])
+    if parse_machine(usual["machine"]).own_kernel and not parse_machine(machine).own_kernel:
         yield "machine"
 
 
 def commanding(wanted: Settings, run: Settings) -> Iterator[str]:
     """What lets the folder choose commands that this run would not keep in."""
-    confined = run["machine"].partition(":")[0] in CONFINED_KINDS
+    machine = parse_machine(run["machine"])
+    confined = machine.confined or machine.kind == "harbor"  # Harbor brings its own container.
     for name, value in wanted.items():
         if name.endswith("model") and value.partition(":")[0] not in UNSCRIPTED_BACKENDS:
             if not confined or run["network"] or run["secrets"]:

@@ -1,34 +1,35 @@
-"""Turns `--machine` into a machine."""
+"""The kinds of machine. Each has a folder, with its spec in `__init__.py`, and a line here."""
 
 import pkgutil
-import re
+from typing import TYPE_CHECKING
 
 from longdesk.core.errors import UsageError
-from longdesk.vm.machines.machine import Machine, MachineSettings
+from longdesk.vm.machines import local, qemu, sandbox, ssh
+from longdesk.vm.machines.spec import MachineSpec
 
-KINDS = {
-    "sandbox": "longdesk.vm.machines.sandbox.machine:Sandbox",
-    "qemu": "longdesk.vm.machines.qemu.machine:QemuMachine",
-    "ssh": "longdesk.vm.machines.ssh:SshMachine",
-    "local": "longdesk.vm.machines.local.machine:LocalMachine",
+if TYPE_CHECKING:
+    from longdesk.vm.machines.machine import Machine, MachineSettings
+
+KINDS: dict[str, type[MachineSpec]] = {
+    "sandbox": sandbox.SandboxSpec,
+    "qemu": qemu.QemuSpec,
+    "ssh": ssh.SshSpec,
+    "local": local.LocalSpec,
 }
+*_OTHERS, _LAST = (kind.usage for kind in KINDS.values())
+USAGE = f"{', '.join(_OTHERS)} or {_LAST}"
+EXAMPLES = [kind.usage.partition("[")[0] for kind in KINDS.values()]
 
 
-def check_name(name: str) -> str:
-    if not re.fullmatch(r"\w[\w.-]{0,63}", name):
-        raise UsageError(f"{name!r} cannot name a machine. Use letters, digits, '.', '-' and '_'.")
-    return name
+def parse_machine(text: str) -> MachineSpec:
+    """Never fails: an unknown kind is refused only when it is opened."""
+    return KINDS.get(text.partition(":")[0], MachineSpec)(text)
 
 
-def open_machine(spec: str, settings: MachineSettings) -> Machine:
-    kind, colon, name = spec.partition(":")
-    if kind not in KINDS or (kind == "local" and colon):
-        raise UsageError(
-            f"There is no machine {spec!r}. Use sandbox, sandbox:NAME, qemu, qemu:NAME, "
-            "ssh://user@host:port or local."
-        )
-    if colon and kind != "ssh":
-        check_name(name.removeprefix("@") if kind == "qemu" else name)
-    argument = spec if kind == "ssh" else name
-    machine: Machine = pkgutil.resolve_name(KINDS[kind])(argument, settings)
+def open_machine(text: str, settings: "MachineSettings") -> "Machine":
+    spec = parse_machine(text)
+    if spec.kind not in KINDS or (":" in text and ":" not in spec.usage):
+        raise UsageError(f"There is no machine {text!r}. Use {USAGE}.")
+    spec.check()
+    machine: Machine = pkgutil.resolve_name(spec.machine_class)(spec.argument, settings)
     return machine

@@ -10,15 +10,17 @@ import typer
 
 from longdesk.agent.cli.flags import Json, NoDashboard, Yes
 from longdesk.core.errors import UsageError
+from longdesk.vm.machines import KINDS, parse_machine
 
 app = typer.Typer()
 LABEL = "[Demo: scripted replies, no model, nothing spent]"
 KEY_VARIABLE = "LONGDESK_DEMO_KEY"
+MACHINES = " or ".join(name for name, kind in KINDS.items() if kind.confined)
 
 
 @app.command()
 def demo(
-    machine: Annotated[str, typer.Option(metavar="M", help="sandbox or qemu.")] = "sandbox",
+    machine: Annotated[str, typer.Option(metavar="M", help=f"{MACHINES}.")] = "sandbox",
     pace: Annotated[
         float, typer.Option(metavar="S", min=0, help="Seconds before each reply, to watch by.")
     ] = 0.5,
@@ -34,9 +36,9 @@ def demo(
     from longdesk.agent.settings import RunOptions
     from longdesk.vm.isolation.packages import APPS, lacking
 
-    if machine not in ("sandbox", "qemu"):
-        raise UsageError("The demo needs a fresh desktop: use --machine sandbox or qemu.")
-    if machine == "sandbox" and (missing := lacking({n: APPS[n] for n in ("localc", "mousepad")})):
+    if not (spec := parse_machine(machine)).plain:
+        raise UsageError(f"The demo needs a fresh desktop: use --machine {MACHINES}.")
+    if spec.uses_host_apps and (missing := lacking({n: APPS[n] for n in ("localc", "mousepad")})):
         raise UsageError(f"The demo needs {', '.join(missing)}. Run `longdesk setup`.")
     typer.echo(
         "This is a demo. The model's replies are scripted, and the cost shown is what they would\n"

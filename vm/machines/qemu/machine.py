@@ -1,4 +1,4 @@
-"""A QEMU VM as a run's machine: `qemu`, `qemu:@PROFILE`, `qemu:@NAME` or `qemu:NAME`."""
+"""A QEMU VM as a run's machine."""
 
 import hashlib
 import shutil
@@ -7,7 +7,7 @@ from contextlib import ExitStack, suppress
 from longdesk.core.errors import MachineError, UsageError
 from longdesk.vm.computer import Computer
 from longdesk.vm.machines.machine import Abilities, Machine, MachineSettings
-from longdesk.vm.machines.qemu import accelerator, images, making
+from longdesk.vm.machines.qemu import CLONE, accelerator, images, making
 from longdesk.vm.machines.qemu.checkpoints import CheckpointNotes
 from longdesk.vm.machines.qemu.images import Choice, Progress
 from longdesk.vm.machines.qemu.instance import Instance
@@ -15,7 +15,6 @@ from longdesk.vm.machines.qemu.named import NamedVms
 from longdesk.vm.machines.qemu.recipe import DEFAULT_PROFILE, PROFILES
 from longdesk.vm.machines.qemu.spec import CHECKPOINT, EMULATION
 
-CLONE = "@"
 CLONING_WAIT_S = 120
 APPS = (
     "A private Debian VM (Openbox) with LibreOffice Calc, Writer and Impress, Mousepad (text "

@@ -8,10 +8,10 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from longdesk.core.errors import UsageError
-from longdesk.vm.machines import check_name
 from longdesk.vm.machines.qemu.checkpoints import CheckpointNotes
 from longdesk.vm.machines.qemu.images import Progress
 from longdesk.vm.machines.qemu.instance import SPEC, Instance
+from longdesk.vm.machines.spec import check_name
 
 CLAIM_WAIT_S = 2
 
