@@ -1,44 +1,46 @@
-"""Runs a task from Python."""
+"""The one way to start, resume, steer and apply a run.
 
-from collections.abc import Sequence
-from contextlib import closing
+The `*_task` functions are for users' own programs. Every other way in is made of the rest.
+"""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, contextmanager
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
 from longdesk.agent.delivery.applications import ApplyResult, Confirm, Settle
-from longdesk.agent.runner import Ask, run_to_end
-from longdesk.agent.runs import RunStore
-from longdesk.agent.settings import DELIVERY, load_options
+from longdesk.agent.runs import Run, RunStore
+from longdesk.agent.settings import DELIVERY, RunOptions, load_options
 from longdesk.agent.views.summary import RunSummary
 from longdesk.core.errors import UsageError
 
+if TYPE_CHECKING:  # The runner is slow to import, and only working on a run needs it.
+    from longdesk.agent.runner import Ask
+
+T = TypeVar("T")
 Inputs = Sequence[str | PathLike[str]]
+HandOver = Callable[[Run], T]
+"""Tells the daemon of a run that has been queued."""
 
 
 def run_task(
     task: str, inputs: Inputs = (), *, ask: Ask | None = None, **options: Any
 ) -> RunSummary:
     """Blocks until the run ends. `options` are the settings of longdesk.toml."""
-    paths = [Path(path) for path in inputs]
-    with closing(
-        RunStore().create(task, load_options(**dict.fromkeys(DELIVERY) | options), paths)
-    ) as run:
-        try:
-            return run_to_end(run, ask=ask)
-        except UsageError:
-            if not any(run.journal.entries(kinds=["run_started"])):
-                run.delete()
-            raise
+    with new_run(task, load_options(**dict.fromkeys(DELIVERY) | options), inputs) as run:
+        return work_on(run, ask=ask)
 
 
 def resume_task(
     id: str, message: str = "", inputs: Inputs = (), *, ask: Ask | None = None, **options: Any
 ) -> RunSummary:
     """Go on with a run: answer its question, add to its task, or give it a larger budget."""
-    with closing(RunStore().open(id)) as run, run.owned():
-        run.amend(message, [Path(path) for path in inputs], options)
-        return run_to_end(run, ask=ask)
+    with closing(RunStore().open(id)) as run, resumed(run, message, inputs, options):
+        return work_on(run, ask=ask)
 
 
 def apply_task(
@@ -56,3 +58,78 @@ def apply_task(
     confirm = yes if callable(yes) else lambda changes: yes
     with closing(RunStore().open(id)) as run:
         return run.apply(confirm, undo=undo, conflicts=conflicts, unverified=unverified)
+
+
+@contextmanager
+def new_run(
+    task: str, options: RunOptions, inputs: Inputs = (), *, uploaded: bool = False
+) -> Iterator[Run]:
+    """A run that is refused or broken off before it is started or queued is not kept."""
+    paths = [Path(path) for path in inputs]
+    with closing(RunStore().create(task, options, paths, uploaded=uploaded)) as run:
+        try:
+            yield run
+        except (UsageError, KeyboardInterrupt):
+            if not run.journal.latest("queued", "run_started"):
+                run.delete()
+            raise
+
+
+@contextmanager
+def resumed(run: Run, message: str, inputs: Inputs, changes: dict[str, Any]) -> Iterator[None]:
+    """Adds these to a run that no process holds, and holds it meanwhile."""
+    with run.owned():
+        run.amend(message, [Path(path) for path in inputs], changes)
+        yield
+
+
+def work_on(run: Run, **how: Any) -> RunSummary:
+    """In this process, until the run ends. The keywords are those of `runner.run_to_end`."""
+    with run.owned():  # Held first, or the run would look interrupted during the import.
+        from longdesk.agent.runner import run_to_end
+
+        return run_to_end(run, **how)
+
+
+def detach(run: Run, hand_over: HandOver[T]) -> T:
+    """Queue a run that is to have this process's keys, which can therefore be tried now."""
+    from longdesk.agent.runner import preflight_run
+
+    preflight_run(run)
+    run.enqueue()
+    return hand_over(run)
+
+
+def wake(run: Run, hand_over: HandOver[object]) -> None:
+    """Queue a run, unless it is queued already or a process is working on it."""
+    turn = run.latest_turns()[:1]
+    if turn == ["run_ended"] or (turn != ["queued"] and not run.live):
+        run.enqueue()
+        hand_over(run)
+
+
+def send(
+    run: Run,
+    kind: Literal["message", "approve"],
+    text: str = "",
+    *,
+    hand_over: HandOver[object],
+    check: Callable[[], None] = lambda: None,
+) -> None:
+    """Leave the user's word for a run, and see that it is read.
+
+    `check` may refuse by raising. The run cannot move on between the check and the sending.
+    """
+    with run.journal.transaction():
+        check()
+        run.send(kind, text)
+    wake(run, hand_over)
+
+
+def stop(run: Run, wait_s: float) -> bool:
+    """Returns whether its process has let go of it in that time."""
+    run.stop()
+    deadline = time.monotonic() + wait_s
+    while (live := run.live) and time.monotonic() < deadline:
+        pass  # Asking waits for the lock a little.
+    return not live

@@ -20,7 +20,8 @@ from mcp.server.mcpserver.exceptions import ToolError as McpError
 from mcp.types import ToolAnnotations
 from pydantic import BaseModel, Field
 
-from longdesk.agent.daemon import detach
+from longdesk.agent import api
+from longdesk.agent.daemon.client import wake_daemon
 from longdesk.agent.daemon.outputs import output_paths
 from longdesk.agent.delivery.applications import ApplyResult
 from longdesk.agent.delivery.preview import preview
@@ -28,7 +29,6 @@ from longdesk.agent.journal.events import Undelivered
 from longdesk.agent.journal.inbox import ANSWERS
 from longdesk.agent.ledger import Ledger
 from longdesk.agent.loop.control import is_yes
-from longdesk.agent.runner import preflight_run
 from longdesk.agent.runs import Run, RunStore
 from longdesk.agent.settings import RunOptions
 from longdesk.agent.views.summary import RunStatus, RunSummary
@@ -36,6 +36,7 @@ from longdesk.auditors.documents import ReadRequest, render
 from longdesk.core.errors import LongdeskError, ToolError, UsageError
 
 POLL_S = 0.2
+STOP_WAIT_S = 45
 MOST_FILES = 200
 MOST_RUNS = 20
 MOST_CHANGES = 30
@@ -149,8 +150,8 @@ class Permission(BaseModel):
 
 
 def _offer(run: str, undo: bool) -> Offer:
-    with _opened(run) as found:
-        result = found.apply(lambda changes: False, undo=undo)
+    with _explained():
+        result = api.apply_task(run, undo=undo)
     if result.status != "unconfirmed":
         settle = f" Only your user can settle that, with `longdesk apply {run}`."
         lead = "Nothing was changed." + settle * bool(result.conflicts)
@@ -248,9 +249,9 @@ class Tools:
         """Ask your user whether a done task's changes may be made to the inputs' originals."""
         if answer.action != "accept" or not answer.data.allow:
             return "Your user did not agree, so nothing was changed."
-        with _opened(run) as found:
+        with _explained():
             result = await run_sync(
-                lambda: found.apply(lambda changes: Offer.of(changes) == offer, undo=undo)
+                lambda: api.apply_task(run, yes=lambda now: Offer.of(now) == offer, undo=undo)
             )
             if result.exit_code:
                 raise UsageError("Nothing was changed: the files differ by now. Call it again.")
@@ -258,11 +259,8 @@ class Tools:
 
     async def stop_task(self, run: RunId, context: Context[Any, Any]) -> Progress:
         """Stop a task. What it has made is kept, and send_message makes it go on."""
-        deadline = time.monotonic() + 45
         with _opened(run) as found:
-            found.stop()
-            while found.live and time.monotonic() < deadline:
-                await anyio.sleep(POLL_S)
+            await run_sync(api.stop, found, STOP_WAIT_S, abandon_on_cancel=True)
         return await self.follow_task(run, context, 0)
 
     def list_tasks(self) -> list[Listed]:
@@ -294,13 +292,9 @@ class Tools:
 
     def _start(self, task: str, inputs: Sequence[str]) -> str:
         paths = [self._allowed(name) for name in inputs]
-        with closing(RunStore().create(task, self._options, paths)) as run:
-            try:
-                preflight_run(run)
-            except UsageError:
-                run.delete()
-                raise
-            detach(run)  # Its link is withheld: the token in it could start any run at all.
+        with api.new_run(task, self._options, paths) as run:
+            # Its link is withheld: the token in it could start any run at all.
+            api.detach(run, wake_daemon)
             return run.id
 
     def _allowed(self, name: str) -> Path:
@@ -325,7 +319,7 @@ class Tools:
 
 
 def _send_message(run: Run, text: str) -> None:
-    with run.journal.transaction():
+    def check() -> None:
         question = Ledger.replay(run.journal).agenda.question
         answers_the_manager = (
             question and not question.approval and not run.journal.inbox.unread(*ANSWERS)
@@ -335,19 +329,19 @@ def _send_message(run: Run, text: str) -> None:
                 f"Nothing was sent: {text!r} would approve a step, which only your user can do. "
                 "If a step waits, call request_approval."
             )
-        run.send("message", text)
-    _wake(run)
+
+    api.send(run, "message", text, hand_over=wake_daemon, check=check)
 
 
 def _send_consent(run: Run, request: Request, consent: Consent) -> None:
-    with run.journal.transaction():
+    def check() -> None:
         if _request_of(run) != request:
             raise UsageError("Nothing was sent: another step waits by now. Call follow_task.")
-        if consent.allow:
-            run.send("approve")
-        else:
-            run.send("message", "no")
-    _wake(run)
+
+    if consent.allow:
+        api.send(run, "approve", hand_over=wake_daemon, check=check)
+    else:
+        api.send(run, "message", "no", hand_over=wake_daemon, check=check)
 
 
 def _request_of(run: Run) -> Request:
@@ -356,11 +350,6 @@ def _request_of(run: Run) -> Request:
         raise UsageError(f"No step of run {run.id} waits for approval.")
     asked = list(run.journal.entries(kinds=["asked"]))
     return Request(number=len(asked), question=question.question)
-
-
-def _wake(run: Run) -> None:
-    if not run.live and run.summary().status != "queued":
-        detach(run)
 
 
 @contextmanager

@@ -26,7 +26,7 @@ from playwright.sync_api import Browser, Page
 from websockets.exceptions import ConnectionClosed
 
 from benchmarks.stage import scripted_home
-from longdesk.agent.daemon import live_view
+from longdesk.agent.daemon.client import live_view
 from longdesk.agent.demo.playbook import call
 from longdesk.agent.live.companion import companion
 from longdesk.agent.runner import run_to_end

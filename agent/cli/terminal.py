@@ -10,11 +10,12 @@ from types import FrameType
 
 import typer
 
+from longdesk.agent import api
 from longdesk.agent.cli.progress import Progress
 from longdesk.agent.cli.results import print_result
 from longdesk.agent.journal import Entry, events
 from longdesk.agent.ledger import Ledger
-from longdesk.agent.runner import Companion, Operator, run_to_end
+from longdesk.agent.runner import Companion, Operator
 from longdesk.agent.runs import Run
 from longdesk.core.errors import UsageError
 from longdesk.core.text import printable
@@ -31,14 +32,13 @@ class Terminal:
         self._operator = Operator(self._progress.say, self._confirm, self._ask_password)
         self._choices: tuple[str, ...] = ()
         self._keyboard = threading.Thread(target=self._forward_lines, daemon=True)
-        self._started = False
 
     def work(self, *, dashboard: bool, as_json: bool, wait: bool = False, new: bool = False) -> int:
-        """Returns the exit code. A `new` run that is refused before it starts is not kept."""
+        """Returns the exit code."""
         run = self._run
         run.journal.listeners.append(self._hear)
         try:
-            summary = run_to_end(
+            summary = api.work_on(
                 run,
                 ask=self._ask if self._attended else None,
                 companions=self._companions(dashboard),
@@ -46,7 +46,7 @@ class Terminal:
                 operator=self._operator,
             )
         except (UsageError, KeyboardInterrupt):
-            if new and not self._started:
+            if new and not run.journal.latest("run_started"):
                 run.delete()
             raise
         finally:
@@ -57,7 +57,7 @@ class Terminal:
     def _companions(self, dashboard: bool) -> list[Companion]:
         if os.name != "posix":  # The live screen goes through a Unix socket.
             return []
-        from longdesk.agent.daemon import live_view
+        from longdesk.agent.daemon.client import live_view
         from longdesk.agent.live.companion import companion
 
         @contextmanager
@@ -70,7 +70,6 @@ class Terminal:
 
     def _hear(self, entry: Entry) -> None:
         if isinstance(entry.event, events.RunStarted):
-            self._started = True
             self._progress.say(f"Run {self._run.id}", "bold")
             for number in STOP_SIGNALS:
                 if signal.getsignal(number) != signal.SIG_IGN or number == signal.SIGINT:

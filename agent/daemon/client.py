@@ -16,9 +16,8 @@ from pathlib import Path
 from filelock import FileLock
 from pydantic import BaseModel
 
-from longdesk.agent.journal import events
 from longdesk.agent.live.sockets import connect
-from longdesk.agent.runs import Run, RunBusy
+from longdesk.agent.runs import Run
 from longdesk.core.errors import LongdeskError, UsageError
 
 CONTROL_SOCKET = "daemon.sock"
@@ -58,6 +57,10 @@ def link_to(listener: socket.socket, token: str) -> str:
     return f"http://127.0.0.1:{listener.getsockname()[1]}/?token={token}"
 
 
+def run_link(link: str, run: Run) -> str:
+    return f"{link}#/runs/{run.id}"
+
+
 def tell_daemon(home: Path, order: Order) -> str | None:
     """Returns the daemon's link, or None if it is not running."""
     try:
@@ -76,27 +79,9 @@ def stop_daemon(home: Path) -> bool:
         return True
 
 
-def detach(run: Run) -> str:
-    """Queue the run with the daemon, started now if need be, and return the run's link."""
-    enqueue(run)
-    return f"{wake_daemon(run)}#/runs/{run.id}"
-
-
-def enqueue(run: Run) -> None:
-    with run.journal.transaction():
-        if latest_turns(run)[:1] == ["run_started"] and run.live:
-            raise RunBusy(f"Run {run.id} is already running. `longdesk stop` ends it.")
-        run.journal.append(events.Queued())
-
-
-def latest_turns(run: Run) -> list[str]:
-    """The last two events that changed whose the run is, newest first."""
-    turns = run.journal.latest("queued", "run_started", "run_ended", count=2)
-    return [entry.event.kind for entry in turns]
-
-
 def wake_daemon(run: Run) -> str:
-    home = run.folder.parent.parent
+    """Tell the daemon, started now if need be, of a queued run. Returns the daemon's link."""
+    home = run.home
     order = Order(run=run.id, environment=dict(os.environ), folder=os.getcwd())
     if link := tell_daemon(home, order):
         return link
@@ -131,7 +116,7 @@ def live_view(run: Run) -> Iterator[str]:
         starter.start()
         at_end.callback(starter.join)
         at_end.enter_context(ours)
-        yield f"{link_to(listener, token)}#/runs/{run.id}"
+        yield run_link(link_to(listener, token), run)
 
 
 def _serve_when_visited(
@@ -141,15 +126,10 @@ def _serve_when_visited(
     if lifeline in select.select([listener, lifeline], [], [])[0]:
         return
     server = subprocess.Popen(
-        [
-            *PYTHON,
-            "longdesk.agent.daemon.server",
-            str(listener.fileno()),
-            str(run.folder.parent.parent),
-        ],
+        [*PYTHON, "longdesk.agent.daemon.server", str(listener.fileno())],
         stdin=lifeline.fileno(),
         stdout=subprocess.DEVNULL,
-        env={**os.environ, TOKEN_VARIABLE: token},
+        env={**os.environ, TOKEN_VARIABLE: token, "LONGDESK_HOME": str(run.home)},
         pass_fds=[listener.fileno()],
         start_new_session=True,
     )

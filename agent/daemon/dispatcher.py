@@ -10,10 +10,11 @@ from dataclasses import dataclass, field
 from tempfile import TemporaryFile
 from typing import IO
 
-from longdesk.agent.daemon.client import LONGDESK, Order, enqueue, latest_turns
+from longdesk.agent.daemon.client import LONGDESK, Order
 from longdesk.agent.daemon.following import Follower, RunView
 from longdesk.agent.journal import events
-from longdesk.agent.runs import Run, RunBusy, RunStore
+from longdesk.agent.runs import Run, RunStore
+from longdesk.agent.runs.run import RunBusy
 from longdesk.core.errors import LongdeskError
 from longdesk.core.text import one_line
 
@@ -26,8 +27,8 @@ log = logging.getLogger(__name__)
 
 
 @dataclass
-class Charge:
-    """A run that the daemon answers for."""
+class Worker:
+    """A run that the daemon answers for, and the process that works on it."""
 
     follower: Follower
     order: Order = field(default_factory=Order)
@@ -44,7 +45,7 @@ class Charge:
 
     def stop(self) -> None:
         """Once, and only when its process listens."""
-        if not self.stopping and latest_turns(self.run)[0] == "run_started":
+        if not self.stopping and self.run.latest_turns()[0] == "run_started":
             self.stopping = True
             self.run.send("stop")
 
@@ -52,7 +53,7 @@ class Charge:
 class Dispatcher:
     def __init__(self, store: RunStore, limit: int) -> None:
         self._store, self._limit = store, limit
-        self._charges: dict[str, Charge] = {}
+        self._workers: dict[str, Worker] = {}
         self._lock = threading.Lock()
         self._woken = threading.Event()
         self._closing = False
@@ -71,21 +72,21 @@ class Dispatcher:
         self._closing = True
         self._woken.set()
         self._thread.join()
-        active = [each for each in self._charges.values() if _is_busy(each)]
+        active = [each for each in self._workers.values() if _is_busy(each)]
         deadline = time.monotonic() + STOP_PATIENCE_S
         while (busy := list(filter(_is_busy, active))) and time.monotonic() < deadline:
-            for charge in busy:
-                charge.stop()
+            for worker in busy:
+                worker.stop()
             time.sleep(0.05)
-        for charge in active:
-            if charge.follower.view().status == "stopped":
-                enqueue(charge.run)
+        for worker in active:
+            if worker.follower.view().status == "stopped":
+                worker.run.enqueue()
 
     def take(self, order: Order) -> None:
         run = self._store.open(order.run or "")
         with self._lock:
-            charge = self._charges.setdefault(run.id, Charge(Follower(run)))
-            charge.order = order
+            worker = self._workers.setdefault(run.id, Worker(Follower(run)))
+            worker.order = order
         self._woken.set()
 
     def _work(self) -> None:
@@ -93,27 +94,27 @@ class Dispatcher:
             self._woken.clear()
             with self._lock:
                 self._dispatch()
-            self._woken.wait(POLL_S if self._charges else None)
+            self._woken.wait(POLL_S if self._workers else None)
 
     def _dispatch(self) -> None:
-        queued: list[tuple[Charge, RunView]] = []
+        queued: list[tuple[Worker, RunView]] = []
         busy: list[RunView] = []
-        for id, charge in list(self._charges.items()):
+        for id, worker in list(self._workers.items()):
             try:
-                view = self._tended(charge)
+                view = self._tended(worker)
             except (LongdeskError, OSError) as error:
                 log.warning("Run %s is left alone: %s", id, error)
-                del self._charges[id]
+                del self._workers[id]
                 continue
-            if charge.process or view.live:
+            if worker.process or view.live:
                 busy.append(view)
             elif view.status == "queued":
-                queued.append((charge, view))
+                queued.append((worker, view))
             else:
-                del self._charges[id]
-        for charge, view in queued:
-            if self._has_room(view, busy) and not charge.run.live:
-                self._start(charge)
+                del self._workers[id]
+        for worker, view in queued:
+            if self._has_room(view, busy) and not worker.run.live:
+                self._start(worker)
                 busy.append(view)
 
     def _has_room(self, view: RunView, busy: list[RunView]) -> bool:
@@ -122,58 +123,58 @@ class Dispatcher:
         taken = shared and any(other.machine == view.machine for other in busy)
         return len(busy) - waiting < self._limit and not taken
 
-    def _start(self, charge: Charge) -> None:
-        order, charge.stopping = charge.order, False
-        charge.errors = TemporaryFile()  # noqa: SIM115  (read and closed when the process ends)
+    def _start(self, worker: Worker) -> None:
+        order, worker.stopping = worker.order, False
+        worker.errors = TemporaryFile()  # noqa: SIM115  (read and closed when the process ends)
         try:
-            charge.process = subprocess.Popen(
-                [*LONGDESK, "resume", charge.run.id, "--wait", "--no-dashboard"],
+            worker.process = subprocess.Popen(
+                [*LONGDESK, "resume", worker.run.id, "--wait", "--no-dashboard"],
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.DEVNULL,
-                stderr=charge.errors,
+                stderr=worker.errors,
                 cwd=order.folder if order.folder and os.path.isdir(order.folder) else None,
                 env={**(order.environment or os.environ), "LONGDESK_HOME": str(self._store.home)},
                 start_new_session=True,
             )
         except OSError as error:
-            _fail(charge.run, f"Its process could not be started: {error}.")
+            _fail(worker.run, f"Its process could not be started: {error}.")
 
-    def _tended(self, charge: Charge) -> RunView:
+    def _tended(self, worker: Worker) -> RunView:
         """Deals with a process that has ended without ending its run."""
-        exited = charge.process is not None and charge.process.poll() is not None
-        view = charge.follower.view()
-        if view.rounds > charge.rounds + 1:
-            charge.rounds, charge.deaths = view.rounds, 0
-        if charge.process and not exited:
-            if latest_turns(charge.run) == ["run_started", "run_ended"]:
-                charge.stop()  # The user stopped it while its process was on its way.
+        exited = worker.process is not None and worker.process.poll() is not None
+        view = worker.follower.view()
+        if view.rounds > worker.rounds + 1:
+            worker.rounds, worker.deaths = view.rounds, 0
+        if worker.process and not exited:
+            if worker.run.latest_turns() == ["run_started", "run_ended"]:
+                worker.stop()  # The user stopped it while its process was on its way.
             return view
-        complaint = _reaped(charge)
+        complaint = _reaped(worker)
         if view.status == "interrupted" or (exited and complaint and view.status == "queued"):
-            charge.deaths += 1
-            if view.status == "queued" or charge.deaths >= MOST_DEATHS:
-                _fail(charge.run, complaint or f"Its process died {MOST_DEATHS} times in a row.")
+            worker.deaths += 1
+            if view.status == "queued" or worker.deaths >= MOST_DEATHS:
+                _fail(worker.run, complaint or f"Its process died {MOST_DEATHS} times in a row.")
             else:
                 with suppress(RunBusy):
-                    enqueue(charge.run)
-            return charge.follower.view()
+                    worker.run.enqueue()
+            return worker.follower.view()
         return view
 
 
 def _is_the_daemons(run: Run) -> bool:
     """Whether it is queued, or was last started from the queue and has not ended."""
-    latest = latest_turns(run)
+    latest = run.latest_turns()
     return latest[:1] == ["queued"] or latest == ["run_started", "queued"]
 
 
-def _is_busy(charge: Charge) -> bool:
-    return charge.process.poll() is None if charge.process else charge.run.live
+def _is_busy(worker: Worker) -> bool:
+    return worker.process.poll() is None if worker.process else worker.run.live
 
 
-def _reaped(charge: Charge) -> str:
+def _reaped(worker: Worker) -> str:
     """The last words of a process that failed."""
-    process, errors = charge.process, charge.errors
-    charge.process = charge.errors = None
+    process, errors = worker.process, worker.errors
+    worker.process = worker.errors = None
     if not (process and errors):
         return ""
     with errors:

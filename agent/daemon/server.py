@@ -10,11 +10,11 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
-from pathlib import Path
 
 import uvicorn
 from filelock import FileLock, Timeout
 
+from longdesk.agent.api import HandOver
 from longdesk.agent.daemon import client
 from longdesk.agent.daemon.api import create_app
 from longdesk.agent.daemon.api.context import Context
@@ -22,16 +22,16 @@ from longdesk.agent.daemon.client import Order
 from longdesk.agent.daemon.dispatcher import Dispatcher
 from longdesk.agent.daemon.following import Runs
 from longdesk.agent.live.sockets import listening
-from longdesk.agent.runs import Run, RunStore
+from longdesk.agent.runs import RunStore
 from longdesk.core.errors import LongdeskError, UsageError
 
 USUAL_PORT = 8470
 
 
 class WebServer(uvicorn.Server):
-    def __init__(self, store: RunStore, token: str, on_queued: Callable[[Run], object]) -> None:
+    def __init__(self, token: str, hand_over: HandOver[object]) -> None:
         self._closing = threading.Event()
-        app = create_app(Context(Runs(store), on_queued, self._closing), token)
+        app = create_app(Context(Runs(RunStore()), hand_over, self._closing), token)
         super().__init__(
             uvicorn.Config(
                 app,
@@ -65,7 +65,7 @@ def serve(store: RunStore, port: int | None, limit: int, announce: Callable[[str
         with suppress(Timeout):
             lock.acquire(timeout=0.2)
     token, dispatcher = client.new_token(), Dispatcher(store, limit)
-    server = WebServer(store, token, lambda run: dispatcher.take(Order(run=run.id)))
+    server = WebServer(token, lambda run: dispatcher.take(Order(run=run.id)))
     signal.signal(signal.SIGHUP, lambda *_: None)  # Runs go on when the terminal closes.
     for stop in (signal.SIGINT, signal.SIGTERM):
         signal.signal(stop, server.handle_exit)
@@ -101,8 +101,8 @@ def _take_orders(
             server.should_exit |= order.stop
 
 
-def _serve_live_view(listener: socket.socket, home: Path) -> None:
-    server = WebServer(RunStore(home), os.environ.pop(client.TOKEN_VARIABLE), client.wake_daemon)
+def _serve_live_view(listener: socket.socket) -> None:
+    server = WebServer(os.environ.pop(client.TOKEN_VARIABLE), client.wake_daemon)
 
     def end_with_the_run() -> None:
         sys.stdin.read()
@@ -113,4 +113,4 @@ def _serve_live_view(listener: socket.socket, home: Path) -> None:
 
 
 if __name__ == "__main__":
-    _serve_live_view(socket.socket(fileno=int(sys.argv[1])), Path(sys.argv[2]))
+    _serve_live_view(socket.socket(fileno=int(sys.argv[1])))

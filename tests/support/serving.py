@@ -15,7 +15,6 @@ from websockets.sync.client import connect
 
 from longdesk.agent.daemon import client
 from longdesk.agent.daemon.server import WebServer
-from longdesk.agent.runs import RunStore
 
 PATIENCE_S = 120
 QUIET_BROWSER = [
@@ -81,7 +80,7 @@ class Api(httpx2.Client):
 def idle_server():
     """The real server with nothing behind its queue, so no request can start a run."""
     queued, token = [], client.new_token()
-    server = WebServer(RunStore(), token, lambda run: queued.append(run.id))
+    server = WebServer(token, lambda run: queued.append(run.id))
     with client.listen(0) as listener, Api(client.link_to(listener, token)) as api:
         thread = threading.Thread(target=server.run, args=[[listener]])
         thread.start()

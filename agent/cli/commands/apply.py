@@ -36,6 +36,7 @@ def apply(
     as_json: Json = False,
 ) -> None:
     """Carry a run's changes back to the originals of its inputs."""
+    from longdesk.agent.api import apply_task
     from longdesk.agent.delivery.preview import preview
     from longdesk.agent.runs import RunStore
 
@@ -55,7 +56,7 @@ def apply(
         attended = sys.stdin.isatty() and sys.stderr.isatty()
         return yes or (attended and typer.confirm("Make these changes?", err=True))
 
-    result = run.apply(confirm, undo=undo, conflicts=conflicts, unverified=unverified)
+    result = apply_task(run.id, yes=confirm, undo=undo, conflicts=conflicts, unverified=unverified)
     show(result)
     endings = {
         "applied": f"Applied. To take it back: longdesk apply {run.id} --undo",

@@ -30,18 +30,18 @@ def run(
     **flags: Any,
 ) -> None:
     """Carry out a task, and say what was verified."""
-    from longdesk.agent.runs import RunStore
+    from longdesk.agent import api
     from longdesk.agent.settings import load_options
 
-    created = RunStore().create(text_of(task), load_options(**flags), inputs or ())
-    if detach:
-        _detach(created, as_json, new=True)
-        return
-    with created.owned():
-        from longdesk.agent.cli.terminal import Terminal
+    with api.new_run(text_of(task), load_options(**flags), inputs or ()) as created:
+        if detach:
+            _detach(created, as_json)
+            return
+        with created.owned():
+            from longdesk.agent.cli.terminal import Terminal
 
-        terminal = Terminal(created, yes=yes)
-        raise typer.Exit(terminal.work(dashboard=not no_dashboard, as_json=as_json, new=True))
+            terminal = Terminal(created, yes=yes)
+            raise typer.Exit(terminal.work(dashboard=not no_dashboard, as_json=as_json))
 
 
 @app.command()
@@ -62,8 +62,10 @@ def resume(
     **flags: Any,
 ) -> None:
     """Go on with a run. To one that is running, send the message."""
+    from longdesk.agent import api
     from longdesk.agent.cli.results import print_result
-    from longdesk.agent.runs import RunStore, checked_text
+    from longdesk.agent.runs import RunStore
+    from longdesk.agent.runs.run import checked_text
 
     found = RunStore().open(name)
     text = "" if message is None else checked_text(text_of(message), "message")
@@ -73,28 +75,21 @@ def resume(
         if as_json:
             print_result(found, found.summary(), as_json=True)
         return
-    with found.owned():
-        found.amend(text, inputs or (), flags)
+    with api.resumed(found, text, inputs or (), flags):
         if not detach:
             from longdesk.agent.cli.terminal import Terminal
 
             terminal = Terminal(found, yes=yes)
             raise typer.Exit(terminal.work(dashboard=not no_dashboard, as_json=as_json, wait=wait))
-    _detach(found, as_json, new=False)
+    _detach(found, as_json)
 
 
-def _detach(run: "Run", as_json: bool, *, new: bool) -> None:
+def _detach(run: "Run", as_json: bool) -> None:
+    from longdesk.agent import api
     from longdesk.agent.cli.results import print_result
-    from longdesk.agent.daemon import detach
-    from longdesk.agent.runner import preflight_run
+    from longdesk.agent.daemon.client import run_link, wake_daemon
 
-    try:
-        preflight_run(run)
-        link = detach(run)
-    except UsageError:
-        if new:
-            run.delete()
-        raise
+    link = run_link(api.detach(run, wake_daemon), run)
     typer.echo(f"Run {run.id} is with the daemon. Watch it live: {link}", err=as_json)
     if as_json:
         print_result(run, run.summary(), as_json=True)

@@ -73,14 +73,12 @@ def show(
 @app.command()
 def stop(name: RunName) -> None:
     """Stop a run. `resume` goes on with it."""
+    from longdesk.agent import api
     from longdesk.agent.runs import RunStore
 
     run = RunStore().open(name)
-    run.stop()
-    deadline = time.monotonic() + STOP_WAIT_S
-    while run.live:
-        if time.monotonic() > deadline:
-            raise LongdeskError(f"Run {run.id} was asked to stop, and has not ended yet.")
+    if not api.stop(run, STOP_WAIT_S):
+        raise LongdeskError(f"Run {run.id} was asked to stop, and has not ended yet.")
     typer.echo(f"Run {run.id} is {run.summary().status}.")
 
 

@@ -13,7 +13,7 @@ from longdesk.agent.daemon.api import batches, files, reading, steering, streams
 from longdesk.agent.daemon.api.context import SMALL_BODY, Context, Problem
 from longdesk.agent.daemon.api.guard import Guard
 from longdesk.agent.daemon.following import NotFound
-from longdesk.agent.runs import RunBusy
+from longdesk.agent.runs.run import RunBusy
 from longdesk.core.errors import LongdeskError, UsageError
 from longdesk.core.text import one_line
 

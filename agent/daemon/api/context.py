@@ -1,7 +1,6 @@
 """What every route is given."""
 
 import threading
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Annotated
 
@@ -9,8 +8,8 @@ from fastapi import Depends, Path, Query
 from pydantic import BaseModel
 from starlette.requests import HTTPConnection
 
+from longdesk.agent.api import HandOver
 from longdesk.agent.daemon.following import Follower, Runs
-from longdesk.agent.runs import Run
 
 SMALL_BODY = 2**16
 BODY_WITH_FILES = 90_000_000
@@ -24,7 +23,7 @@ class Problem(BaseModel):
 @dataclass(frozen=True)
 class Context:
     runs: Runs
-    on_queued: Callable[[Run], object]
+    hand_over: HandOver[object]
     closing: threading.Event
 
 

@@ -9,11 +9,11 @@ from typing import Annotated
 from fastapi import APIRouter, Query
 from pydantic import AfterValidator, Base64Bytes, BaseModel, ConfigDict, Field
 
+from longdesk.agent import api
 from longdesk.agent.backends.registry import BUILT_IN, load_adapter
-from longdesk.agent.daemon.api.context import BODY_WITH_FILES, LAST_SEQ, Context, TheContext, TheRun
-from longdesk.agent.daemon.client import enqueue
-from longdesk.agent.daemon.following import Follower, RunView
-from longdesk.agent.runs import MAX_TEXT, checked_text
+from longdesk.agent.daemon.api.context import BODY_WITH_FILES, LAST_SEQ, TheContext, TheRun
+from longdesk.agent.daemon.following import RunView
+from longdesk.agent.runs.run import MAX_TEXT, checked_text
 from longdesk.agent.settings import Positive, RunOptions, load_options
 from longdesk.core.errors import UsageError
 from longdesk.vm.machines import KINDS
@@ -86,9 +86,9 @@ def start_run(new: NewRun, context: TheContext) -> RunView:
     """Queue a task."""
     options = load_options(**new.model_dump(exclude={"task", "inputs"}))
     _check_names(options)
-    with _on_disk(new.inputs) as paths:
-        run = context.runs.store.create(new.task, options, paths, uploaded=True)
-    return _queued(context.runs.follower(run.id), context)
+    with _on_disk(new.inputs) as paths, api.new_run(new.task, options, paths, uploaded=True) as run:
+        api.wake(run, context.hand_over)
+    return context.runs.follower(run.id).view()
 
 
 @router.post("/runs/{run_id}/messages", max_body_size=BODY_WITH_FILES)
@@ -98,8 +98,8 @@ def send_message(run: TheRun, message: Message, context: TheContext) -> RunView:
     if message.inputs:
         with run.run.owned(), _on_disk(message.inputs) as paths:
             run.run.add_inputs(paths, uploaded=True)
-    run.run.send("message", message.text)
-    return _carried_on(run, context)
+    api.send(run.run, "message", message.text, hand_over=context.hand_over)
+    return run.view()
 
 
 @router.post("/runs/{run_id}/approve")
@@ -111,8 +111,8 @@ def approve(
         raise WrongState("Another contract waits by now. Read it first.")
     if not run.view().approval:
         raise WrongState("No contract waits for approval.")
-    run.run.send("approve")
-    return _carried_on(run, context)
+    api.send(run.run, "approve", hand_over=context.hand_over)
+    return run.view()
 
 
 @router.post("/runs/{run_id}/pause")
@@ -135,7 +135,8 @@ def resume(run: TheRun, context: TheContext, limits: Limits | None = None) -> Ru
             run.run.configure(run.run.options.changed(**limits.model_dump()))
     if view.live:
         run.run.send("unpause")
-    return _carried_on(run, context)
+    api.wake(run.run, context.hand_over)
+    return run.view()
 
 
 @router.post("/runs/{run_id}/stop")
@@ -152,17 +153,6 @@ def _check_names(options: RunOptions) -> None:
     for choice in options.choices():
         if choice.backend not in BUILT_IN:
             load_adapter(choice)
-
-
-def _carried_on(run: Follower, context: Context) -> RunView:
-    view = run.view()
-    return view if view.live or view.status == "queued" else _queued(run, context)
-
-
-def _queued(run: Follower, context: Context) -> RunView:
-    enqueue(run.run)
-    context.on_queued(run.run)
-    return run.view()
 
 
 @contextmanager

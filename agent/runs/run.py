@@ -1,0 +1,258 @@
+"""One run: a folder, owned by at most one process at a time."""
+
+import os
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from functools import cached_property
+from pathlib import Path
+from typing import Any, get_args
+
+from filelock import FileLock, Timeout
+
+from longdesk.agent.delivery import applications
+from longdesk.agent.delivery.applications import ApplyResult, Confirm, Settle
+from longdesk.agent.delivery.inputs import Given, given_inputs, pack_inputs
+from longdesk.agent.delivery.receipts import Receipts
+from longdesk.agent.journal import FILE_NAME, Journal, events
+from longdesk.agent.journal.inbox import InboxKind
+from longdesk.agent.ledger import Ledger
+from longdesk.agent.settings import RunOptions
+from longdesk.agent.views import report
+from longdesk.agent.views.summary import RecordView, RunStatus, RunSummary
+from longdesk.core.errors import LongdeskError, UsageError
+from longdesk.vm.isolation.disks import remove_tree
+from longdesk.vm.machines import open_machine
+from longdesk.vm.machines.machine import MachineSettings
+
+MAX_TEXT = 100_000
+ONLY_ADDED = ("checks", "protect", "secrets")
+
+
+class RunBusy(LongdeskError):
+    def __init__(self, id: str) -> None:
+        super().__init__(f"Run {id} is already running. `longdesk stop` ends it.")
+
+
+def checked_text(text: str, what: str) -> str:
+    if not text.strip():
+        raise UsageError(f"The {what} is empty. Say what you want done.")
+    if len(text) > MAX_TEXT:
+        raise UsageError(f"The {what} is over {MAX_TEXT:,} characters. Give data with --input.")
+    if re.search("[\ud800-\udfff]", text):
+        raise UsageError(f"The {what} has bytes that are no text in this locale. Use @FILE.")
+    return text
+
+
+class Run:
+    def __init__(self, folder: Path) -> None:
+        self.id, self.folder, self.home = folder.name, folder, folder.parent.parent
+        self._lock = FileLock(folder / "lock", thread_local=False)
+
+    @cached_property
+    def journal(self) -> Journal:
+        return Journal(self.folder)
+
+    @property
+    def options(self) -> RunOptions:
+        (last,) = self.journal.latest("configured")
+        assert isinstance(last.event, events.Configured)
+        return RunOptions.model_validate(last.event.options)
+
+    @cached_property
+    def _created(self) -> float:
+        return self.journal.latest("run_created")[0].time
+
+    @cached_property
+    def outputs(self) -> Path:
+        return Path(self.options.output or self.folder / "outputs")
+
+    @property
+    def live(self) -> bool:
+        """Whether a process owns it. The system frees the lock however that process ends."""
+        if self._lock.is_locked:
+            return True
+        try:
+            with FileLock(self.folder / "lock").acquire(timeout=0.03, poll_interval=0.005):
+                return False
+        except Timeout:
+            return True
+
+    @contextmanager
+    def owned(self) -> Iterator[None]:
+        try:
+            held = self._lock.acquire(timeout=0.5, poll_interval=0.01)
+        except Timeout:
+            raise RunBusy(self.id) from None
+        with held:
+            yield
+
+    def close(self) -> None:
+        if journal := self.__dict__.pop("journal", None):
+            journal.close()
+
+    def configure(self, options: RunOptions) -> None:
+        self.journal.append(events.Configured(options=options.model_dump(mode="json")))
+
+    def add_inputs(self, paths: Sequence[Path], *, uploaded: bool = False) -> None:
+        """What is `uploaded` has no original that changes could be applied to."""
+        if paths:
+            added = pack_inputs(paths, self.journal.blobs, self.home, uploaded=uploaded)
+            self.journal.append(added)
+
+    def amend(self, message: str, inputs: Sequence[Path], changes: dict[str, Any]) -> None:
+        """What `resume` can add. Nothing is stored unless all of it is valid."""
+        earlier = self.options
+        options = earlier.changed(**changes)
+        added = {name: (*getattr(earlier, name), *getattr(options, name)) for name in ONLY_ADDED}
+        options = options.changed(**{name: tuple(dict.fromkeys(added[name])) for name in added})
+        if options.machine != earlier.machine:
+            raise UsageError(f"This run's files are on {earlier.machine}, so it stays there.")
+        if options.output != earlier.output:
+            raise UsageError(f"This run's results go to {self.outputs}, and cannot go elsewhere.")
+        if message:
+            checked_text(message, "message")
+        self.add_inputs(inputs)
+        if options != self.options:
+            self.configure(options)
+        if message:
+            self.send("message", message)
+
+    def send(self, kind: InboxKind, text: str = "") -> None:
+        """Leave word for whoever owns the run, now or next."""
+        if kind == "message":
+            self.journal.secrets = self.options.secret_values()
+            text = self.journal.cleaned(checked_text(text, "message"))
+        self.journal.inbox.put(kind, text)
+
+    def latest_turns(self) -> list[str]:
+        """The last two events that changed whose the run is, newest first."""
+        turns = self.journal.latest("queued", "run_started", "run_ended", count=2)
+        return [entry.event.kind for entry in turns]
+
+    def enqueue(self) -> None:
+        with self.journal.transaction():
+            if self.latest_turns()[:1] == ["run_started"] and self.live:
+                raise RunBusy(self.id)
+            self.journal.append(events.Queued())
+
+    def stop(self) -> None:
+        """Ask a live run to stop. One that is queued or waiting unattended is stopped here."""
+        if self.live:
+            self.send("stop")
+        elif self.summary().status in ("queued", "waiting", "interrupted"):
+            self.end(events.RunEnded(status="stopped", reply="Stopped by the user."))
+
+    def end(self, ending: events.RunEnded, ledger: Ledger | None = None) -> None:
+        """Record the ending, and write the final report even if that fails."""
+        try:
+            self.journal.append(ending)
+            self.journal.flush()
+        finally:
+            ended = ledger or Ledger.replay(self.journal)
+            ended.status.apply(ending)
+            with suppress(OSError):
+                text = report.markdown(self.summary(ended))
+                (self.folder / "report.md").write_text(text, encoding="utf-8")
+
+    def inputs(self) -> list[Given]:
+        kinds = ["inputs_added", "inputs_delivered"]
+        return given_inputs(self.journal.blobs, (it.event for it in self.journal.entries(0, kinds)))
+
+    def output_files(self) -> dict[str, Path]:
+        """By their paths in the outputs folder. A folder of the user's holds more than ours."""
+        if self.options.output:
+            places = [receipt.place for receipt in Receipts(self.folder).values() if receipt.place]
+            paths: Iterable[Path] = (self.outputs / place for place in places)
+        else:
+            paths = self.outputs.rglob("*")
+        files = sorted(path for path in paths if path.is_file() and not path.is_symlink())
+        return {path.relative_to(self.outputs).as_posix(): path for path in files}
+
+    def apply(
+        self,
+        confirm: Confirm,
+        *,
+        undo: bool = False,
+        conflicts: Settle | None = None,
+        unverified: bool = False,
+    ) -> ApplyResult:
+        """Carry the results back to the inputs' originals, if `confirm` agrees to the changes."""
+        if conflicts not in (None, *get_args(Settle)):
+            raise UsageError(f"Conflicts are settled by skip or both, not by {conflicts!r}.")
+        with self.owned():
+            if undo:
+                return applications.undo(self.folder, confirm, conflicts)
+            if not (unverified or self._is_verified() or applications.is_half_applied(self.folder)):
+                raise UsageError(
+                    f"Run {self.id} is not done, so its changes are not verified. Resume it, or "
+                    "apply them as they are with --unverified."
+                )
+            return applications.apply(self.folder, self.inputs(), self.outputs, confirm, conflicts)
+
+    def _is_verified(self) -> bool:
+        ended = self.journal.latest("run_created", "run_started", "run_ended")[0].event
+        return isinstance(ended, events.RunEnded) and (ended.verified or ended.status == "done")
+
+    def delete(self) -> None:
+        with self.owned():
+            # A named VM keeps this run's checkpoints on its own disk. A damaged run still goes.
+            with suppress(LongdeskError, ValueError):
+                settings = MachineSettings(self.folder / "machine", self.home)
+                open_machine(self.options.machine, settings).discard()
+            self.close()
+            if (disk := self.folder / "machine").exists():
+                remove_tree(disk)
+            (self.folder / FILE_NAME).unlink()
+        remove_tree(self.folder)
+
+    def size(self) -> int:
+        """Bytes on disk."""
+        walk = os.walk(self.folder)
+        paths = (os.path.join(folder, name) for folder, _, names in walk for name in names)
+        return sum(map(_blocks, paths))
+
+    def summary(self, ledger: Ledger | None = None) -> RunSummary:
+        ledger = ledger or Ledger.replay(self.journal)
+        ended, question = ledger.status.ended, ledger.agenda.question
+        status = self._status(ledger)
+        if status == "interrupted" and (latest := Ledger.replay(self.journal)).status.ended:
+            return self.summary(latest)  # It ended between our reading and our asking.
+        asking = question if status == "waiting" else None
+        return RunSummary(
+            id=self.id,
+            status=status,
+            reason=ended.reason if ended else None,
+            task=ledger.task,
+            reply=ended.reply if ended else asking.question if asking else "",
+            choices=asking.choices if asking else (),
+            approval=bool(asking and asking.approval),
+            paused=ledger.status.paused and status == "running",
+            created=self._created,
+            rounds=len(ledger.rounds),
+            outputs=str(self.outputs),
+            undelivered=ended.undelivered if ended else (),
+            originals=ended.originals if ended else "current",
+            records=[RecordView.of(record) for record in list(ledger.records.values())],
+            usage=dict(ledger.spending.usage),
+            cost_usd=ledger.spending.total.cost_usd,
+        )
+
+    def _status(self, ledger: Ledger) -> RunStatus:
+        if ledger.status.ended:
+            return ledger.status.ended.status
+        if ledger.status.queued:
+            return "queued"
+        if not self.live:
+            return "interrupted"
+        return "waiting" if ledger.agenda.question else "running"
+
+
+def _blocks(path: str) -> int:
+    try:
+        status = os.lstat(path)
+    except OSError:
+        return 0
+    if status.st_nlink > 1:  # A VM's image, which deleting the run would not free.
+        return 0
+    return min(status.st_size, getattr(status, "st_blocks", status.st_size) * 512)

@@ -1,0 +1,100 @@
+"""The folder that holds every run."""
+
+import os
+import secrets
+import shutil
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from longdesk.agent.journal import FILE_NAME, events
+from longdesk.agent.runs.run import Run, checked_text
+from longdesk.agent.settings import RunOptions, state_home
+from longdesk.core.errors import UsageError
+
+
+class RunStore:
+    def __init__(self, home: Path | None = None) -> None:
+        self.home = home or state_home()
+        self.folder = self.home / "runs"
+
+    def create(
+        self, task: str, options: RunOptions, inputs: Sequence[Path] = (), *, uploaded: bool = False
+    ) -> Run:
+        checked_text(task, "task")
+        _check_output(options)
+        for folder in (self.home, self.folder):
+            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        self._sweep()
+        id = _new_id()
+        # It gets its name only once it is whole.
+        draft = Run(self.folder / f".{id}")
+        try:
+            with _drafting(draft.folder):
+                draft.folder.mkdir(mode=0o700)
+                with closing(draft):
+                    (draft.folder / "outputs").mkdir(mode=0o700)
+                    draft.journal.secrets = options.secret_values()
+                    draft.journal.append(events.RunCreated(task=task))
+                    draft.configure(options)
+                    draft.add_inputs(inputs, uploaded=uploaded)
+                return Run(draft.folder.rename(self.folder / id))
+        except BaseException:
+            shutil.rmtree(draft.folder, ignore_errors=True)
+            raise
+
+    def all(self) -> list[Run]:
+        """Newest first."""
+        self._sweep()
+        runs = [Run(path.parent) for path in self.folder.glob(f"[!.]*/{FILE_NAME}")]
+        return sorted(runs, key=lambda run: run.id, reverse=True)
+
+    def _sweep(self) -> None:
+        """Take away the drafts whose makers have died, since each may hold a large input."""
+        for draft in self.folder.glob(".*/"):
+            with suppress(Timeout, OSError), _drafting(draft, wait_s=0):
+                shutil.rmtree(draft)
+
+    def open(self, name: str) -> Run:
+        """By its id, by an end or start of it that is unique, or `last`."""
+        runs = self.all()
+        fitting = [run for run in runs if run.id == name] or [
+            run for run in runs if name and (run.id.startswith(name) or run.id.endswith(name))
+        ]
+        if name == "last":
+            fitting = runs[:1]
+        if len(fitting) != 1:
+            problem = f"{len(fitting)} runs fit" if fitting else "There is no run"
+            raise UsageError(f"{problem} {name!r}. `longdesk runs` lists them.")
+        return fitting[0]
+
+
+@contextmanager
+def _drafting(folder: Path, wait_s: float = -1) -> Iterator[None]:
+    """The lock is beside the folder, so that the folder can be renamed while it is held."""
+    lock = folder.with_name(f"{folder.name}.lock")
+    held = FileLock(lock).acquire(timeout=wait_s)
+    try:
+        with held:
+            yield
+    finally:
+        lock.unlink(missing_ok=True)
+
+
+def _check_output(options: RunOptions) -> None:
+    if options.output:
+        output = Path(options.output)
+        nearest = next(each for each in (output, *output.parents) if os.path.lexists(each))
+        if not (nearest.is_dir() and os.access(nearest, os.W_OK | os.X_OK)):
+            problem = "you may not write in" if nearest.is_dir() else "there is no folder"
+            raise UsageError(f"The results cannot go to {output}: {problem} {nearest}.")
+
+
+def _new_id() -> str:
+    """Sorts by age, also within one second, and whatever the local clock's zone does."""
+    now = time.time()
+    stamp = time.strftime("%Y%m%d-%H%M%S", time.gmtime(now))
+    return f"{stamp}-{int(now % 1 * 256):02x}{secrets.token_hex(2)}"
