@@ -1,10 +1,10 @@
 """A role is a prompt, a tool set and a result type."""
 
 from dataclasses import dataclass
-from importlib.resources import files
 from typing import TYPE_CHECKING, Generic, Literal, NamedTuple, TypeVar
 
-from pydantic import BaseModel
+if TYPE_CHECKING:  # `--help` reads this file, and must not wait for pydantic.
+    from pydantic import BaseModel
 
 
 class ExecutorKind(NamedTuple):
@@ -21,12 +21,15 @@ EXECUTORS = {
 """Each is a folder of that name in `executors`, which offers `ROLE` and `TOOLS`."""
 TITLES = {"manager": "manager"} | {name: kind.title for name, kind in EXECUTORS.items()}
 TITLES["auditor"] = "auditor"
+ROLE_PREFIXES = (*TITLES, "executor", "escalation")
+ROLE_SETTINGS = ("model", "effort", "base_url", "key_variable")
+"""Each of those can have each of these of its own, as in `auditor_model`."""
 if TYPE_CHECKING:
     ExecutorName = str
     RoleName = str
 else:
     ExecutorName, RoleName = Literal[*EXECUTORS], Literal[*TITLES]
-R = TypeVar("R", bound=BaseModel)
+R = TypeVar("R", bound="BaseModel")
 
 
 @dataclass(frozen=True)
@@ -43,4 +46,6 @@ def uses_screen(role: str) -> bool:
 
 
 def read_prompt(package: str, name: str = "prompt.md") -> str:
+    from importlib.resources import files
+
     return files(package).joinpath(name).read_text(encoding="utf-8")

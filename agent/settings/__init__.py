@@ -23,7 +23,7 @@ from longdesk.agent.backends.prices import Price, read_prices
 from longdesk.agent.settings import folder_limits as folder_settings
 from longdesk.core.contract import Sentence
 from longdesk.core.errors import UsageError
-from longdesk.core.role import EXECUTORS, TITLES, RoleName
+from longdesk.core.role import EXECUTORS, ROLE_PREFIXES, ROLE_SETTINGS, TITLES, RoleName
 from longdesk.core.secrets import Secrets
 
 Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
@@ -36,7 +36,7 @@ LISTS = {"checks", "protect", "secrets", "prices"}
 
 def _anchored(spec: str) -> str:
     """A recording must still be found when the run is resumed from another folder."""
-    backend, _, file = spec.partition(":")
+    backend, file = ModelChoice(spec).backend, ModelChoice(spec).model
     return f"replay:{Path(file).expanduser().absolute()}" if backend == "replay" and file else spec
 
 
@@ -53,9 +53,7 @@ def _readable(statement: str) -> str:
 
 Spec = Annotated[Sentence, AfterValidator(_anchored)]
 Folder = Annotated[str, StringConstraints(min_length=1), BeforeValidator(_absolute)]
-ROLE_PREFIXES = (*TITLES, "executor", "escalation")
-BY_ROLE = {"model": Spec, "effort": Effort, "base_url": Url, "key_variable": VariableName}
-"""The settings that each role can have of its own, as in `auditor_model`."""
+BY_ROLE = dict(zip(ROLE_SETTINGS, (Spec, Effort, Url, VariableName), strict=True))
 if TYPE_CHECKING:
     _RoleOptions = BaseModel
 else:
@@ -136,7 +134,7 @@ class RunOptions(_RoleOptions):
     def price(self, spec: str) -> Price | None:
         """The one that the user has stated for this model, with or without its backend's name."""
         stated = read_prices(self.prices)
-        return stated.get(spec) or stated.get(spec.partition(":")[2])
+        return stated.get(spec) or stated.get(ModelChoice(spec).model)
 
     def timeout(self, role: RoleName) -> float:
         own = {"manager": self.manager_timeout, "auditor": self.auditor_timeout}
