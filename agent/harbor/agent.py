@@ -1,7 +1,6 @@
 """The class that Harbor calls. The loop and its keys stay on the host."""
 
 import asyncio
-import itertools
 import shutil
 import tempfile
 from collections.abc import Callable, Mapping
@@ -21,12 +20,11 @@ from longdesk.agent.harbor.container import Container
 from longdesk.agent.harbor.installation import Installation, install
 from longdesk.agent.harbor.machine import ContainerMachine
 from longdesk.agent.harbor.settings import run_options
-from longdesk.agent.jobs.running.attempt import MAX_QUESTIONS
-from longdesk.agent.jobs.tasks.task import NO_ANSWER
 from longdesk.agent.journal import events
 from longdesk.agent.loop.episodes import load_adapters
 from longdesk.agent.runner import Operator, machine_settings, run_to_end
 from longdesk.agent.runs import Run, RunStore
+from longdesk.agent.runs.unattended import NO_ANSWER, limited
 from longdesk.agent.views.atif import export_atif
 from longdesk.core.errors import LongdeskError, UsageError
 from longdesk.core.usage import Usage
@@ -97,7 +95,7 @@ class Longdesk(BaseAgent):  # type: ignore[misc,unused-ignore]
         settings = machine_settings(self._options, run.folder / "machine", operator)
         machine = ContainerMachine(container, installation, settings)
         try:
-            summary = run_to_end(run, machine, _nobody(), operator=operator)
+            summary = run_to_end(run, machine, limited(_answer), operator=operator)
         finally:
             machine.discard()
             _report(run, context)
@@ -115,15 +113,8 @@ def _on_a_thread(function: Callable[..., Result], *arguments: Any) -> "asyncio.F
     return future
 
 
-def _nobody() -> Callable[[events.Asked], str | None]:
-    questions = itertools.count()
-
-    def answer(asked: events.Asked) -> str | None:
-        if next(questions) >= MAX_QUESTIONS:
-            return None
-        return "yes" if asked.approval else NO_ANSWER
-
-    return answer
+def _answer(asked: events.Asked) -> str:
+    return "yes" if asked.approval else NO_ANSWER
 
 
 def _report(run: Run, context: AgentContext) -> None:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from longdesk.agent.backends.adapter import ModelChoice
 from longdesk.agent.backends.prices import CAUTIOUS, Price, assumption
 from longdesk.agent.backends.tokens import call_text, estimate, estimate_setup
 from longdesk.agent.episode import Episode
@@ -17,7 +18,7 @@ FREE_BACKENDS = ("manual", "replay")
 
 
 @dataclass(frozen=True)
-class Charge:
+class Cost:
     usd: float
     assumed_for: str = ""
     """The model, if its price is unknown."""
@@ -36,23 +37,23 @@ class Meter:
             self._seen = entry.seq
             self.hear(entry.event)
 
-    def hear(self, event: events.Event) -> Charge | None:
+    def hear(self, event: events.Event) -> Cost | None:
         if isinstance(event, events.EpisodeStarted):
             self._spec = event.model
         if not isinstance(event, events.ModelReplied) or _is_free(self._spec):
             return None
-        charge = self._charge(event.usage)
-        self.usd += charge.usd
-        if charge.assumed_for and charge.assumed_for not in self.assumed_for:
-            self.assumed_for.append(charge.assumed_for)
-        return charge
+        cost = self._cost(event.usage)
+        self.usd += cost.usd
+        if cost.assumed_for and cost.assumed_for not in self.assumed_for:
+            self.assumed_for.append(cost.assumed_for)
+        return cost
 
-    def _charge(self, usage: Usage) -> Charge:
+    def _cost(self, usage: Usage) -> Cost:
         if usage.cost_usd is not None:
-            return Charge(usage.cost_usd)
+            return Cost(usage.cost_usd)
         if stated := self._options.price(self._spec):
-            return Charge(stated.of(usage))
-        return Charge(CAUTIOUS.of(usage), assumed_for=self._spec)
+            return Cost(stated.of(usage))
+        return Cost(CAUTIOUS.of(usage), assumed_for=self._spec)
 
 
 class MeteredEpisode(Episode[R]):
@@ -95,4 +96,4 @@ class MeteredEpisode(Episode[R]):
 
 
 def _is_free(spec: str) -> bool:
-    return spec.partition(":")[0] in FREE_BACKENDS
+    return ModelChoice(spec).backend in FREE_BACKENDS

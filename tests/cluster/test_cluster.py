@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from longdesk.agent.jobs.running.cluster import RayPool
+from longdesk.agent.jobs.running.cluster.pool import RayPool
 from longdesk.agent.jobs.running.job import JobSettings
 from longdesk.agent.runs import RunStore
 from longdesk.core.errors import UsageError

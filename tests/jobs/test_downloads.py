@@ -5,7 +5,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 
 from longdesk.agent.jobs.tasks.downloads import fetch_missing
-from longdesk.agent.jobs.tasks.examiner import ExaminerError
+from longdesk.agent.jobs.tasks.evaluator import EvaluatorError
 from longdesk.agent.jobs.tasks.task import Task
 
 
@@ -55,6 +55,6 @@ def test_files_are_fetched_once_into_upstreams_layout(site, tmp_path):
 )
 def test_a_bad_download_leaves_nothing(site, tmp_path, url, dest, said):
     (private := tmp_path / "private").write_text("secret")
-    with pytest.raises(ExaminerError, match=said):
+    with pytest.raises(EvaluatorError, match=said):
         fetch_missing(task(url.format(site=site.url, folder=tmp_path), dest), tmp_path / "cache")
     assert [path for path in tmp_path.rglob("*") if path.is_file()] == [private]

@@ -3,7 +3,6 @@ import json
 import pytest
 
 from longdesk.agent.jobs.tasks.loading import MAX_FILE, find_tasks, load_task
-from longdesk.agent.jobs.tasks.task import NO_ANSWER
 from longdesk.core.errors import UsageError
 from tests.support.jobs import note_task, write_index
 
@@ -92,4 +91,4 @@ def test_an_answer_is_given_only_to_its_question(tmp_path):
     task = load_task(file)
     assert task.answer("Which Room?") == "4B"
     assert task.answer("Which room, and what day?") == "4B\nMonday"
-    assert task.answer("Who?") == NO_ANSWER
+    assert task.answer("Who?") == ""

@@ -9,8 +9,8 @@ from dataclasses import replace
 
 import pytest
 
-from longdesk.agent.jobs.running.attempt import MAX_QUESTIONS
 from longdesk.agent.live.wire import PATCH
+from longdesk.agent.runs.unattended import MAX_QUESTIONS
 from longdesk.agent.scripted import Reply
 from tests.support.jobs import (
     LONGDESK,
@@ -232,7 +232,7 @@ def test_the_baseline_is_one_conversation_with_both_tool_sets(server, tmp_path):
     assert "-100.0 points" in longdesk("compare", tmp_path / "alone", tmp_path / "loop").stdout
 
 
-def test_check_names_each_obstacle(tmp_path):
+def test_check_names_each_unmet_prerequisite(tmp_path):
     file = {"url": "http://127.0.0.1:9/a.txt", "path": "/home/user/a.txt"}
     configs = {
         "fine": [step("launch", command="LANG=C xterm -T a", shell=True)],

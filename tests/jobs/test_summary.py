@@ -7,9 +7,9 @@ import pytest
 from longdesk.agent.jobs.results import registry
 from longdesk.agent.jobs.results.folder import Manifest, Planned, ResultsFolder
 from longdesk.agent.jobs.results.report import write_summaries
+from longdesk.agent.jobs.results.result import JobResult
 from longdesk.agent.jobs.results.statistics import paired_interval, sign_test, wilson_interval
 from longdesk.agent.jobs.results.summary import Comparison, Summary
-from longdesk.agent.jobs.running.job import JobResult
 from longdesk.core.errors import UsageError
 from longdesk.core.usage import Usage
 from tests.support.jobs import longdesk

@@ -12,10 +12,10 @@ from contextlib import closing
 import openpyxl
 import pytest
 
-from longdesk.agent.jobs.osworld.confined import Evaluators
+from longdesk.agent.jobs.osworld.confined import UpstreamCode
 from longdesk.agent.jobs.osworld.environment import ensure_environment
-from longdesk.agent.jobs.osworld.examiner import UpstreamExaminer, read_score
-from longdesk.agent.jobs.tasks.examiner import ExaminerError, Materials
+from longdesk.agent.jobs.osworld.evaluator import UpstreamEvaluator, read_score
+from longdesk.agent.jobs.tasks.evaluator import EvaluatorError, TaskInputs
 from longdesk.agent.jobs.tasks.loading import load_task
 from longdesk.vm.computer.desktop import Desktop
 from tests.support.jobs import longdesk, one_round
@@ -24,11 +24,11 @@ pytestmark = [pytest.mark.slow, pytest.mark.timeout(1800)]
 NEVER_FETCHED = "http://127.0.0.1:9/stock.xlsx"
 
 
-def examiner_for(file, checkout=None):
+def evaluator_for(file, checkout=None):
     (scratch := file.parent / "scratch").mkdir()
-    materials = Materials(load_task(file), file.parent / "cache", scratch)
-    evaluators = Evaluators(ensure_environment(), checkout)
-    return closing(UpstreamExaminer(materials, evaluators, file.parent / "log"))
+    inputs = TaskInputs(load_task(file), file.parent / "cache", scratch)
+    code = UpstreamCode(ensure_environment(), checkout)
+    return closing(UpstreamEvaluator(inputs, code, file.parent / "log"))
 
 
 def class_file(folder, source):
@@ -71,13 +71,13 @@ def test_scoring_saves_the_open_workbook_and_compares_it(computer, tmp_path):
         },
     }
     (file := tmp_path / "stock.json").write_text(json.dumps(task))
-    with examiner_for(file) as examiner:
-        examiner.set_up(computer)
-        assert examiner.score(computer, gave_up=False).value == 0
+    with evaluator_for(file) as evaluator:
+        evaluator.set_up(computer)
+        assert evaluator.score(computer, gave_up=False).value == 0
         Desktop(computer).type("apples\n")
-        assert examiner.score(computer, gave_up=False).value == 1
-        assert examiner.score(computer, gave_up=True).value == 0
-        assert examiner.version == "desktop-env 1.0.2"
+        assert evaluator.score(computer, gave_up=False).value == 1
+        assert evaluator.score(computer, gave_up=True).value == 0
+        assert evaluator.version == "desktop-env 1.0.2"
     assert len(list(cache.iterdir())) == 2
 
 
@@ -144,9 +144,9 @@ def test_evaluators_reach_the_guest_and_nothing_of_the_host(computer, tmp_path, 
                         "unstartable": absent.status_code == 500,
                     }}}}
         """
-        with examiner_for(class_file(tmp_path, source)) as examiner:
-            examiner.set_up(computer)
-            parts = examiner.score(computer, gave_up=False).parts
+        with evaluator_for(class_file(tmp_path, source)) as evaluator:
+            evaluator.set_up(computer)
+            parts = evaluator.score(computer, gave_up=False).parts
     assert len(parts) == 11
     assert [part.name for part in parts if part.score != 1] == []
 
@@ -160,16 +160,16 @@ def test_a_checkout_scores_and_a_lost_machine_is_no_zero(sandbox, tmp_path):
     result = {"type": "vm_file", "path": "/etc/passwd", "dest": "passwd"}
     task = {"instruction": "Nothing.", "evaluator": {"func": "half_if_there", "result": result}}
     (file := tmp_path / "a.json").write_text(json.dumps(task))
-    with examiner_for(file, checkout) as examiner:
-        examiner.set_up(computer := sandbox.start())
-        assert examiner.score(computer, gave_up=False).value == 0.5
-        assert examiner.version.startswith("checkout ")
+    with evaluator_for(file, checkout) as evaluator:
+        evaluator.set_up(computer := sandbox.start())
+        assert evaluator.score(computer, gave_up=False).value == 0.5
+        assert evaluator.version.startswith("checkout ")
         sandbox.stop()
-        with pytest.raises(ExaminerError, match="MachineLost"):
-            examiner.score(computer, gave_up=False)
+        with pytest.raises(EvaluatorError, match="MachineLost"):
+            evaluator.score(computer, gave_up=False)
 
 
 @pytest.mark.parametrize("value", [None, "high", 2, -1, float("nan"), {}, {"partial_scores": 3}])
 def test_what_is_no_score_is_an_error(value):
-    with pytest.raises(ExaminerError, match="no score"):
+    with pytest.raises(EvaluatorError, match="no score"):
         read_score(value)

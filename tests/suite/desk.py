@@ -8,8 +8,8 @@ import docx
 import openpyxl
 import pptx
 
-from longdesk.agent.jobs.builtin import BuiltinExaminer
-from longdesk.agent.jobs.tasks.examiner import Materials
+from longdesk.agent.jobs.builtin import BuiltinEvaluator
+from longdesk.agent.jobs.tasks.evaluator import TaskInputs
 from longdesk.vm.computer import shell
 
 OPENERS = {"docx": docx.Document, "pptx": pptx.Presentation, "xlsx": openpyxl.load_workbook}
@@ -21,10 +21,10 @@ class Desk:
     def __init__(self, computer, task, scratch):
         self.computer, self.task = computer, task
         self.gave_up = False
-        self.examiner = BuiltinExaminer(Materials(task, scratch / "cache", scratch))
+        self.evaluator = BuiltinEvaluator(TaskInputs(task, scratch / "cache", scratch))
 
     def score(self):
-        return self.examiner.score(self.computer, gave_up=self.gave_up)
+        return self.evaluator.score(self.computer, gave_up=self.gave_up)
 
     def run(self, command):
         done = shell.run(self.computer, f"set -e; cd ~/Documents; {command}", timeout=300)

@@ -6,9 +6,9 @@ from pathlib import Path
 import pytest
 
 from longdesk.agent.jobs import builtin
-from longdesk.agent.jobs.builtin.examiner import combined
+from longdesk.agent.jobs.builtin.evaluator import combined
 from longdesk.agent.jobs.builtin.metrics import METRICS
-from longdesk.agent.jobs.tasks.examiner import ExaminerError, Part
+from longdesk.agent.jobs.tasks.evaluator import EvaluatorError, Part
 from longdesk.agent.jobs.tasks.loading import load_task
 from tests.suite.desk import Desk
 
@@ -49,7 +49,7 @@ def desk_for(shared_computer, tmp_path):
         desk = Desk(shared_computer, task, tmp_path)
         desk.write(".keep", "")
         desk.run("rm -rf ./*")
-        desk.examiner.set_up(shared_computer)
+        desk.evaluator.set_up(shared_computer)
         return desk
 
     return set_up
@@ -108,7 +108,7 @@ def test_a_task_that_cannot_be_done_scores_only_when_the_run_says_so(task_with, 
     ],
 )
 def test_a_set_up_that_fails_is_an_error(task_with, desk_for, broken, message):
-    with pytest.raises(ExaminerError, match=message):
+    with pytest.raises(EvaluatorError, match=message):
         desk_for(task_with(broken))
 
 
@@ -118,7 +118,7 @@ def test_a_set_up_that_fails_is_an_error(task_with, desk_for, broken, message):
 )
 def test_a_fault_in_a_check_is_an_error_and_no_zero(task_with, desk_for, body, message):
     files = {"c.py": f"def check(result, rules):\n    {body}\n"}
-    with pytest.raises(ExaminerError, match=message):
+    with pytest.raises(EvaluatorError, match=message):
         desk_for(task_with(func="c.py:check", files=files)).score()
 
 

@@ -22,7 +22,7 @@ def test_a_task_scores_0_untouched_1_when_solved_and_less_when_faked(
     desk = Desk(shared_computer, entry.task, tmp_path)
     shared_computer.files.write("Documents/.keep", b"")
     desk.run("rm -rf ./*")
-    desk.examiner.set_up(shared_computer)
+    desk.evaluator.set_up(shared_computer)
     assert desk.run(f"find ~ /tmp -name '{entry.id}*'") == ""
     untouched = desk.score()
     assert untouched.value == 0

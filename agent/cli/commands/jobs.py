@@ -71,7 +71,7 @@ def run_batch(
     **flags: Any,
 ) -> None:
     """Set up, run and score each task on a fresh machine."""
-    from longdesk.agent.jobs.running import console
+    from longdesk.agent.cli import batches
     from longdesk.agent.jobs.running.planning import Plan, run_plan
     from longdesk.agent.jobs.tasks.loading import find_tasks
 
@@ -89,9 +89,9 @@ def run_batch(
         checked=not force,
     )
     plan = Plan(entries, settings, repeats, parallel, max_cost, ray)
-    summary, halt = run_plan(plan, results, console.BatchDisplay(), console.operator(yes))
-    console.show_summary(summary, as_json=json)
-    raise typer.Exit(console.explain_ending(summary, halt))
+    summary, halt = run_plan(plan, results, batches.operator(yes))
+    batches.show(summary, json, batches.print_summary)
+    raise typer.Exit(batches.explain_ending(summary, halt))
 
 
 @jobs.command()
@@ -110,36 +110,36 @@ def check(
     **flags: Any,
 ) -> None:
     """Say which tasks cannot run on a machine, and why. No model is called."""
-    from longdesk.agent.jobs.running import console
+    from longdesk.agent.cli import batches
     from longdesk.agent.jobs.running.checking import check_tasks
     from longdesk.agent.jobs.tasks.loading import find_tasks
 
     entries = find_tasks(source, domains or (), ids or ())
     settings = _settings(flags, cache, checkout, evaluator_python, download=download, scorer=scorer)
-    report = check_tasks(entries, settings, console.operator(yes))
-    console.show_check(report, as_json=json)
+    report = check_tasks(entries, settings, batches.operator(yes))
+    batches.show(report, json, batches.print_check)
     raise typer.Exit(1 if report.cannot_run else 0)
 
 
 @jobs.command()
 def show(results: Results, json: Json = False) -> None:
     """Print a batch's summary, also while it runs."""
+    from longdesk.agent.cli import batches
     from longdesk.agent.jobs.results.folder import ResultsFolder
     from longdesk.agent.jobs.results.summary import Summary
-    from longdesk.agent.jobs.running import console
 
-    console.show_summary(Summary.of(ResultsFolder.open(results)), as_json=json)
+    batches.show(Summary.of(ResultsFolder.open(results)), json, batches.print_summary)
 
 
 @jobs.command()
 def compare(first: Results, second: Results, json: Json = False) -> None:
     """Set two batches side by side, over the tasks that both finished."""
+    from longdesk.agent.cli import batches
     from longdesk.agent.jobs.results.folder import ResultsFolder
     from longdesk.agent.jobs.results.summary import Comparison
-    from longdesk.agent.jobs.running import console
 
     comparison = Comparison.of(ResultsFolder.open(first), ResultsFolder.open(second))
-    console.show_comparison(comparison, as_json=json)
+    batches.show(comparison, json, batches.print_comparison)
 
 
 def _settings(

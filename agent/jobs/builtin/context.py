@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict
 
 from longdesk.agent.jobs.osworld.actions import GuestActions
 from longdesk.agent.jobs.tasks.downloads import kept_inside
-from longdesk.agent.jobs.tasks.examiner import ExaminerError, Materials
+from longdesk.agent.jobs.tasks.evaluator import EvaluatorError, TaskInputs
 from longdesk.agent.jobs.tasks.task import Task
 from longdesk.vm.computer import Computer
 
@@ -26,7 +26,7 @@ class Parameters(BaseModel):
 
 @dataclass(frozen=True)
 class Context:
-    materials: Materials
+    inputs: TaskInputs
     computer: Computer
 
     @cached_property
@@ -34,16 +34,16 @@ class Context:
         return GuestActions(self.computer)
 
     def new_folder(self) -> Path:
-        return Path(tempfile.mkdtemp(dir=self.materials.scratch))
+        return Path(tempfile.mkdtemp(dir=self.inputs.scratch))
 
     def saved(self, name: str) -> Path:
         """Where a step's output is kept."""
-        return self.materials.scratch / "saved" / kept_inside(name)
+        return self.inputs.scratch / "saved" / kept_inside(name)
 
     def cached(self, name: str) -> Path:
         """A step's saved output, or else a download."""
         saved = self.saved(name)
-        return saved if saved.exists() else self.materials.cache / kept_inside(name)
+        return saved if saved.exists() else self.inputs.cache / kept_inside(name)
 
 
 def beside(task: Task, name: str) -> Path:
@@ -51,9 +51,9 @@ def beside(task: Task, name: str) -> Path:
     root = task.file.resolve().parent
     path = root / name
     if not path.exists():
-        raise ExaminerError(f"There is no {name} in {root}.")
+        raise EvaluatorError(f"There is no {name} in {root}.")
     if not all(each.resolve().is_relative_to(root) for each in (path, *path.rglob("*"))):
-        raise ExaminerError(f"{name} leads out of the task's folder {root}.")
+        raise EvaluatorError(f"{name} leads out of the task's folder {root}.")
     return path.resolve()
 
 

@@ -14,7 +14,7 @@ from typing import Any
 from pydantic import Field
 
 from longdesk.agent.jobs.builtin.context import Context, Parameters, beside
-from longdesk.agent.jobs.tasks.examiner import ExaminerError
+from longdesk.agent.jobs.tasks.evaluator import EvaluatorError
 from longdesk.vm.computer import shell
 
 MAX_FILES = 5000
@@ -59,7 +59,7 @@ class LocalFile(Getter):
         return [self.path]
 
     def get(self, context: Context) -> Path:
-        return beside(context.materials.task, self.path)
+        return beside(context.inputs.task, self.path)
 
 
 class CacheFile(Getter):
@@ -68,7 +68,7 @@ class CacheFile(Getter):
 
     def get(self, context: Context) -> Path:
         if not (file := context.cached(self.dest or self.path)).is_file():
-            raise ExaminerError(f"The cache lacks {file}.")
+            raise EvaluatorError(f"The cache lacks {file}.")
         return file
 
 
@@ -96,16 +96,16 @@ class GuestFolder(Getter):
         search = f"cd {shlex.quote(root)} && find . -name '.?*' -prune -o -type f -printf '%P\\0'"
         found = shell.run(computer, search, timeout=60, clean=True)
         if found.timed_out:
-            raise ExaminerError(f"{root} could not be listed in time.")
+            raise EvaluatorError(f"{root} could not be listed in time.")
         names, room = found.stdout.split("\0")[:-1], MAX_BYTES
         if len(names) > MAX_FILES:
-            raise ExaminerError(f"{root} holds more than the limit of {MAX_FILES:,} files.")
+            raise EvaluatorError(f"{root} holds more than the limit of {MAX_FILES:,} files.")
         for name in names:
             if not (copy / name).resolve().is_relative_to(copy.resolve()):
-                raise ExaminerError(f"The listing of {root} leads out of it.")
+                raise EvaluatorError(f"The listing of {root} leads out of it.")
             if (data := context.actions.fetch(f"{root}/{name}")) is not None:
                 if (room := room - len(data)) < 0:
-                    raise ExaminerError(f"{root} holds more than {MAX_BYTES // 2**20} MiB.")
+                    raise EvaluatorError(f"{root} holds more than {MAX_BYTES // 2**20} MiB.")
                 _keep(data, copy / name, context)
         return copy
 
@@ -132,7 +132,7 @@ def _has_formulas_without_values(workbook: bytes) -> bool:
 def _calculated(workbook: bytes, context: Context) -> bytes:
     done = shell.run(context.computer, CALCULATE, timeout=180, clean=True, stdin=workbook)
     if done.exit_code:
-        raise ExaminerError("LibreOffice on the guest could not calculate a workbook's formulas.")
+        raise EvaluatorError("LibreOffice on the guest could not calculate a workbook's formulas.")
     work = done.stdout.strip()
     calculated = context.actions.fetch(f"{work}/out/book.xlsx")
     shell.run(context.computer, f"rm -rf {shlex.quote(work)}", timeout=60, clean=True)

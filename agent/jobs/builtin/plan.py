@@ -13,7 +13,7 @@ from longdesk.agent.jobs.builtin.getters import GETTERS, Getter
 from longdesk.agent.jobs.builtin.metrics import METRICS
 from longdesk.agent.jobs.builtin.steps import STEPS, Step
 from longdesk.agent.jobs.tasks import task as written
-from longdesk.agent.jobs.tasks.examiner import ExaminerError
+from longdesk.agent.jobs.tasks.evaluator import EvaluatorError
 from longdesk.agent.jobs.tasks.task import Task
 
 INFEASIBLE = "infeasible"
@@ -21,7 +21,7 @@ IN_PYTHON = re.compile(r"(.+\.py):(\w+)")
 Model = TypeVar("Model", bound=BaseModel)
 
 
-class Weighing(BaseModel):
+class Aggregation(BaseModel):
     conj: Literal["and", "or", "avg", "sum"]
     weights: list[Annotated[float, Field(ge=0, allow_inf_nan=False)]] | None = None
     names: list[str] | None = None
@@ -51,7 +51,7 @@ def unsupported(task: Task) -> list[str]:
     """What only OSWorld's own evaluators have."""
     if task.evaluator is None:
         return ["task classes"]
-    getters, metrics = list(task.evaluator.getters), task.evaluator.metrics
+    getters, metrics = task.getters, task.evaluator.metrics
     lacks = [f"the step {step.type}" for step in task.steps if step.type not in STEPS]
     lacks += ["until" for step in task.steps if "until" in step.parameters]
     lacks += [f"the getter {g.get('type')}" for g in getters if str(g.get("type")) not in GETTERS]
@@ -68,7 +68,7 @@ def problems(task: Task) -> list[str]:
     """What is wrong in the way that a supported task is written."""
     try:
         plan_of(task)
-    except ExaminerError as error:
+    except EvaluatorError as error:
         return [str(error)]
     return []
 
@@ -80,10 +80,10 @@ def local_files(task: Task) -> list[Path]:
 
 def plan_of(task: Task) -> Plan:
     if (lacks := unsupported(task)) or task.evaluator is None:
-        raise ExaminerError(f"The built-in scorer lacks {', '.join(lacks)}.")
+        raise EvaluatorError(f"The built-in scorer lacks {', '.join(lacks)}.")
     for step in task.steps:
         _refuse_other_keys(step, f"The step {step.type}")
-    _refuse_other_keys(task.evaluator, "The evaluator", *Weighing.model_fields)
+    _refuse_other_keys(task.evaluator, "The evaluator", *Aggregation.model_fields)
     config, postconfig = (
         [_valid(STEPS[step.type], step.parameters, f"The step {step.type}") for step in steps]
         for steps in (task.config, task.evaluator.postconfig)
@@ -92,7 +92,7 @@ def plan_of(task: Task) -> Plan:
     scripts = [check.script for check in checks if check.script]
     uploaded = _files(task, [*config, *postconfig])
     if shown := {task.file.resolve(), *scripts} & set(uploaded):
-        raise ExaminerError(f"{min(shown).name} would be uploaded, and show the agent its checks.")
+        raise EvaluatorError(f"{min(shown).name} would be uploaded, and show the agent its checks.")
     compared = _files(task, [getter for check in checks for getter in check.getters])
     needed = sorted({*scripts, *uploaded, *compared})
     return Plan(config, postconfig, checks, task.evaluator.conj, needed)
@@ -102,24 +102,24 @@ def _refuse_other_keys(part: written.Extensible, subject: str, *known: str) -> N
     """A misspelt one would change a score without a word. One that starts with _ is a note."""
     for key in part.model_extra or ():
         if key not in known and not key.startswith("_"):
-            raise ExaminerError(f"{subject} takes no key {key}.")
+            raise EvaluatorError(f"{subject} takes no key {key}.")
 
 
-def _checks(task: Task, evaluator: written.Evaluator) -> list[Check]:
-    weighing = _valid(Weighing, evaluator.model_dump(), "The evaluator")
+def _checks(task: Task, evaluator: written.EvaluatorConfig) -> list[Check]:
+    aggregation = _valid(Aggregation, evaluator.model_dump(), "The evaluator")
     count = len(evaluator.metrics)
 
     def each(key: str, value: Any) -> list[Any]:
         """One value stands for all checks."""
         if isinstance(value, list) and len(value) != count:
-            raise ExaminerError(f"The evaluator has {count} in func but {len(value)} in {key}.")
+            raise EvaluatorError(f"The evaluator has {count} in func but {len(value)} in {key}.")
         return value if isinstance(value, list) else [value] * count
 
     checks = []
     for func, name, weight, result, expected, options in zip(
         evaluator.metrics,
-        each("names", weighing.names),
-        each("weights", 1.0 if weighing.weights is None else weighing.weights),
+        each("names", aggregation.names),
+        each("weights", 1.0 if aggregation.weights is None else aggregation.weights),
         each("result", evaluator.result),
         each("expected", evaluator.expected),
         each("options", evaluator.options),
@@ -128,12 +128,14 @@ def _checks(task: Task, evaluator: written.Evaluator) -> list[Check]:
         script, function = _locate(task, func)
         sides = [] if func == INFEASIBLE else [result, *([expected] if expected else [])]
         if not all(sides) or (func in METRICS and not expected):
-            raise ExaminerError(f"The check {func} lacks its {'expected' if result else 'result'}.")
+            raise EvaluatorError(
+                f"The check {func} lacks its {'expected' if result else 'result'}."
+            )
         getters = [_valid(GETTERS[side["type"]], side, side["type"]) for side in sides]
         label = name or (function.replace("_", " ") if script else function)
         checks.append(Check(label, weight, function, script, getters, options or {}))
     if not any(check.weight for check in checks):
-        raise ExaminerError("The evaluator has no check with a weight above 0.")
+        raise EvaluatorError("The evaluator has no check with a weight above 0.")
     return checks
 
 
@@ -144,9 +146,9 @@ def _locate(task: Task, func: str) -> tuple[Path | None, str]:
     try:
         body = ast.parse(script.read_bytes(), script.name).body
     except (SyntaxError, ValueError, OSError) as error:
-        raise ExaminerError(f"{script} is not Python: {error}.") from error
+        raise EvaluatorError(f"{script} is not Python: {error}.") from error
     if function not in (node.name for node in body if isinstance(node, ast.FunctionDef)):
-        raise ExaminerError(f"{script} defines no function {function}.")
+        raise EvaluatorError(f"{script} defines no function {function}.")
     return script, function
 
 
@@ -160,4 +162,4 @@ def _valid(model: type[Model], fields: dict[str, Any], subject: str) -> Model:
         return model.model_validate(fields)
     except ValidationError as error:
         problem = error.errors()[0]
-        raise ExaminerError(f"{subject}: {problem['loc'][0]}: {problem['msg']}.") from error
+        raise EvaluatorError(f"{subject}: {problem['loc'][0]}: {problem['msg']}.") from error

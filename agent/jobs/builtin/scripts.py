@@ -13,7 +13,7 @@ from typing import Any
 from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 
 from longdesk.agent.jobs.builtin.plan import Check
-from longdesk.agent.jobs.tasks.examiner import ExaminerError
+from longdesk.agent.jobs.tasks.evaluator import EvaluatorError
 from longdesk.core.text import one_line
 from longdesk.vm.isolation.jail import bind, check_namespaces, system_mounts
 from longdesk.vm.isolation.packages import find_program
@@ -31,7 +31,7 @@ class Mark(BaseModel):
 
 def check_host() -> None:
     if not find_program("bwrap"):
-        raise ExaminerError("Checks written in Python need bubblewrap: run `longdesk setup`.")
+        raise EvaluatorError("Checks written in Python need bubblewrap: run `longdesk setup`.")
     check_namespaces()
 
 
@@ -64,10 +64,10 @@ def run(calls: list[tuple[Check, list[Any]]]) -> list[Mark]:
         )
         marks = TypeAdapter(list[Mark]).validate_json(done.stdout)
     except subprocess.TimeoutExpired as error:
-        raise ExaminerError(f"The checks did not finish within {TIMEOUT_S} s.") from error
+        raise EvaluatorError(f"The checks did not finish within {TIMEOUT_S} s.") from error
     except ValidationError as error:
         said = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
-        raise ExaminerError(one_line(said, 400) or "The checks' process broke off.") from error
+        raise EvaluatorError(one_line(said, 400) or "The checks' process broke off.") from error
     return [mark.model_copy(update={"note": one_line(mark.note, 200)}) for mark in marks]
 
 

@@ -8,12 +8,12 @@ from pydantic import Field
 
 from longdesk.agent.jobs.builtin.context import Context, Parameters, beside, files_in
 from longdesk.agent.jobs.tasks.downloads import cache_name
-from longdesk.agent.jobs.tasks.examiner import ExaminerError
+from longdesk.agent.jobs.tasks.evaluator import EvaluatorError
 
 Command = str | list[str]
 
 
-class CommandFailed(ExaminerError):
+class CommandFailed(EvaluatorError):
     """A fault of the task before the run; after it, the state that the run left may be why."""
 
 
@@ -49,7 +49,7 @@ class Execute(Step):
 
 
 def _filled(text: str, context: Context) -> str:
-    text = text.replace("{CLIENT_PASSWORD}", context.materials.password)
+    text = text.replace("{CLIENT_PASSWORD}", context.inputs.password)
     if "{SCREEN_" in text:
         for side, size in zip(("WIDTH", "HEIGHT"), context.actions.screen_size(), strict=True):
             text = text.replace(f"{{SCREEN_{side}}}", str(size))
@@ -108,7 +108,7 @@ class UploadFile(Step):
 
     def take(self, context: Context) -> None:
         for copy in self.files:
-            source = beside(context.materials.task, copy.local_path)
+            source = beside(context.inputs.task, copy.local_path)
             for file in files_in(source):
                 target = posixpath.join(copy.path, *file.relative_to(source).parts)
                 context.actions.upload(target, file.read_bytes())
@@ -125,7 +125,7 @@ class Download(Step):
     def take(self, context: Context) -> None:
         for copy in self.files:
             if not (file := context.cached(cache_name(copy.url, copy.path))).is_file():
-                raise ExaminerError(f"The cache lacks {copy.url}, which belongs at {file}.")
+                raise EvaluatorError(f"The cache lacks {copy.url}, which belongs at {file}.")
             context.actions.upload(copy.path, file.read_bytes())
 
 

@@ -18,9 +18,8 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from longdesk.agent.jobs.osworld import environment, worker
-from longdesk.agent.jobs.running.job import JobSettings
-from longdesk.agent.jobs.tasks.examiner import ExaminerError
+from longdesk.agent.jobs.osworld import worker
+from longdesk.agent.jobs.tasks.evaluator import EvaluatorError
 from longdesk.core.errors import UsageError
 from longdesk.core.text import one_line
 from longdesk.vm.isolation.jail import GUEST_ID, Jail, bind, host_id, system_mounts
@@ -42,18 +41,11 @@ ENVIRONMENT = {
 
 
 @dataclass(frozen=True)
-class Evaluators:
+class UpstreamCode:
     """Which of upstream's code scores, and the Python that runs it."""
 
     python: Path
     checkout: Path | None = None
-
-    @classmethod
-    def of(
-        cls, settings: JobSettings, say: Callable[[str], None] = lambda text: None
-    ) -> "Evaluators":
-        """Installs the released ones if the user has named no Python that has others."""
-        return cls(own_python(settings) or environment.ensure_environment(say), settings.checkout)
 
     @property
     def version(self) -> str:
@@ -73,23 +65,16 @@ class Evaluators:
         return [word for pair in pairs if pair[0].exists() for word in bind(*pair)]
 
 
-def own_python(settings: JobSettings) -> Path | None:
-    if settings.evaluator_python is None and settings.checkout:
-        python = settings.checkout / ".venv/bin/python"
-        return python if python.exists() else None
-    return settings.evaluator_python
-
-
-class ConfinedEvaluators:
-    def __init__(self, evaluators: Evaluators, work: Path, log: Path, *, network: bool) -> None:
+class EvaluatorProcess:
+    def __init__(self, code: UpstreamCode, work: Path, log: Path, *, network: bool) -> None:
         """Returns at once. The slow imports go on while the caller starts its machine."""
         self._log = log
         if owner := host_id():
             for path in (work, *work.rglob("*")):
                 os.chown(path, owner, owner, follow_symlinks=False)
-        command = [str(evaluators.python), "-I", "-u", WORKER]
+        command = [str(code.python), "-I", "-u", WORKER]
         with ExitStack() as held:
-            self._jail = Jail(_options(evaluators, work), command, ENVIRONMENT, log)
+            self._jail = Jail(_options(code, work), command, ENVIRONMENT, log)
             held.callback(self._jail.end)
             descriptors = socket.recv_fds(self._jail.control, 1, len(worker.PORTS))[1]
             listeners = [held.enter_context(socket.socket(fileno=fd)) for fd in descriptors]
@@ -111,7 +96,7 @@ class ConfinedEvaluators:
             while not line.endswith(b"\n"):
                 check()
                 if time.monotonic() > deadline:
-                    raise ExaminerError(f"The evaluators did not finish within {seconds:g} s.")
+                    raise EvaluatorError(f"The evaluators did not finish within {seconds:g} s.")
                 if select.select([control], [], [], 0.1)[0]:
                     if not (more := control.recv(MAX_REPLY)) or len(line) > MAX_REPLY:
                         raise self._died()
@@ -120,22 +105,24 @@ class ConfinedEvaluators:
                 case {"value": value}:
                     return value
                 case {"error": error}:
-                    raise ExaminerError(one_line(str(error), 400))
+                    raise EvaluatorError(one_line(str(error), 400))
         except (OSError, ValueError) as error:
             raise self._died() from error
         raise self._died()
 
-    def _died(self) -> ExaminerError:
+    def _died(self) -> EvaluatorError:
         with self._log.open("rb") as log:
             log.seek(max(0, self._log.stat().st_size - 300))
             last = log.read().decode(errors="replace").strip().rpartition("\n")[2]
-        return ExaminerError(f"The evaluators' process broke off: {one_line(last) or 'no message'}")
+        return EvaluatorError(
+            f"The evaluators' process broke off: {one_line(last) or 'no message'}"
+        )
 
 
-def _options(evaluators: Evaluators, work: Path) -> list[str]:
+def _options(code: UpstreamCode, work: Path) -> list[str]:
     options = [*system_mounts(), "--proc", "/proc", "--dev", "/dev"]
     options += ["--perms", "1777", "--tmpfs", "/tmp", "--perms", "1777", "--tmpfs", "/dev/shm"]
-    options += [*bind(work, WORK, "--bind"), *evaluators.mounts()]
+    options += [*bind(work, WORK, "--bind"), *code.mounts()]
     options += bind(Path(worker.__file__).resolve(), WORKER)
     for path in BORROWED:
         options += bind(path, path, "--ro-bind-try")

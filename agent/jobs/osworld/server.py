@@ -55,7 +55,7 @@ class GuestServer:
         except (ToolError, Interruption) as error:
             self.refusal = str(error)
             return 500, {"status": "error", "message": str(error), "error": str(error)}
-        except Exception as error:  # noqa: BLE001  (raised again by the examiner)
+        except Exception as error:  # noqa: BLE001  (raised again by the evaluator)
             self.faults.append(f"{path} failed: {type(error).__name__}: {error}")
             return 500, {"status": "error", "message": str(error), "error": str(error)}
 

@@ -1,7 +1,6 @@
 """A results folder: OSWorld's layout, and what a batch needs in order to resume."""
 
 import json
-import os
 import re
 import shutil
 import threading
@@ -13,9 +12,10 @@ from typing import Any, Literal
 from filelock import FileLock, Timeout
 from pydantic import BaseModel, Field, ValidationError
 
-from longdesk.agent.jobs.running.job import JobResult
+from longdesk.agent.jobs.results.result import JobResult
 from longdesk.agent.jobs.tasks.task import FolderName
 from longdesk.core.errors import UsageError
+from longdesk.core.files import write_whole
 
 MANIFEST = "batch.json"
 SPENDING = "spending.txt"
@@ -62,12 +62,11 @@ class ResultsFolder:
         if path.exists() and not path.is_dir():
             raise UsageError(f"{path} is a file. --results takes a folder.")
         path.mkdir(parents=True, exist_ok=True)
-        lock = FileLock(path / ".lock")
         try:
-            lock.acquire(blocking=False)
+            held = FileLock(path / ".lock").acquire(blocking=False)
         except Timeout as error:
             raise UsageError(f"Another batch is writing to {path}.") from error
-        try:
+        with held:
             results = cls(path, wanted)
             if (path / MANIFEST).exists():
                 results._continue(cls.open(path))
@@ -75,8 +74,6 @@ class ResultsFolder:
                 raise UsageError(f"{taken[0]} would be overwritten. Choose another --results.")
             write_whole(path / MANIFEST, results.manifest.model_dump_json(indent=2))
             yield results
-        finally:
-            lock.release()
 
     def folder(self, domain: str, id: str, repeat: int) -> Path:
         """Each repeat looks like a model of its own, so that upstream's scripts can read it."""
@@ -155,10 +152,3 @@ class ResultsFolder:
 
 def _terms(manifest: Manifest) -> dict[str, Any]:
     return {"agent": manifest.agent, "model": manifest.model, **manifest.settings}
-
-
-def write_whole(path: Path, text: str) -> None:
-    """A kill leaves the old file or the new one, never half of it."""
-    part = path.with_name(f".{path.name}.{os.getpid()}")
-    part.write_text(text, encoding="utf-8", errors="replace", newline="")
-    part.replace(path)

@@ -3,9 +3,9 @@
 from dataclasses import dataclass, replace
 
 from longdesk.agent.jobs.results import tables
+from longdesk.agent.jobs.results.result import JobResult
 from longdesk.agent.jobs.results.summary import Summary, Tally
 from longdesk.agent.jobs.results.tables import Cell, Table, Tone
-from longdesk.agent.jobs.running.job import JobResult
 
 
 @dataclass(frozen=True)

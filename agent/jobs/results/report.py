@@ -6,10 +6,11 @@ from importlib.resources import files
 
 import jinja2
 
-from longdesk.agent.jobs.results.folder import ResultsFolder, write_whole
+from longdesk.agent.jobs.results.folder import ResultsFolder
 from longdesk.agent.jobs.results.page import page_of
+from longdesk.agent.jobs.results.result import JobResult
 from longdesk.agent.jobs.results.summary import Summary
-from longdesk.agent.jobs.running.job import JobResult
+from longdesk.core.files import write_whole
 
 STYLE_SHEETS = ("daemon/static/base.css", "daemon/static/batch.css")
 

@@ -7,8 +7,8 @@ from statistics import fmean
 from pydantic import BaseModel
 
 from longdesk.agent.jobs.results.folder import ResultsFolder
+from longdesk.agent.jobs.results.result import JobResult
 from longdesk.agent.jobs.results.statistics import paired_interval, sign_test, wilson_interval
-from longdesk.agent.jobs.running.job import JobResult
 from longdesk.core.errors import UsageError
 from longdesk.core.usage import Usage
 

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from longdesk.agent.jobs.results.result import JobResult
 from longdesk.agent.jobs.results.summary import Comparison, Summary, Tally
-from longdesk.agent.jobs.running.job import JobResult
 
 NOTHING = "–"
 Tone = Literal["good", "warn", "bad", "neutral"]

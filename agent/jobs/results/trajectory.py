@@ -6,31 +6,32 @@ from pathlib import Path
 from typing import Any
 
 from longdesk.agent.journal import Journal, events
+from longdesk.agent.journal.calls import calls_in
 
 KINDS = ("episode_started", "model_replied", "tool_called", "tool_returned")
 
 
 def write_trajectory(journal: Journal, folder: Path, last_action: str | None, score: float) -> None:
     steps: list[dict[str, Any]] = []
-    role = said = ""
-    for entry in journal.entries(kinds=KINDS):
-        match entry.event:
-            case events.EpisodeStarted(role=role):
-                said = ""
-            case events.ModelReplied(text=said):
-                pass
-            case events.ToolCalled(tool=tool, arguments=arguments):
-                action = {"tool": tool, "arguments": arguments}
-                steps.append(_step(len(steps) + 1, entry.time, action, said, role=role))
-            case events.ToolReturned(text=text, images=images, is_error=is_error) if steps:
-                step = steps[-1]
-                step["info"] |= {"output": text, "is_error": is_error}
-                if images:
-                    data = journal.blobs.path(images[-1]).read_bytes()
-                    ending = "png" if data.startswith(b"\x89PNG") else "jpg"
-                    name = f"step_{step['step_num']}_{step['action_timestamp']}.{ending}"
-                    (folder / name).write_bytes(data)
-                    step["screenshot_file"] = name
+    entries = list(journal.entries(kinds=KINDS))
+    roles = {
+        e.episode: e.role for it in entries if isinstance(e := it.event, events.EpisodeStarted)
+    }
+    replies = {entry.seq for entry in entries if isinstance(entry.event, events.ModelReplied)}
+    said = ""
+    for number, call in enumerate(calls_in(entries), 1):
+        called, returned = call.called, call.returned
+        if call.seq in replies or called.step == 1:  # Each call of a turn repeats its words.
+            said = call.thought
+        action = {"tool": called.tool, "arguments": called.arguments}
+        steps.append(step := _step(number, call.time, action, said, role=roles[called.episode]))
+        if returned:
+            step["info"] |= {"output": returned.text, "is_error": returned.is_error}
+        if returned and returned.images:
+            data = journal.blobs.path(returned.images[-1]).read_bytes()
+            ending = "png" if data.startswith(b"\x89PNG") else "jpg"
+            step["screenshot_file"] = name = f"step_{number}_{step['action_timestamp']}.{ending}"
+            (folder / name).write_bytes(data)
     if last_action:
         last = _step(len(steps) + 1, datetime.now().timestamp(), last_action, "")
         steps.append(last | {"done": True, "reward": score})

@@ -1,6 +1,5 @@
 """One job: a fresh machine, the task's set-up, the shipped loop, then scoring."""
 
-import itertools
 import threading
 import time
 import traceback
@@ -8,36 +7,36 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from longdesk.agent.jobs.builtin import BuiltinExaminer
-from longdesk.agent.jobs.osworld.confined import Evaluators
-from longdesk.agent.jobs.osworld.examiner import UpstreamExaminer
+from longdesk.agent.jobs.builtin import BuiltinEvaluator
+from longdesk.agent.jobs.osworld.evaluator import UpstreamEvaluator
+from longdesk.agent.jobs.results.result import JobResult, Stage
 from longdesk.agent.jobs.results.trajectory import write_trajectory
-from longdesk.agent.jobs.running import obstacles
+from longdesk.agent.jobs.running import prerequisites
 from longdesk.agent.jobs.running.baseline import Baseline
-from longdesk.agent.jobs.running.job import Job, JobResult, Monitor, Stage
+from longdesk.agent.jobs.running.job import Job, Monitor
 from longdesk.agent.jobs.running.machines import fresh_machine, scratch_folder
-from longdesk.agent.jobs.tasks.examiner import Examiner, ExaminerError, Materials
+from longdesk.agent.jobs.tasks.evaluator import Evaluator, EvaluatorError, TaskInputs
 from longdesk.agent.journal import Entry, events
 from longdesk.agent.live.companion import companion
 from longdesk.agent.loop import Loop
 from longdesk.agent.loop.metering import Meter
 from longdesk.agent.runner import Operator, run_to_end
 from longdesk.agent.runs import Run, RunStore
+from longdesk.agent.runs.unattended import NO_ANSWER, limited
 from longdesk.agent.settings import RunOptions
 from longdesk.core.errors import LongdeskError, Stopped
 from longdesk.core.text import one_line
 from longdesk.vm.machines.machine import Machine
 
 OSWORLD_SCREEN = "1920x1080"  # Some of its tasks click at fixed places.
-MAX_QUESTIONS = 10
 CLOSING_TOOLS = ("decide", "verdict", "finish")
 NOT_APPROVED = "No. Nobody is here to approve a step that cannot be undone."
 
 
-def run_job(job: Job, folder: Path, monitor: Monitor | None = None) -> JobResult:
+def run_job(job: Job, folder: Path, monitor: Monitor) -> JobResult:
     """Leaves the trajectory and logs in `folder`. What goes wrong is told in the result."""
     folder.mkdir(parents=True, exist_ok=True)
-    attempt = Attempt(job, folder, monitor or Monitor())
+    attempt = Attempt(job, folder, monitor)
     result = attempt.result
     with ExitStack() as held:
         try:
@@ -57,11 +56,11 @@ def run_job(job: Job, folder: Path, monitor: Monitor | None = None) -> JobResult
 class Attempt:
     def __init__(self, job: Job, folder: Path, monitor: Monitor) -> None:
         self.job, self.folder, self.monitor = job, folder, monitor
-        self.result = JobResult.of(job, state="unfinished")
+        self.result = job.result(state="unfinished")
         self.stage: Stage = "set-up"
         self._operator = Operator()
         self._run: Run | None = None
-        self._questions = itertools.count(1)
+        self._limited_answer = limited(self._tasks_answer)
         self._closing = False
         screen = {"screen": OSWORLD_SCREEN} if job.task.from_osworld else {}
         options = RunOptions.model_validate(screen | job.settings.options)
@@ -75,11 +74,11 @@ class Attempt:
         return (self.result.status, self.result.reason) == ("blocked", "infeasible")
 
     def make(self, held: ExitStack) -> None:
-        held.enter_context(self._heeding_the_monitor())
+        held.enter_context(self._stopping_with_the_batch())
         scratch = held.enter_context(scratch_folder())
-        examiner = self._examiner(scratch / "examiner")
-        held.callback(examiner.close)
-        self.result.evaluator = examiner.version
+        evaluator = self._evaluator(scratch / "evaluator")
+        held.callback(evaluator.close)
+        self.result.evaluator = evaluator.version
 
         self.stage = "machine"
         machine = held.enter_context(fresh_machine(self.options, scratch, self._operator))
@@ -88,15 +87,17 @@ class Attempt:
             self.stage = "check"
             if self.job.settings.checked:
                 task = self.job.task
-                absent = obstacles.absent_programs(computer, obstacles.programs_needed(task))
-                if found := obstacles.program_obstacles(task, absent):
-                    raise ExaminerError("; ".join(found))
+                absent = prerequisites.absent_programs(
+                    computer, prerequisites.programs_needed(task)
+                )
+                if found := prerequisites.unmet_programs(task, absent):
+                    raise EvaluatorError("; ".join(found))
             self.stage = "set-up"
-            examiner.set_up(computer)
+            evaluator.set_up(computer)
 
         self.stage = "run"
         self._run = RunStore().create(
-            examiner.instruction or self.job.task.instruction, self.options
+            evaluator.instruction or self.job.task.instruction, self.options
         )
         held.callback(self._run.close)
         self._carry_out(self._run, machine)
@@ -104,7 +105,7 @@ class Attempt:
         self.stage = "scoring"
         computer = machine.start()
         with computer.link.watch(self._operator.check_stop):
-            score = examiner.score(computer, gave_up=self.gave_up)
+            score = evaluator.score(computer, gave_up=self.gave_up)
         self.result.state = "scored"
         self.result.score, self.result.partial_scores = score.value, score.parts
 
@@ -113,15 +114,15 @@ class Attempt:
             ending = "FAIL" if self.gave_up else "DONE" if self.result.status == "done" else None
             write_trajectory(self._run.journal, self.folder, ending, self.result.score or 0)
 
-    def _examiner(self, scratch: Path) -> Examiner:
+    def _evaluator(self, scratch: Path) -> Evaluator:
         job = self.job
         scratch.mkdir()
-        materials = Materials(job.task, job.cache, scratch, job.settings.password)
-        if not obstacles.scored_upstream(job.task, job.settings):
-            return BuiltinExaminer(materials)
-        return UpstreamExaminer(
-            materials,
-            Evaluators.of(job.settings),
+        inputs = TaskInputs(job.task, job.cache, scratch, job.settings.password)
+        if not job.settings.scored_upstream(job.task):
+            return BuiltinEvaluator(inputs)
+        return UpstreamEvaluator(
+            inputs,
+            job.settings.upstream_code(),
             self.folder / "evaluator.log",
             network=self.options.network,
             check_stop=self._operator.check_stop,
@@ -154,35 +155,35 @@ class Attempt:
             raise Stopped
 
     def _answer(self, asked: events.Asked) -> str | None:
-        """None ends the run as `waiting`, so that asking cannot go on for ever."""
         if asked.approval and self.job.settings.approve:
             return "yes"  # Each costs a round, so these need no limit of their own.
-        if next(self._questions) > MAX_QUESTIONS:
-            return None
-        return NOT_APPROVED if asked.approval else self.job.task.answer(asked.question)
+        return self._limited_answer(asked)
+
+    def _tasks_answer(self, asked: events.Asked) -> str:
+        return NOT_APPROVED if asked.approval else self.job.task.answer(asked.question) or NO_ANSWER
 
     def _hear(self, entry: Entry) -> None:
         """The batch's cap is applied just before a request, so that a paid reply is used."""
-        if charge := self._meter.hear(entry.event):
-            self.monitor.spent(charge)
+        if cost := self._meter.hear(entry.event):
+            self.monitor.spent(cost)
         match entry.event:
             case events.ToolCalled(tool=tool):
                 self._closing = tool in CLOSING_TOOLS
             case events.ToolReturned() if self._closing:
                 pass
-            case events.EpisodeStarted() | events.ToolReturned() if not self.monitor.may_spend():
+            case events.EpisodeStarted() | events.ToolReturned() if self.monitor.capped():
                 self._operator.stop.set()
 
     @contextmanager
-    def _heeding_the_monitor(self) -> Iterator[None]:
+    def _stopping_with_the_batch(self) -> Iterator[None]:
         over = threading.Event()
 
-        def heed() -> None:
+        def watch() -> None:
             while not over.wait(0.05):
                 if self.monitor.should_stop():
                     self._operator.stop.set()
 
-        threading.Thread(target=heed, daemon=True).start()
+        threading.Thread(target=watch, daemon=True).start()
         try:
             yield
         finally:

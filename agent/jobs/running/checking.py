@@ -6,14 +6,13 @@ from typing import Any
 from pydantic import BaseModel
 
 from longdesk.agent.jobs.osworld import environment
-from longdesk.agent.jobs.osworld.confined import ConfinedEvaluators, Evaluators, own_python
-from longdesk.agent.jobs.running import obstacles
+from longdesk.agent.jobs.osworld.confined import EvaluatorProcess, UpstreamCode
+from longdesk.agent.jobs.running import prerequisites
 from longdesk.agent.jobs.running.job import JobSettings
 from longdesk.agent.jobs.running.machines import fresh_machine, scratch_folder
 from longdesk.agent.jobs.tasks.downloads import missing_files
-from longdesk.agent.jobs.tasks.loading import Entry
+from longdesk.agent.jobs.tasks.loading import ListedTask
 from longdesk.agent.runner import Operator
-from longdesk.agent.settings import RunOptions
 
 IMPORT_LIMIT_S = 600
 
@@ -32,25 +31,27 @@ class CheckReport(BaseModel):
     tasks: list[Checked]
 
 
-def check_tasks(entries: Sequence[Entry], settings: JobSettings, operator: Operator) -> CheckReport:
+def check_tasks(
+    entries: Sequence[ListedTask], settings: JobSettings, operator: Operator
+) -> CheckReport:
     """Starts the machine once, to see which programs it has. Installs and downloads nothing."""
-    options = RunOptions.model_validate(settings.options)
+    options = settings.run_options
     tasks = [entry.task for entry in entries if entry.task]
     with scratch_folder() as scratch, fresh_machine(options, scratch, operator) as machine:
         machine.check()
-        needed = {program for task in tasks for program in obstacles.programs_needed(task)}
-        absent = obstacles.absent_programs(machine.start(), needed) if needed else set()
+        needed = {program for task in tasks for program in prerequisites.programs_needed(task)}
+        absent = prerequisites.absent_programs(machine.start(), needed) if needed else set()
     notes, vocabulary = [], None
     if needs_upstream(entries, settings):
-        if own_python(settings) or environment.is_installed():
-            vocabulary = upstream_vocabulary(Evaluators.of(settings), operator)
+        if settings.own_python or environment.is_installed():
+            vocabulary = upstream_vocabulary(settings.upstream_code(), operator)
         else:
             notes.append("The first run will install OSWorld's evaluators, about 1.3 GB.")
     checked, downloads = [], 0
     for entry in entries:
-        found = known_obstacles(entry, settings, vocabulary, root=machine.abilities.root)
+        found = prerequisites.unmet(entry, settings, vocabulary, root=machine.abilities.root)
         if task := entry.task:
-            found += obstacles.program_obstacles(task, absent)
+            found += prerequisites.unmet_programs(task, absent)
             downloads += 0 if found else len(missing_files(task, settings.cache / task.id))
         checked.append(Checked(domain=entry.domain, id=entry.id, obstacles=found))
     if downloads:
@@ -65,26 +66,15 @@ def check_tasks(entries: Sequence[Entry], settings: JobSettings, operator: Opera
     )
 
 
-def known_obstacles(
-    entry: Entry, settings: JobSettings, vocabulary: Any, *, root: bool
-) -> list[str]:
-    if entry.task is None:
-        return [entry.problem]
-    found = obstacles.obstacles(entry.task, settings, root=root)
-    if vocabulary and obstacles.scored_upstream(entry.task, settings):
-        found += obstacles.unknown_to_upstream(entry.task, vocabulary)
-    return found
+def needs_upstream(entries: Sequence[ListedTask], settings: JobSettings) -> bool:
+    return any(entry.task and settings.scored_upstream(entry.task) for entry in entries)
 
 
-def needs_upstream(entries: Sequence[Entry], settings: JobSettings) -> bool:
-    return any(entry.task and obstacles.scored_upstream(entry.task, settings) for entry in entries)
-
-
-def upstream_vocabulary(evaluators: Evaluators, operator: Operator) -> Any:
+def upstream_vocabulary(code: UpstreamCode, operator: Operator) -> Any:
     """The names of its steps, getters and metrics. Raises if it cannot even be imported."""
     with scratch_folder() as scratch:
         (work := scratch / "work").mkdir()
-        process = ConfinedEvaluators(evaluators, work, scratch / "log", network=False)
+        process = EvaluatorProcess(code, work, scratch / "log", network=False)
         try:
             return process.call("vocabulary", seconds=IMPORT_LIMIT_S, check=operator.check_stop)
         finally:

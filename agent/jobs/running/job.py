@@ -1,19 +1,21 @@
-"""One attempt at one task: what it needs, what comes of it, and where it can be run."""
+"""One attempt at one task: what it needs, and how its batch follows it."""
 
-from concurrent.futures import Future
+from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal, Protocol
+from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict
 
-from longdesk.agent.jobs.tasks.examiner import Part
+from longdesk.agent.jobs import builtin
+from longdesk.agent.jobs.osworld.confined import UpstreamCode
+from longdesk.agent.jobs.osworld.environment import ensure_environment
+from longdesk.agent.jobs.results.result import JobResult
 from longdesk.agent.jobs.tasks.task import Task
-from longdesk.agent.loop.metering import Charge
-from longdesk.core.usage import Usage
+from longdesk.agent.loop.metering import Cost
+from longdesk.agent.settings import RunOptions
 
-Stage = Literal["check", "machine", "set-up", "run", "scoring", "worker"]
 Scorer = Literal["auto", "upstream", "builtin"]
-FULL_MARKS = 1 - 1e-9  # weights that add up to 1 rarely do so exactly
 
 
 class JobSettings(BaseModel):
@@ -38,6 +40,27 @@ class JobSettings(BaseModel):
     checked: bool = True
     """Whether a task that seems unable to run is an error, without being tried."""
 
+    @property
+    def run_options(self) -> RunOptions:
+        return RunOptions.model_validate(self.options)
+
+    @property
+    def own_python(self) -> Path | None:
+        if self.evaluator_python is None and self.checkout:
+            python = self.checkout / ".venv/bin/python"
+            return python if python.exists() else None
+        return self.evaluator_python
+
+    def upstream_code(self, say: Callable[[str], None] = lambda text: None) -> UpstreamCode:
+        """Installs the released evaluators if the user has named no Python that has others."""
+        return UpstreamCode(self.own_python or ensure_environment(say), self.checkout)
+
+    def scored_upstream(self, task: Task) -> bool:
+        """OSWorld's own tasks always are, even those that the built-in scorer could do."""
+        if self.scorer != "auto":
+            return self.scorer == "upstream"
+        return task.from_osworld or bool(builtin.unsupported(task))
+
 
 class Job(BaseModel):
     """Plain data, so it can be sent to another machine."""
@@ -56,76 +79,18 @@ class Job(BaseModel):
     def cache(self) -> Path:
         return self.settings.cache / self.task.id
 
-
-class JobResult(BaseModel):
-    domain: str
-    id: str
-    repeat: int = 1
-    state: Literal["scored", "error", "unfinished"]
-    score: float | None = None
-    partial_scores: list[Part] = Field(default_factory=list)
-    stage: Stage | None = None
-    """Where the error arose."""
-    error: str = ""
-    evaluator: str = ""
-    run: str = ""
-    status: str = ""
-    """How the run ended, in its own opinion."""
-    reason: str | None = None
-    reply: str = ""
-    rounds: int = 0
-    usage: dict[str, Usage] = Field(default_factory=dict)
-    """By role."""
-    seconds: float = 0.0
-    """Of the run alone, without the machine's start, set-up and scoring."""
-
-    @classmethod
-    def of(cls, job: Job, **fields: Any) -> "JobResult":
-        return cls(domain=job.task.domain, id=job.id, repeat=job.repeat, **fields)
-
-    @property
-    def name(self) -> str:
-        return f"{self.domain}/{self.id}"
-
-    @property
-    def passed(self) -> bool:
-        return self.score is not None and self.score >= FULL_MARKS
-
-    @property
-    def false_done(self) -> bool:
-        return self.status == "done" and self.score == 0
-
-    @property
-    def total_usage(self) -> Usage:
-        return sum(self.usage.values(), Usage())
+    def result(self, **fields: Any) -> JobResult:
+        return JobResult(domain=self.task.domain, id=self.id, repeat=self.repeat, **fields)
 
 
+@dataclass(frozen=True)
 class Monitor:
-    """A batch's live view of one job. This one sees nothing and never stops it."""
+    """A batch's live view of one job."""
 
-    def started(self, run_id: str) -> None:
-        """The task is set up, and its run exists."""
-
-    def spent(self, charge: Charge) -> None:
-        """A model has replied."""
-
-    def should_stop(self) -> bool:
-        return False
-
-    def may_spend(self) -> bool:
-        """False once the batch's cap is reached. A run that has ended is still scored."""
-        return True
-
-
-class Pool(Protocol):
-    """Where jobs run: each comes to `longdesk.agent.jobs.running.attempt.run_job(job, folder)`."""
-
-    @property
-    def slots(self) -> int:
-        """How many jobs may be under way at once."""
-
-    def submit(self, job: Job, folder: Path, monitor: Monitor) -> Future[JobResult]:
-        """When the future is done, the job's files are in `folder` on this machine."""
-
-    def close(self) -> None:
-        """End what is still under way, and return when it has ended."""
+    started: Callable[[str], None]
+    """Told the run's id, once the task is set up."""
+    spent: Callable[[Cost], None]
+    """Told of each reply of a model."""
+    should_stop: Callable[[], bool]
+    capped: Callable[[], bool]
+    """True once the batch's cap is reached. A run that has ended is still scored."""

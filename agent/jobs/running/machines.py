@@ -1,6 +1,5 @@
 """Throwaway machines and folders for jobs."""
 
-import re
 import subprocess
 import tempfile
 from collections.abc import Iterator
@@ -13,18 +12,17 @@ from longdesk.agent.runner import Operator, machine_settings
 from longdesk.agent.settings import RunOptions, state_home
 from longdesk.core.errors import UsageError
 from longdesk.vm.isolation.disks import remove_tree
-from longdesk.vm.machines import open_machine
+from longdesk.vm.machines import open_machine, parse_machine
 from longdesk.vm.machines.machine import Machine
 
 
 @contextmanager
-def fresh_machine(
-    options: RunOptions, scratch: Path, operator: Operator | None = None
-) -> Iterator[Machine]:
+def fresh_machine(options: RunOptions, scratch: Path, operator: Operator) -> Iterator[Machine]:
     """Not yet started. Nothing of it outlives the block."""
-    spec = re.sub("^qemu:(?!@)", "qemu:@", options.machine)  # A named VM is cloned, never used.
+    twin = parse_machine(options.machine).throwaway_twin()
+    spec = twin.text if twin else options.machine
     machine = open_machine(spec, machine_settings(options, scratch / "machine", operator))
-    if not machine.abilities.confined or options.machine.startswith("sandbox:"):
+    if twin is None:  # Only now, so that an unknown kind gets its own error.
         raise UsageError(
             f"Each job needs a fresh machine that cannot see the answers, and {options.machine} "
             "is not one. Use sandbox, qemu, qemu:@osworld or qemu:@NAME."

@@ -10,22 +10,19 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from longdesk.agent.jobs.osworld.confined import Evaluators
 from longdesk.agent.jobs.results import registry
 from longdesk.agent.jobs.results.folder import Manifest, Planned, ResultsFolder
 from longdesk.agent.jobs.results.report import write_summaries
+from longdesk.agent.jobs.results.result import JobResult
 from longdesk.agent.jobs.results.summary import Summary
-from longdesk.agent.jobs.running.batch import Batch, Halt, LocalPool, Progress
-from longdesk.agent.jobs.running.checking import (
-    known_obstacles,
-    needs_upstream,
-    upstream_vocabulary,
-)
-from longdesk.agent.jobs.running.job import Job, JobResult, JobSettings, Pool
+from longdesk.agent.jobs.running import prerequisites
+from longdesk.agent.jobs.running.batch import Batch, Halt, Pool
+from longdesk.agent.jobs.running.checking import needs_upstream, upstream_vocabulary
+from longdesk.agent.jobs.running.job import Job, JobSettings
 from longdesk.agent.jobs.running.machines import fresh_machine, scratch_folder
-from longdesk.agent.jobs.tasks.loading import Entry
+from longdesk.agent.jobs.running.progress import Progress
+from longdesk.agent.jobs.tasks.loading import ListedTask
 from longdesk.agent.runner import Operator, preflight
-from longdesk.agent.settings import RunOptions
 from longdesk.core.errors import UsageError
 
 # Where a model is reached has no bearing on a score, and an address may hold a key. A price may
@@ -35,7 +32,7 @@ UNRECORDED = ("base_url", "key_variable", "prices")
 
 @dataclass(frozen=True)
 class Plan:
-    entries: Sequence[Entry]
+    entries: Sequence[ListedTask]
     settings: JobSettings
     repeats: int = 1
     parallel: int = 1
@@ -45,21 +42,18 @@ class Plan:
     def __post_init__(self) -> None:
         if self.max_cost is not None and not 0 < self.max_cost < math.inf:
             raise UsageError(f"--max-cost takes an amount above 0, not {self.max_cost:g}.")
-        if self.settings.baseline and (self.options.checks or self.options.protect):
+        options = self.settings.run_options
+        if self.settings.baseline and (options.checks or options.protect):
             raise UsageError("--baseline checks nothing, so it cannot honour --check or --protect.")
 
-    @property
-    def options(self) -> RunOptions:
-        return RunOptions.model_validate(self.settings.options)
-
     def manifest(self) -> Manifest:
-        settings = self.options.model_dump(mode="json") | {
+        settings = self.settings.run_options.model_dump(mode="json") | {
             "screen": self.settings.options.get("screen"),
             "approve": self.settings.approve,
         }
         return Manifest(
             agent="baseline" if self.settings.baseline else "longdesk",
-            model=self.options.choice("gui").spec,
+            model=self.settings.run_options.choice("gui").spec,
             settings={k: v for k, v in settings.items() if not k.endswith(UNRECORDED)},
             tasks=[
                 Planned(
@@ -70,17 +64,16 @@ class Plan:
         )
 
 
-def run_plan(
-    plan: Plan, folder: Path, progress: Progress, operator: Operator
-) -> tuple[Summary, Halt | None]:
+def run_plan(plan: Plan, folder: Path, operator: Operator) -> tuple[Summary, Halt | None]:
     """Runs each job that has no score yet, so the same call resumes a batch."""
-    with scratch_folder() as scratch, fresh_machine(plan.options, scratch, operator) as machine:
-        preflight(plan.options, machine)
+    options = plan.settings.run_options
+    with scratch_folder() as scratch, fresh_machine(options, scratch, operator) as machine:
+        preflight(options, machine)
         if not plan.ray:
             machine.check()
     with ResultsFolder.hold(folder, plan.manifest()) as results:
         registry.remember(folder)
-        batch = Batch(results, progress, plan.max_cost)
+        batch = Batch(results, progress := Progress(), plan.max_cost)
         so_far = [
             (entry, results.result(entry.domain, entry.id, repeat))
             for repeat in range(1, plan.repeats + 1)
@@ -98,20 +91,20 @@ def run_plan(
 
 
 def _sort_out(
-    plan: Plan, left: list[tuple[Entry, int]], operator: Operator, *, root: bool
+    plan: Plan, left: list[tuple[ListedTask, int]], operator: Operator, *, root: bool
 ) -> tuple[list[Job], list[JobResult]]:
     """The jobs to run, and errors for those that cannot."""
     settings, vocabulary = plan.settings, None
 
-    def obstacles(entry: Entry) -> list[str]:
+    def unmet(entry: ListedTask) -> list[str]:
         unchecked = entry.task and not settings.checked
-        return [] if unchecked else known_obstacles(entry, settings, vocabulary, root=root)
+        return [] if unchecked else prerequisites.unmet(entry, settings, vocabulary, root=root)
 
-    if not plan.ray and needs_upstream([e for e, _ in left if not obstacles(e)], settings):
-        vocabulary = upstream_vocabulary(Evaluators.of(settings, operator.notify), operator)
+    if not plan.ray and needs_upstream([e for e, _ in left if not unmet(e)], settings):
+        vocabulary = upstream_vocabulary(settings.upstream_code(operator.notify), operator)
     jobs, rejected = [], []
     for entry, repeat in left:
-        if (found := obstacles(entry)) or entry.task is None:
+        if (found := unmet(entry)) or entry.task is None:
             result = JobResult(domain=entry.domain, id=entry.id, repeat=repeat, state="error")
             result.stage, result.error = "check", "; ".join(found)
             rejected.append(result)
@@ -122,13 +115,13 @@ def _sort_out(
 
 def _pool(plan: Plan) -> Pool:
     if plan.ray is None:
-        return LocalPool(plan.parallel)
-    from longdesk.agent.jobs.running.cluster import RayPool
+        return Pool(plan.parallel)
+    from longdesk.agent.jobs.running.cluster.pool import RayPool
 
     return RayPool(plan.ray, plan.settings)
 
 
-def _digest(entry: Entry) -> str:
+def _digest(entry: ListedTask) -> str:
     if (task := entry.task) is None:
         return ""
     written = json.dumps(task.model_dump(mode="json", exclude={"file"}), sort_keys=True)

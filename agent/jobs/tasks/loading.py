@@ -28,7 +28,7 @@ TASK_KEYS = {"instruction", "evaluator", "id"}
 
 
 @dataclass(frozen=True)
-class Entry:
+class ListedTask:
     domain: str
     id: str
     task: Task | None
@@ -40,7 +40,9 @@ class Entry:
         return f"{self.domain}/{self.id}"
 
 
-def find_tasks(source: Path, domains: Sequence[str] = (), ids: Sequence[str] = ()) -> list[Entry]:
+def find_tasks(
+    source: Path, domains: Sequence[str] = (), ids: Sequence[str] = ()
+) -> list[ListedTask]:
     """An id may be given by its start, unless some task has exactly that id."""
     entries = list(_entries(_locate(source)))
     if not entries:
@@ -82,7 +84,7 @@ def _locate(source: Path) -> Path:
     return source
 
 
-def _entries(source: Path) -> Iterator[Entry]:
+def _entries(source: Path) -> Iterator[ListedTask]:
     if source.is_dir():
         files = sorted([*source.glob("*.json"), *source.glob("task_*.py")])
     elif source.suffix == ".py" or _is_task(content := _read_json(source)):
@@ -91,7 +93,7 @@ def _entries(source: Path) -> Iterator[Entry]:
         yield from _indexed(source, content)
         return
     for task in map(load_task, files):
-        yield Entry(task.domain, task.id, task)
+        yield ListedTask(task.domain, task.id, task)
 
 
 def _is_task(content: Any) -> bool:
@@ -100,7 +102,7 @@ def _is_task(content: Any) -> bool:
     )
 
 
-def _indexed(index: Path, content: Any) -> Iterator[Entry]:
+def _indexed(index: Path, content: Any) -> Iterator[ListedTask]:
     try:
         listed = INDEX.validate_python(content)
     except ValidationError as error:
@@ -113,12 +115,12 @@ def _indexed(index: Path, content: Any) -> Iterator[Entry]:
             try:
                 task = load_task(next(filter(Path.is_file, places), places[0]), domain)
             except UsageError as error:
-                yield Entry(domain, id, None, str(error))
+                yield ListedTask(domain, id, None, str(error))
             else:
-                yield Entry(domain, id, task)
+                yield ListedTask(domain, id, task)
 
 
-def _with_id(entries: list[Entry], start: str) -> list[Entry]:
+def _with_id(entries: list[ListedTask], start: str) -> list[ListedTask]:
     exact = [entry for entry in entries if start in (entry.id, entry.name)]
     if found := exact or [entry for entry in entries if start and entry.id.startswith(start)]:
         return found

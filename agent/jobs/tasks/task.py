@@ -1,15 +1,12 @@
 """A task in OSWorld's format. Unknown keys are kept, because upstream's evaluators read them."""
 
 import re
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
 
 from longdesk.core.contract import Sentence
-
-NO_ANSWER = "I cannot tell you more. Decide for yourself, or say that the task cannot be done."
 
 
 def _folder_name(name: str) -> str:
@@ -30,7 +27,7 @@ class Step(Extensible):
     parameters: dict[str, Any] = Field(default_factory=dict)
 
 
-class Evaluator(Extensible):
+class EvaluatorConfig(Extensible):
     func: str | list[str]
     conj: str = "and"
     result: dict[str, Any] | list[dict[str, Any] | None] | None = None
@@ -41,11 +38,6 @@ class Evaluator(Extensible):
     @property
     def metrics(self) -> list[str]:
         return [self.func] if isinstance(self.func, str) else self.func
-
-    @property
-    def getters(self) -> Iterator[dict[str, Any]]:
-        for side in (self.result, self.expected):
-            yield from filter(None, side if isinstance(side, list) else [side])
 
 
 class Answer(Extensible):
@@ -68,7 +60,7 @@ class Task(Extensible):
     id: FolderName
     instruction: Sentence
     config: list[Step] = Field(default_factory=list)
-    evaluator: Evaluator | None = None
+    evaluator: EvaluatorConfig | None = None
     """None for a Python task class, which scores itself."""
     answers: list[Answer] = Field(default_factory=list)
     proxy: bool = False
@@ -81,10 +73,6 @@ class Task(Extensible):
         if self.evaluator is None and not self.is_class:
             raise ValueError("it has no evaluator")
         return self
-
-    @property
-    def name(self) -> str:
-        return f"{self.domain}/{self.id}"
 
     @property
     def is_class(self) -> bool:
@@ -104,9 +92,19 @@ class Task(Extensible):
         """Those before the run and those before scoring."""
         return [*self.config, *(self.evaluator.postconfig if self.evaluator else ())]
 
+    @property
+    def getters(self) -> list[dict[str, Any]]:
+        sides = (self.evaluator.result, self.evaluator.expected) if self.evaluator else ()
+        return [it for side in sides for it in (side if isinstance(side, list) else [side]) if it]
+
+    @property
+    def uploads(self) -> list[str]:
+        steps = (step for step in self.steps if step.type == "upload_file")
+        return [file["local_path"] for step in steps for file in step.parameters.get("files", ())]
+
     def answer(self, question: str) -> str:
-        fitting = [answer.answer for answer in self.answers if answer.fits(question)]
-        return "\n".join(fitting) or NO_ANSWER
+        """Empty if the task has none that fits."""
+        return "\n".join(answer.answer for answer in self.answers if answer.fits(question))
 
     def as_written(self) -> dict[str, Any]:
         return self.model_dump(mode="json", exclude_unset=True, exclude={"file", "answers"})

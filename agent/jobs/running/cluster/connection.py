@@ -9,7 +9,6 @@ from dataclasses import dataclass
 from urllib.parse import urlsplit
 
 from longdesk.agent.jobs.running.job import Job
-from longdesk.agent.jobs.running.obstacles import scored_upstream
 from longdesk.core.errors import UsageError
 from longdesk.core.text import one_line
 
@@ -21,12 +20,8 @@ class Needs:
     cores: int
     memory: int
 
-    @classmethod
-    def of_machine(cls, spec: str) -> "Needs":
-        return cls(2, 4 * GIB) if spec.startswith("qemu") else cls(1, 2 * GIB)
-
     def with_evaluators(self, job: Job) -> "Needs":
-        return Needs(self.cores, self.memory + GIB * scored_upstream(job.task, job.settings))
+        return Needs(self.cores, self.memory + GIB * job.settings.scored_upstream(job.task))
 
     def __str__(self) -> str:
         return f"{self.cores} core{'s' * (self.cores > 1)} and {self.memory // GIB} GiB of memory"

@@ -3,20 +3,21 @@
 import shutil
 import time
 from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from longdesk.agent.jobs.running.cluster import parcels
+from longdesk.agent.jobs.results.result import JobResult
+from longdesk.agent.jobs.running.batch import Pool
+from longdesk.agent.jobs.running.cluster import archives
 from longdesk.agent.jobs.running.cluster.connection import Needs, connect, room_for
-from longdesk.agent.jobs.running.cluster.worker import News, Worker
-from longdesk.agent.jobs.running.job import Job, JobResult, JobSettings, Monitor
+from longdesk.agent.jobs.running.cluster.worker import Update, Worker
+from longdesk.agent.jobs.running.job import Job, JobSettings, Monitor
 from longdesk.agent.jobs.running.machines import scratch_folder
 from longdesk.agent.runs import RunStore
-from longdesk.agent.settings import RunOptions
 from longdesk.core.errors import LongdeskError, Stopped, UsageError
+from longdesk.vm.machines import parse_machine
 
 ATTEMPTS = 3
 MAX_SLOTS = 1024
@@ -25,32 +26,29 @@ NO_ROOM_S = 300
 WIND_DOWN_S = 60
 
 
-class RayPool:
+class RayPool(Pool):
     def __init__(self, address: str, settings: JobSettings) -> None:
         connect(address)
-        self._needs = Needs.of_machine(RunOptions.model_validate(settings.options).machine)
-        self._threads = ThreadPoolExecutor(MAX_SLOTS, "job")
+        machine = parse_machine(settings.run_options.machine)
+        self._needs = Needs(machine.cores, machine.memory)
+        super().__init__(MAX_SLOTS)
         self._closed_at = float("inf")
         self._room, self._counted_at = room_for(self._needs), time.monotonic()
         if not self._room:
             self.close()
             raise UsageError(f"No node of the cluster has {self._needs}, as a job needs.")
 
-    @property
     def slots(self) -> int:
         """Follows nodes as they come and go."""
         if time.monotonic() - self._counted_at > RECOUNT_S:
             self._room, self._counted_at = room_for(self._needs), time.monotonic()
         return min(max(1, self._room), MAX_SLOTS)
 
-    def submit(self, job: Job, folder: Path, monitor: Monitor) -> Future[JobResult]:
-        return self._threads.submit(self._run, job, folder, monitor)
-
     def close(self) -> None:
         import ray
 
         self._closed_at = time.monotonic()
-        self._threads.shutdown()
+        super().close()
         ray.shutdown()
 
     def _run(self, job: Job, folder: Path, monitor: Monitor) -> JobResult:
@@ -58,11 +56,11 @@ class RayPool:
 
         losses: list[str] = []
         while len(losses) < ATTEMPTS:
-            visit = Visit(self._needs.with_evaluators(job), monitor, lambda: self._closed_at)
+            remote = RemoteJob(self._needs.with_evaluators(job), monitor, lambda: self._closed_at)
             try:
-                result = visit.run(job, folder)
+                result = remote.run(job, folder)
             except Stopped:
-                result = JobResult.of(job, state="unfinished")
+                result = job.result(state="unfinished")
             except RayError as error:
                 cause = str(error).strip().rpartition("\n")[2]
                 if not isinstance(error, RayActorError) or error.actor_init_failed:
@@ -70,14 +68,14 @@ class RayPool:
                 losses.append(cause)
                 continue
             finally:
-                visit.end()
+                remote.end()
             if losses:
                 (folder / "lost-workers.log").write_text("\n".join([*losses, ""]), "utf-8")
             return result
         raise LongdeskError(f"Its worker was lost {ATTEMPTS} times. The last time: {losses[-1]}")
 
 
-class Visit:
+class RemoteJob:
     """One job's stay on one worker."""
 
     def __init__(self, needs: Needs, monitor: Monitor, closed_at: Callable[[], float]) -> None:
@@ -92,13 +90,13 @@ class Visit:
         if theirs != ours:
             raise LongdeskError(f"The worker has longdesk {theirs}, and this machine {ours}.")
         with scratch_folder() as scratch:
-            parcel = scratch / "parcel.zip"
-            self._send(job, parcel)
+            archive = scratch / "archive.zip"
+            self._send(job, archive)
             result = self._follow()
-            with parcel.open("wb") as file:
+            with archive.open("wb") as file:
                 while piece := self._get(self._worker.send.remote(file.tell())):
                     file.write(piece)
-            parcels.unpack(parcel, scratch)
+            archives.unpack(archive, scratch)
             _move_in(scratch, folder, result.run)
         return result
 
@@ -119,7 +117,7 @@ class Visit:
 
         def check() -> None:
             nonlocal last_room
-            if self._stopping or not self._monitor.may_spend():
+            if self._stopping or self._monitor.capped():
                 raise Stopped
             if room_for(self._needs):
                 last_room = time.monotonic()
@@ -128,26 +126,24 @@ class Visit:
 
         return str(self._get(self._worker.version.remote(), check))
 
-    def _send(self, job: Job, parcel: Path) -> None:
-        parcels.pack(parcel, parcels.for_worker(job))
-        with parcel.open("rb") as file:
-            while piece := file.read(parcels.PIECE):
+    def _send(self, job: Job, archive: Path) -> None:
+        archives.pack(archive, archives.for_worker(job))
+        with archive.open("rb") as file:
+            while piece := file.read(archives.PIECE):
                 self._get(self._worker.receive.remote(piece))
         self._get(self._worker.begin.remote(job))
 
     def _follow(self) -> JobResult:
         monitor = self._monitor
         while True:
-            news: News = self._get(
-                self._worker.news.remote(self._stopping, not monitor.may_spend())
-            )
-            for event in news.events:
+            update: Update = self._get(self._worker.poll.remote(self._stopping, monitor.capped()))
+            for event in update.events:
                 if isinstance(event, str):
                     monitor.started(event)
                 else:
                     monitor.spent(event)
-            if news.result:
-                return news.result
+            if update.result:
+                return update.result
 
     def _get(self, answer: Any, check: Callable[[], None] = lambda: None) -> Any:
         import ray

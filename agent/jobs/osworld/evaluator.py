@@ -5,12 +5,10 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from pydantic import ValidationError
-
 from longdesk.agent.jobs.osworld.actions import GuestActions
-from longdesk.agent.jobs.osworld.confined import WORK, ConfinedEvaluators, Evaluators
+from longdesk.agent.jobs.osworld.confined import WORK, EvaluatorProcess, UpstreamCode
 from longdesk.agent.jobs.osworld.server import GuestServer
-from longdesk.agent.jobs.tasks.examiner import Examiner, ExaminerError, Materials, Part, Score
+from longdesk.agent.jobs.tasks.evaluator import Evaluator, EvaluatorError, Part, Score, TaskInputs
 from longdesk.agent.jobs.tasks.task import Task
 from longdesk.core.text import one_line
 from longdesk.vm.computer import Computer
@@ -19,24 +17,24 @@ LIMIT_S = 1800
 ROUNDING = 1e-9
 
 
-class UpstreamExaminer(Examiner):
+class UpstreamEvaluator(Evaluator):
     def __init__(
         self,
-        materials: Materials,
-        evaluators: Evaluators,
+        inputs: TaskInputs,
+        code: UpstreamCode,
         log: Path,
         *,
         network: bool = False,
         check_stop: Callable[[], None] = lambda: None,
     ) -> None:
-        self.version = evaluators.version
-        self._materials, self._check_stop = materials, check_stop
-        task, work = materials.task, materials.scratch / "evaluators"
+        self.version = code.version
+        self._inputs, self._check_stop = inputs, check_stop
+        task, work = inputs.task, inputs.scratch / "evaluators"
         # A copy, because getters write beside the reference files, and metrics run guest text.
-        _copy(materials.cache, work / "cache" / task.id)
-        _copy_uploads(task, evaluators.checkout, work)
+        _copy(inputs.cache, work / "cache" / task.id)
+        _copy_uploads(task, code.checkout, work)
         self._class_file = _copy_class(task, work) if task.is_class else None
-        self._process = ConfinedEvaluators(evaluators, work, log, network=network)
+        self._process = EvaluatorProcess(code, work, log, network=network)
 
     def set_up(self, computer: Computer) -> None:
         guest = GuestActions(computer)
@@ -44,10 +42,10 @@ class UpstreamExaminer(Examiner):
         instruction = self._call(
             computer,
             "set_up",
-            task=self._materials.task.as_written(),
+            task=self._inputs.task.as_written(),
             class_file=self._class_file,
             screen=guest.screen_size(),
-            password=self._materials.password,
+            password=self._inputs.password,
             slowness=computer.slowness,
         )
         self.instruction = str(instruction)
@@ -64,13 +62,13 @@ class UpstreamExaminer(Examiner):
             def check() -> None:
                 self._check_stop()
                 if server.faults:
-                    raise ExaminerError(one_line(server.faults[0], 400))
+                    raise EvaluatorError(one_line(server.faults[0], 400))
 
             try:
                 seconds = LIMIT_S * computer.slowness
                 value = self._process.call(name, seconds=seconds, check=check, **arguments)
-            except ExaminerError as error:
-                raise ExaminerError(f"{server.refusal} {error}".strip()) from error
+            except EvaluatorError as error:
+                raise EvaluatorError(f"{server.refusal} {error}".strip()) from error
             finally:
                 check()
             server.guest.settle()
@@ -96,8 +94,8 @@ def read_score(value: Any) -> Score:
         else:
             score = sum(p.score * p.weight for p in parts) / sum(p.weight for p in parts)
         return Score(value=1.0 if abs(score - 1) < ROUNDING else score, parts=parts)
-    except (TypeError, ValueError, ZeroDivisionError, ValidationError) as error:
-        raise ExaminerError(
+    except (TypeError, ValueError, ZeroDivisionError) as error:
+        raise EvaluatorError(
             f"The evaluator gave {one_line(repr(value))}, which is no score from 0 to 1."
         ) from error
 
@@ -114,13 +112,10 @@ def _copy(source: Path, target: Path) -> None:
 
 def _copy_uploads(task: Task, checkout: Path | None, work: Path) -> None:
     """To where the same relative path finds them inside."""
-    for step in task.steps:
-        for file in step.parameters.get("files", ()) if step.type == "upload_file" else ():
-            name = Path(file["local_path"])
-            if name.is_absolute() or ".." in name.parts:
-                raise ExaminerError(f"{name} is outside the task's folder, so it is not uploaded.")
-            if checkout and name.parts[0] == "evaluation_examples":
-                continue
+    for name in map(Path, task.uploads):
+        if name.is_absolute() or ".." in name.parts:
+            raise EvaluatorError(f"{name} is outside the task's folder, so it is not uploaded.")
+        if not (checkout and name.parts[0] == "evaluation_examples"):
             (work / name).parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(task.file.parent / name, work / name)
 

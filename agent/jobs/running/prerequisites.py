@@ -6,15 +6,15 @@ OSWorld ignores a set-up command that fails, so a missing program would otherwis
 import json
 import re
 import shlex
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from longdesk.agent.jobs import builtin
 from longdesk.agent.jobs.osworld.actions import GuestActions
-from longdesk.agent.jobs.osworld.confined import own_python
 from longdesk.agent.jobs.running.job import JobSettings
 from longdesk.agent.jobs.tasks.downloads import missing_files
-from longdesk.agent.jobs.tasks.examiner import ExaminerError
+from longdesk.agent.jobs.tasks.evaluator import EvaluatorError
+from longdesk.agent.jobs.tasks.loading import ListedTask
 from longdesk.agent.jobs.tasks.task import Task
 from longdesk.vm.computer import Computer
 
@@ -48,16 +48,11 @@ DESKTOP_PROGRAMS = re.compile(r"\b(?:gsettings|pactl|timedatectl|xdg-mime)\b")
 GETTER_PROGRAMS = {"vm_terminal_output": "gnome-terminal", "vm_wallpaper": "gsettings"}
 
 
-def scored_upstream(task: Task, settings: JobSettings) -> bool:
-    """OSWorld's own tasks always are, even those that the built-in scorer could do."""
-    if settings.scorer != "auto":
-        return settings.scorer == "upstream"
-    return task.from_osworld or bool(builtin.unsupported(task))
-
-
-def obstacles(task: Task, settings: JobSettings, *, root: bool) -> list[str]:
-    """Those that can be told without starting a machine."""
-    found = list(_file_obstacles(task, settings))
+def unmet(entry: ListedTask, settings: JobSettings, vocabulary: Any, *, root: bool) -> list[str]:
+    """What can be told without starting a machine. `vocabulary` is upstream's, if it is known."""
+    if (task := entry.task) is None:
+        return [entry.problem]
+    found = list(_unmet_files(task, settings))
     kinds = {step.type for step in task.steps} | _getter_kinds(task)
     commands = [_text(step.parameters.get("command")) for step in task.steps]
     if not root and any(re.search(r"\bsudo\b", command) for command in commands):
@@ -68,32 +63,24 @@ def obstacles(task: Task, settings: JobSettings, *, root: bool) -> list[str]:
         found.append("needs a Google account, set up in an OSWorld checkout (--osworld)")
     if (task.model_extra or {}).get("phases"):
         found.append("has phases, which longdesk does not run")
-    if not scored_upstream(task, settings):
+    if not settings.scored_upstream(task):
         lacks = builtin.unsupported(task)
         found += (
             [f"the built-in scorer lacks {', '.join(lacks)}"] if lacks else builtin.problems(task)
         )
-    elif (
-        task.evaluator
-        and "compare_image_text" in task.evaluator.metrics
-        and not own_python(settings)
-    ):
-        found.append("needs easyocr, in an environment of your own (--evaluator-python)")
-    return found
-
-
-def unknown_to_upstream(task: Task, vocabulary: Mapping[str, Iterable[str]]) -> list[str]:
+        return found
     metrics = task.evaluator.metrics if task.evaluator and not task.infeasible else []
+    if "compare_image_text" in metrics and not settings.own_python:
+        found.append("needs easyocr, in an environment of your own (--evaluator-python)")
     used = {
         "step": {step.type for step in task.steps},
         "getter": _getter_kinds(task),
         "metric": set(metrics),
     }
-    return [
-        f"the evaluators have no {kind} {name}"
-        for kind, names in used.items()
-        for name in sorted(names - set(vocabulary[kind]))
-    ]
+    for kind, names in used.items() if vocabulary else ():
+        unknown = sorted(names - set(vocabulary[kind]))
+        found += [f"the evaluators have no {kind} {name}" for name in unknown]
+    return found
 
 
 def programs_needed(task: Task) -> set[str]:
@@ -102,7 +89,7 @@ def programs_needed(task: Task) -> set[str]:
     apps = (app.lower().replace(" ", "_") for app in _strings(extra.get("related_apps")))
     needed |= {APPS[app] for app in apps if app in APPS}
     needed |= {GETTER_PROGRAMS[kind] for kind in _getter_kinds(task) if kind in GETTER_PROGRAMS}
-    for getter in task.evaluator.getters if task.evaluator else ():
+    for getter in task.getters:
         needed |= set(DESKTOP_PROGRAMS.findall(_text(getter.get("command"))))
     for step in task.config:
         if step.type in COMMAND_STEPS:
@@ -118,16 +105,16 @@ def absent_programs(computer: Computer, programs: Iterable[str]) -> set[str]:
     return set(said.splitlines()) & set(names)
 
 
-def program_obstacles(task: Task, absent: set[str]) -> list[str]:
+def unmet_programs(task: Task, absent: set[str]) -> list[str]:
     missing = sorted(programs_needed(task) & absent)
     return [f"needs {', '.join(missing)}, which this machine lacks"] if missing else []
 
 
-def _file_obstacles(task: Task, settings: JobSettings) -> Iterator[str]:
+def _unmet_files(task: Task, settings: JobSettings) -> Iterator[str]:
     cache = settings.cache / task.id
     try:
         missing = missing_files(task, cache)
-    except ExaminerError as error:
+    except EvaluatorError as error:
         yield str(error)
         return
     if missing and not settings.download:
@@ -145,9 +132,7 @@ def _needs_network(task: Task, kinds: set[str], commands: list[str]) -> bool:
 
 
 def _getter_kinds(task: Task) -> set[str]:
-    return (
-        {str(getter.get("type")) for getter in task.evaluator.getters} if task.evaluator else set()
-    )
+    return {str(getter.get("type")) for getter in task.getters}
 
 
 def _strings(value: Any) -> list[str]:

@@ -12,16 +12,16 @@ PIECE = 16 * 2**20
 
 
 def pack(archive: Path, files: dict[str, Path]) -> None:
-    with zipfile.ZipFile(archive, "w", strict_timestamps=False) as parcel:
+    with zipfile.ZipFile(archive, "w", strict_timestamps=False) as opened:
         for name, file in files.items():
-            parcel.write(file, name)
+            opened.write(file, name)
 
 
 def unpack(archive: Path, folder: Path) -> None:
     """No name in it can lead out of the folder. Of a file's mode, only "it runs" is kept."""
-    with zipfile.ZipFile(archive) as parcel:
-        for member in parcel.infolist():
-            path = Path(parcel.extract(member, folder))
+    with zipfile.ZipFile(archive) as opened:
+        for member in opened.infolist():
+            path = Path(opened.extract(member, folder))
             if member.external_attr >> 16 & 0o100:
                 path.chmod(path.stat().st_mode | 0o100)
     archive.unlink()
@@ -51,8 +51,5 @@ def _task_files(task: Task, root: Path) -> Iterator[Path]:
     if task.is_class:
         yield from root.glob("*.py")
         yield from (root / task.file.stem).rglob("*")
-    for step in task.steps:
-        for upload in step.parameters.get("files", ()) if step.type == "upload_file" else ():
-            file = root / upload["local_path"]
-            if file.is_file() and file.resolve().is_relative_to(root):
-                yield file
+    uploads = (root / name for name in task.uploads)
+    yield from (file for file in uploads if file.is_file() and file.resolve().is_relative_to(root))

@@ -1,4 +1,4 @@
-"""How a task is set up and scored. An examiner stays on the host, out of every role's reach."""
+"""How a task is set up and scored. An evaluator stays on the host, out of every role's reach."""
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ from longdesk.core.errors import LongdeskError
 from longdesk.vm.computer import Computer
 
 
-class ExaminerError(LongdeskError):
+class EvaluatorError(LongdeskError):
     """The task could not be set up or scored, which is not the same as scoring 0."""
 
 
@@ -29,7 +29,7 @@ class Score(BaseModel):
 
 
 @dataclass(frozen=True)
-class Materials:
+class TaskInputs:
     task: Task
     cache: Path
     """The task's own folder in upstream's cache layout, downloads included. Only to be read."""
@@ -39,7 +39,7 @@ class Materials:
     """Stands for `{CLIENT_PASSWORD}`."""
 
 
-class Examiner(ABC):
+class Evaluator(ABC):
     """Each call is given the computer, because a rollback during the run replaces it."""
 
     version: str
@@ -49,7 +49,7 @@ class Examiner(ABC):
 
     @abstractmethod
     def set_up(self, computer: Computer) -> None:
-        """Raise `ExaminerError` if the task's starting state cannot be made."""
+        """Raise `EvaluatorError` if the task's starting state cannot be made."""
 
     @abstractmethod
     def score(self, computer: Computer, *, gave_up: bool) -> Score:

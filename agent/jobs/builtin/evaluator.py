@@ -12,16 +12,16 @@ from longdesk.agent.jobs.builtin.metrics import METRICS
 from longdesk.agent.jobs.builtin.plan import INFEASIBLE, Check, plan_of
 from longdesk.agent.jobs.builtin.scripts import Mark
 from longdesk.agent.jobs.builtin.steps import CommandFailed
-from longdesk.agent.jobs.tasks.examiner import Examiner, ExaminerError, Materials, Part, Score
+from longdesk.agent.jobs.tasks.evaluator import Evaluator, EvaluatorError, Part, Score, TaskInputs
 from longdesk.core.errors import ToolError
 from longdesk.vm.computer import Computer
 
 
-class BuiltinExaminer(Examiner):
-    def __init__(self, materials: Materials) -> None:
+class BuiltinEvaluator(Evaluator):
+    def __init__(self, inputs: TaskInputs) -> None:
         self.version = f"longdesk {version('longdesk')}"
-        self._materials = materials
-        self._plan = plan_of(materials.task)
+        self._inputs = inputs
+        self._plan = plan_of(inputs.task)
 
     def set_up(self, computer: Computer) -> None:
         if any(check.script for check in self._plan.checks):
@@ -51,9 +51,9 @@ class BuiltinExaminer(Examiner):
     @contextmanager
     def _working_on(self, computer: Computer) -> Iterator[Context]:
         try:
-            yield Context(self._materials, computer)
+            yield Context(self._inputs, computer)
         except ToolError as error:
-            raise ExaminerError(str(error)) from error
+            raise EvaluatorError(str(error)) from error
 
 
 def _mark(check: Check, arguments: list[Any], gave_up: bool) -> Mark:
@@ -64,7 +64,7 @@ def _mark(check: Check, arguments: list[Any], gave_up: bool) -> Mark:
     except FileNotFoundError:
         return Mark(score=0, note="the file is missing")
     except (LookupError, TypeError, ValueError, AttributeError, OSError, re.error) as error:
-        raise ExaminerError(f"The check {check.name} is written wrongly: {error!r}") from error
+        raise EvaluatorError(f"The check {check.name} is written wrongly: {error!r}") from error
 
 
 def combined(parts: list[Part], conj: str) -> float:

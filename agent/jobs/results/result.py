@@ -1,0 +1,50 @@
+"""What came of one attempt at one task."""
+
+from typing import Literal
+
+from pydantic import BaseModel, Field
+
+from longdesk.agent.jobs.tasks.evaluator import Part
+from longdesk.core.usage import Usage
+
+Stage = Literal["check", "machine", "set-up", "run", "scoring", "worker"]
+FULL_MARKS = 1 - 1e-9  # weights that add up to 1 rarely do so exactly
+
+
+class JobResult(BaseModel):
+    domain: str
+    id: str
+    repeat: int = 1
+    state: Literal["scored", "error", "unfinished"]
+    score: float | None = None
+    partial_scores: list[Part] = Field(default_factory=list)
+    stage: Stage | None = None
+    """Where the error arose."""
+    error: str = ""
+    evaluator: str = ""
+    run: str = ""
+    status: str = ""
+    """How the run ended, in its own opinion."""
+    reason: str | None = None
+    reply: str = ""
+    rounds: int = 0
+    usage: dict[str, Usage] = Field(default_factory=dict)
+    """By role."""
+    seconds: float = 0.0
+    """Of the run alone, without the machine's start, set-up and scoring."""
+
+    @property
+    def name(self) -> str:
+        return f"{self.domain}/{self.id}"
+
+    @property
+    def passed(self) -> bool:
+        return self.score is not None and self.score >= FULL_MARKS
+
+    @property
+    def false_done(self) -> bool:
+        return self.status == "done" and self.score == 0
+
+    @property
+    def total_usage(self) -> Usage:
+        return sum(self.usage.values(), Usage())
