@@ -7,6 +7,8 @@ from typing import Annotated, Any, TypeVar
 
 import typer
 
+from longdesk.vm.machines import USAGE
+
 F = TypeVar("F", bound=Callable[..., None])
 ROLES = ("manager", "executor", "gui", "cli", "auditor", "escalation")
 
@@ -25,7 +27,7 @@ Yes = Annotated[
 
 # By setting: its flag, its type, the name of its value, and its help. No help hides it.
 FLAGS: dict[str, tuple[str, Any, str | None, str]] = {
-    "machine": ("--machine", str, "M", "sandbox[:NAME], qemu[:NAME], ssh://user@host or local."),
+    "machine": ("--machine", str, "M", f"{USAGE}."),
     "network": ("--network/--no-network", bool, None, "Give a sandbox or VM outbound access."),
     "screen": ("--screen", str, "WxH", "The screen's size.  [default: 1280x800]"),
     "model": (

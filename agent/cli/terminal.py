@@ -20,6 +20,7 @@ from longdesk.agent.runs import Run
 from longdesk.core.errors import UsageError
 from longdesk.core.text import printable
 from longdesk.vm.computer import Computer
+from longdesk.vm.machines import parse_machine
 
 STOP_SIGNALS = [getattr(signal, name, signal.SIGINT) for name in ("SIGINT", "SIGTERM", "SIGHUP")]
 
@@ -81,8 +82,7 @@ class Terminal:
         signal.signal(signal.SIGINT, signal.SIG_DFL)  # A second Ctrl-C does not wait.
 
     def _confirm(self, question: str) -> bool:
-        # Whether to trust a host's key is never answered in advance.
-        if self._yes and not self._run.options.machine.startswith("ssh"):
+        if self._yes and parse_machine(self._run.options.machine).accepts_yes_flag:
             return True
         return self._attended and typer.confirm(printable(question), err=True)
 

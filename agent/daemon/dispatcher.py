@@ -17,12 +17,12 @@ from longdesk.agent.runs import Run, RunStore
 from longdesk.agent.runs.run import RunBusy
 from longdesk.core.errors import LongdeskError
 from longdesk.core.text import one_line
+from longdesk.vm.machines import parse_machine
 
 POLL_S = 0.5
 MOST_WAITING = 8
 MOST_DEATHS = 3
 STOP_PATIENCE_S = 30
-THROWAWAY_MACHINES = ("sandbox", "qemu")
 log = logging.getLogger(__name__)
 
 
@@ -119,7 +119,7 @@ class Dispatcher:
 
     def _has_room(self, view: RunView, busy: list[RunView]) -> bool:
         waiting = min(MOST_WAITING, sum(other.status == "waiting" for other in busy))
-        shared = view.machine not in THROWAWAY_MACHINES
+        shared = not parse_machine(view.machine).plain
         taken = shared and any(other.machine == view.machine for other in busy)
         return len(busy) - waiting < self._limit and not taken
 

@@ -10,24 +10,36 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from longdesk.agent.journal import FILE_NAME, Entry, JournalError, events
+from longdesk.agent.journal.calls import CALL_KINDS
 from longdesk.agent.journal.events import KINDS
 from longdesk.agent.ledger import Ledger
 from longdesk.agent.runs import Run, RunStore
 from longdesk.agent.settings import RunOptions
-from longdesk.agent.views.steps import STEP_KINDS, Step, read_steps
+from longdesk.agent.views.steps import Step, read_steps
 from longdesk.agent.views.summary import RunSummary
 from longdesk.agent.views.timeline import Note, Round, Timeline
 from longdesk.core.audit import Observation
 from longdesk.core.contract import Contract
-from longdesk.core.role import TITLES, RoleName
+from longdesk.core.role import EXECUTORS, TITLES, RoleName, uses_screen
 from longdesk.core.usage import Usage
 
-STORY_KINDS = KINDS - set(STEP_KINDS)
+STORY_KINDS = KINDS - set(CALL_KINDS)
 OPEN_JOURNALS = 16
 
 
 class NotFound(Exception):
     pass
+
+
+class RoleView(BaseModel):
+    title: str
+    look: str
+    """Picks its colour and symbol: `manager`, `auditor`, `on-screen` or `in-shell`."""
+
+    @classmethod
+    def of(cls, role: RoleName) -> "RoleView":
+        look = "on-screen" if uses_screen(role) else "in-shell" if role in EXECUTORS else role
+        return cls(title=TITLES[role][0].upper() + TITLES[role][1:], look=look)
 
 
 class Activity(BaseModel):
@@ -68,6 +80,7 @@ class RunView(RunSummary):
     """Messages that the manager has yet to be given."""
     spending: list[Spending]
     budget: Budget
+    roles: dict[RoleName, RoleView]
 
 
 class Follower:
@@ -106,6 +119,7 @@ class Follower:
                 else None,
                 unread=[word.text for word in self.run.journal.inbox.unread("message")],
                 spending=list(_spending(ledger, None if ledger.status.paused else activity)),
+                roles={role: RoleView.of(role) for role in TITLES},
                 budget=Budget(
                     rounds=options.max_rounds, cost_usd=options.max_cost, tokens=options.max_tokens
                 ),
@@ -197,10 +211,8 @@ def last_seq(run: Run) -> int:
 def _spending(ledger: Ledger, activity: Activity | None) -> Iterator[Spending]:
     for role in TITLES:
         if role in ledger.spending.usage or role in ledger.spending.seconds:
-            usage, seconds = (
-                ledger.spending.usage.get(role, Usage()),
-                ledger.spending.seconds.get(role, 0),
-            )
+            usage = ledger.spending.usage.get(role, Usage())
+            seconds = ledger.spending.seconds.get(role, 0)
             if activity and activity.role == role:
                 seconds += time.time() - activity.since
             yield Spending(role=role, tokens=usage.tokens, cost_usd=usage.cost_usd, seconds=seconds)

@@ -19,7 +19,7 @@ from longdesk.agent.journal.inbox import InboxKind
 from longdesk.agent.ledger import Ledger
 from longdesk.agent.settings import RunOptions
 from longdesk.agent.views import report
-from longdesk.agent.views.summary import RecordView, RunStatus, RunSummary
+from longdesk.agent.views.summary import RecordView, RunStatus, RunSummary, stored_options
 from longdesk.core.errors import LongdeskError, UsageError
 from longdesk.vm.isolation.disks import remove_tree
 from longdesk.vm.machines import open_machine
@@ -55,9 +55,7 @@ class Run:
 
     @property
     def options(self) -> RunOptions:
-        (last,) = self.journal.latest("configured")
-        assert isinstance(last.event, events.Configured)
-        return RunOptions.model_validate(last.event.options)
+        return stored_options(self.journal)
 
     @cached_property
     def _created(self) -> float:

@@ -6,28 +6,36 @@ sub-agent trajectory inside it. Screenshots are files beside it, named by relati
 
 import json
 import shutil
+from collections.abc import Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
-from importlib.metadata import PackageNotFoundError, version
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from longdesk.agent.journal import Entry, events
-from longdesk.agent.runs import Run
+from longdesk.agent.journal import Entry, Journal, events
+from longdesk.agent.journal.calls import Call, calls_in
+from longdesk.agent.views.summary import RunSummary, stored_options
 from longdesk.core.usage import Usage
 
 SCHEMA_VERSION = "ATIF-v1.8"
 Json = dict[str, Any]
 
 
-def export_atif(run: Run, output: Path) -> None:
+def write_atif(journal: Journal, summary: RunSummary, output: Path) -> None:
     """Writes `output`, and the screenshots into the folder `<its stem>-images` beside it."""
     output.parent.mkdir(parents=True, exist_ok=True)
-    export = _Export(run, output.with_name(f"{output.stem}-images"))
-    for entry in run.journal.entries():
-        export.add(entry)
-    text = json.dumps(export.finished(), indent=1, ensure_ascii=False)
+    export = _Export(summary.id, journal, output.with_name(f"{output.stem}-images"))
+    entries = list(journal.entries())
+    calls = calls_in(entries)
+    for entry in entries:
+        export.add(entry, calls)
+    text = json.dumps(export.finished(summary), indent=1, ensure_ascii=False)
     output.write_text(text + "\n", encoding="utf-8")
+
+
+def export_atif(run: Any, output: Path) -> None:
+    write_atif(run.journal, run.summary(), output)
 
 
 class _Trajectory:
@@ -45,12 +53,12 @@ class _Trajectory:
         self.steps.append(step | {"message": message, **more})
         return self.steps[-1]
 
-    def as_json(self, run: Run, total: Usage) -> Json:
-        agent = {"name": "longdesk", "version": _version(), "model_name": self.model}
+    def as_json(self, session: str, total: Usage) -> Json:
+        agent = {"name": "longdesk", "version": version("longdesk"), "model_name": self.model}
         totals = {f"total_{name}": count for name, count in _metrics(total).items()}
         return {
             "schema_version": SCHEMA_VERSION,
-            "session_id": run.id,
+            "session_id": session,
             "trajectory_id": self.id,
             "agent": agent | {"extra": {"role": self.role}},
             "steps": self.steps,
@@ -60,13 +68,13 @@ class _Trajectory:
 
 
 class _Export:
-    def __init__(self, run: Run, images: Path) -> None:
-        self._run, self._images = run, images
-        self._root = _Trajectory(run.id, "manager", run.options.choice("manager").spec)
+    def __init__(self, id: str, journal: Journal, images: Path) -> None:
+        self._blobs, self._images = journal.blobs, images
+        self._root = _Trajectory(id, "manager", stored_options(journal).choice("manager").spec)
         self._subagents: list[_Trajectory] = []
         self._current = self._root
 
-    def add(self, entry: Entry) -> None:
+    def add(self, entry: Entry, calls: Iterator[Call]) -> None:
         root, current = self._root, self._current
         match entry.event:
             case events.RunCreated(task=text) | events.UserSaid(text=text):
@@ -84,27 +92,20 @@ class _Export:
                 current.usage += usage
                 facts = {"model_name": current.model, "llm_call_count": usage.requests or None}
                 current.turn = current.add(entry, "agent", text, metrics=_metrics(usage), **facts)
-            case events.ToolCalled() as called:
-                turn = current.turn = current.turn or current.add(entry, "agent", "")
-                turn.setdefault("tool_calls", []).append(_call(called))
-            case events.ToolReturned() as returned if current.turn:
-                result = {
-                    "source_call_id": _call_id(returned),
-                    "content": self._content(returned.text, returned.images),
-                    "extra": {"is_error": returned.is_error},
-                }
-                current.turn.setdefault("observation", {"results": []})["results"].append(result)
+            case events.ToolCalled():
+                current.turn = current.turn or current.add(entry, "agent", "")
+                self._add_call(current.turn, next(calls))
             case events.EpisodeFinished() as ended if current is not root:
                 current.extra = ended.model_dump(include={"ending", "detail", "seconds"})
 
-    def finished(self) -> Json:
-        summary, root = self._run.summary(), self._root
+    def finished(self, summary: RunSummary) -> Json:
+        root = self._root
         root.extra = summary.model_dump(mode="json", include={"status", "reason", "records"})
         total = sum((each.usage for each in self._subagents), root.usage)
-        return root.as_json(self._run, total) | {
+        return root.as_json(root.id, total) | {
             "notes": "Each role's context starts afresh at every brief. The root's final metrics "
             "include those of its sub-agents.",
-            "subagent_trajectories": [sub.as_json(self._run, sub.usage) for sub in self._subagents],
+            "subagent_trajectories": [sub.as_json(root.id, sub.usage) for sub in self._subagents],
         }
 
     def _begin(self, entry: Entry, started: events.EpisodeStarted) -> None:
@@ -121,11 +122,25 @@ class _Export:
         message = f"Episode {started.episode} goes to the {started.role} role."
         root.add(entry, "system", message, observation={"results": [reference]})
 
+    def _add_call(self, turn: Json, call: Call) -> None:
+        called = call.called
+        id = f"call-{called.episode}-{called.step}"
+        turn.setdefault("tool_calls", []).append(
+            {"tool_call_id": id, "function_name": called.tool, "arguments": _arguments(called)}
+        )
+        if returned := call.returned:
+            result = {
+                "source_call_id": id,
+                "content": self._content(returned.text, returned.images),
+                "extra": {"is_error": returned.is_error},
+            }
+            turn.setdefault("observation", {"results": []})["results"].append(result)
+
     def _content(self, text: str, images: tuple[str, ...]) -> str | list[Json]:
         return [{"type": "text", "text": text}, *map(self._image, images)] if images else text
 
     def _image(self, digest: str) -> Json:
-        blob = self._run.journal.blobs.path(digest)
+        blob = self._blobs.path(digest)
         if not blob.exists():
             return {"type": "text", "text": "[This picture is no longer stored.]"}
         with blob.open("rb") as file:
@@ -136,20 +151,12 @@ class _Export:
         return {"type": "image", "source": source}
 
 
-def _call(called: events.ToolCalled) -> Json:
+def _arguments(called: events.ToolCalled) -> Json:
     arguments = called.arguments
     if isinstance(arguments, str):
         with suppress(ValueError):
             arguments = json.loads(arguments or "{}")
-    return {
-        "tool_call_id": _call_id(called),
-        "function_name": called.tool,
-        "arguments": arguments if isinstance(arguments, dict) else {"unparsed": called.arguments},
-    }
-
-
-def _call_id(event: events.ToolCalled | events.ToolReturned) -> str:
-    return f"call-{event.episode}-{event.step}"
+    return arguments if isinstance(arguments, dict) else {"unparsed": called.arguments}
 
 
 def _metrics(usage: Usage) -> Json:
@@ -159,10 +166,3 @@ def _metrics(usage: Usage) -> Json:
         "cached_tokens": usage.cache_read_tokens,
         "cost_usd": usage.cost_usd,
     }
-
-
-def _version() -> str:
-    try:
-        return version("longdesk")
-    except PackageNotFoundError:  # run from a checkout
-        return "unknown"

@@ -1,5 +1,6 @@
 """The final report: what is verified and what is not. It needs no model."""
 
+import json
 import re
 
 from longdesk.agent.views.summary import RecordView, RunSummary
@@ -8,8 +9,12 @@ from longdesk.core.usage import Usage
 MARKUP = re.compile(r"[\\`*\[\]<>|]|(?<!\w)_|_(?!\w)")
 
 
-def cost_text(cost: float | None) -> str:
-    return "unknown cost" if cost is None else f"${cost:.2f}"
+def cost_text(cost: float | None, unknown: str = "unknown cost") -> str:
+    return unknown if cost is None else f"${cost:,.2f}"
+
+
+def as_text(value: object) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
 def usage_text(usage: Usage) -> str:

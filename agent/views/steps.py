@@ -1,6 +1,5 @@
 """An executor's steps, each with its outcome and the place on the screen where it acted."""
 
-import json
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -11,11 +10,12 @@ from PIL import Image
 from pydantic import TypeAdapter, ValidationError
 
 from longdesk.agent.episode import ARGUMENTS
-from longdesk.agent.journal import Journal, events
+from longdesk.agent.journal import Journal
+from longdesk.agent.journal.calls import CALL_KINDS, Call, calls_in
+from longdesk.agent.views.report import as_text
 from longdesk.agent.views.timeline import Round
 from longdesk.core.text import one_line, printable
 
-STEP_KINDS = ("model_replied", "tool_called", "tool_output", "tool_returned")
 SHOWN_CHARACTERS = 6000
 POINT = TypeAdapter(tuple[float, float], config={"allow_inf_nan": False})
 POINT_NAMES = ("start_coordinate", "coordinate")
@@ -44,35 +44,28 @@ class Step:
 def read_steps(journal: Journal, chapter: Round, after: int) -> list[Step]:
     size = (1000, 1000) if chapter.thousandths else _screen_size(journal, chapter)
     end = chapter.execution_end or float("inf")
-    entries = journal.entries(max(after, chapter.seq), STEP_KINDS)
-    steps: list[Step] = []
-    thought, thought_seq = "", 0
-    for entry in takewhile(lambda entry: entry.seq < end, entries):
-        match event := entry.event:
-            case events.ModelReplied():
-                thought, thought_seq = event.text, entry.seq
-            case events.ToolCalled():
-                arguments = _parsed(event.arguments)
-                steps.append(
-                    Step(
-                        seq=thought_seq or entry.seq,
-                        time=entry.time,
-                        number=event.step,
-                        tool=one_line(event.tool, 60),
-                        detail=_shortened(_in_words(arguments)),
-                        thought=_shortened(thought),
-                        points=list(_points(arguments, size)) if size else [],
-                    )
-                )
-                thought, thought_seq = "", 0
-            case events.ToolOutput() if steps:
-                steps[-1].output = (steps[-1].output + printable(event.text))[-SHOWN_CHARACTERS:]
-            case events.ToolReturned() if steps:
-                step = steps[-1]
-                step.finished, step.failed = True, event.is_error
-                step.output = _shortened(event.text.removeprefix(f"[step {event.step}]").strip())
-                step.image = event.images[-1] if event.images else None
-    return steps
+    entries = journal.entries(max(after, chapter.seq), CALL_KINDS)
+    return [_step(call, size) for call in calls_in(takewhile(lambda it: it.seq < end, entries))]
+
+
+def _step(call: Call, size: tuple[int, int] | None) -> Step:
+    called, arguments = call.called, _parsed(call.called.arguments)
+    step = Step(
+        seq=call.seq,
+        time=call.time,
+        number=called.step,
+        tool=one_line(called.tool, 60),
+        detail=_shortened(_in_words(arguments)),
+        thought=_shortened(call.thought),
+        points=list(_points(arguments, size)) if size else [],
+    )
+    if returned := call.returned:
+        step.finished, step.failed = True, returned.is_error
+        step.output = _shortened(returned.text.removeprefix(f"[step {returned.step}]").strip())
+        step.image = returned.images[-1] if returned.images else None
+    else:
+        step.output = "".join(map(printable, call.printed))[-SHOWN_CHARACTERS:]
+    return step
 
 
 def _shortened(text: str) -> str:
@@ -83,10 +76,9 @@ def _shortened(text: str) -> str:
 
 
 def _screen_size(journal: Journal, chapter: Round) -> tuple[int, int] | None:
-    if chapter.opening_screen is None:
-        return None
-    with suppress(OSError), Image.open(journal.blobs.path(chapter.opening_screen)) as picture:
-        return picture.size
+    if digest := chapter.opening_screen:
+        with suppress(OSError), Image.open(journal.blobs.path(digest)) as picture:
+            return picture.size
     return None
 
 
@@ -103,17 +95,13 @@ def _in_words(arguments: dict[str, Any]) -> str:
     words = [arguments[main]] if main else []
     for name, value in arguments.items():
         if name in POINT_NAMES:
-            words.append(f"{'at' if name == 'coordinate' else 'from'} {_plain(value).strip('[]')}")
+            words.append(f"{'at' if name == 'coordinate' else 'from'} {as_text(value).strip('[]')}")
         elif name == "path":
-            words.append(_plain(value))
+            words.append(as_text(value))
         elif name not in (main, "steps", "timeout_s") and value is not None:
             separator = "\n" if isinstance(value, str) and "\n" in value else " "
-            words.append(f"{separator}{name}:{separator}{_plain(value)}".lstrip(" "))
+            words.append(f"{separator}{name}:{separator}{as_text(value)}".lstrip(" "))
     return " ".join(words)
-
-
-def _plain(value: object) -> str:
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
 def _points(arguments: dict[str, Any], size: tuple[int, int]) -> Iterator[tuple[float, float]]:

@@ -4,8 +4,10 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from longdesk.agent.journal.events import EndReason, FinalStatus, Originals, Undelivered
+from longdesk.agent.journal import Journal
+from longdesk.agent.journal.events import Configured, EndReason, FinalStatus, Originals, Undelivered
 from longdesk.agent.ledger.records import Record, Rewording, Status
+from longdesk.agent.settings import RunOptions
 from longdesk.core.role import RoleName
 from longdesk.core.usage import Usage
 
@@ -59,3 +61,9 @@ class RunSummary(BaseModel):
     @property
     def exit_code(self) -> int:
         return EXIT_CODES.get(self.status, 1)
+
+
+def stored_options(journal: Journal) -> RunOptions:
+    (last,) = journal.latest("configured")
+    assert isinstance(last.event, Configured)
+    return RunOptions.model_validate(last.event.options)

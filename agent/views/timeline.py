@@ -10,6 +10,7 @@ from longdesk.agent.ledger import Ledger
 from longdesk.agent.ledger.files import worth_telling
 from longdesk.core.audit import Verdict
 from longdesk.core.contract import Contract
+from longdesk.core.role import uses_screen
 
 Topic = Literal["user", "question", "plan", "pause", "go", "hands", "problem", "ending"]
 Outcome = Literal["open", "verified", "incomplete", "blocked", "suspect", "violation", "unaudited"]
@@ -24,7 +25,7 @@ class Note(BaseModel):
     lines: list[str] = []
 
 
-class Sighting(BaseModel):
+class ObservationLabel(BaseModel):
     """An observation without its content."""
 
     id: str
@@ -36,7 +37,7 @@ class Audit(BaseModel):
     closing: bool
     verdict: Verdict | None = None
     failure: str = ""
-    observations: list[Sighting] = []
+    observations: list[ObservationLabel] = []
     unproved: list[str] = []
     """Records that the auditor called met, but that the ledger's rules did not accept."""
     objections: list[str] = []
@@ -52,6 +53,8 @@ class Round(BaseModel):
     seconds: float = 0.0
     number: int | None = None
     contract: Contract | None = None
+    on_screen: bool = False
+    """Its executor uses the screen, so its steps are shown as screenshots."""
     execution: events.ExecutionEnded | None = None
     changes: list[events.FileChange] = []
     warnings: list[str] = []
@@ -93,6 +96,7 @@ class Timeline:
         if isinstance(event, events.ExecutionStarted):
             self.rounds[event.round] = opened = self._begin(entry)
             opened.number, opened.contract = event.round, event.contract
+            opened.on_screen = event.contract.on_screen
         elif isinstance(event, events.Decided):
             self._open = None
             self._note_plan(entry, event.decision)
@@ -161,7 +165,7 @@ class Timeline:
 def _add_to_round(current: Round, entry: Entry, ledger: Ledger) -> bool:
     """Returns whether the entry belongs to the round."""
     match event := entry.event:
-        case events.EpisodeStarted(role="gui"):
+        case events.EpisodeStarted() if uses_screen(event.role):
             current.opening_screen = next(iter(event.images), None)
             current.thousandths = event.coordinates == "thousandths"
         case events.ExecutionEnded():
@@ -184,7 +188,7 @@ def _add_to_round(current: Round, entry: Entry, ledger: Ledger) -> bool:
             current.outcome = "open"
         case events.Observed() if current.audit:
             seen = event.observation
-            current.audit.observations.append(Sighting.model_validate(seen, from_attributes=True))
+            current.audit.observations.append(ObservationLabel(**dict(seen)))
             if seen.source == "screen" and seen.images:
                 current.audited_screen = current.audited_screen or seen.images[0]
         case events.Audited() if current.audit:

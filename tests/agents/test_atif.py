@@ -9,14 +9,14 @@ from longdesk.agent.journal import events
 from longdesk.agent.runner import run_to_end
 from longdesk.agent.runs import RunStore
 from longdesk.agent.settings import load_options
-from longdesk.agent.views.atif import export_atif
+from longdesk.agent.views.atif import write_atif
 from longdesk.core.usage import Usage
 from tests.harbor.environment import harbor_python
 from tests.support.parts import checks, executes, finds_nothing, requirements, runs
 
 
 def validated(run, output):
-    export_atif(run, output)
+    write_atif(run.journal, run.summary(), output)
     validator = [harbor_python(), "-m", "harbor.utils.trajectory_validator", output]
     done = subprocess.run(validator, capture_output=True, text=True, cwd="/")
     assert done.returncode == 0, done.stdout + done.stderr

@@ -1,8 +1,7 @@
 """`longdesk export`."""
 
-from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -13,20 +12,15 @@ from longdesk.core.text import printable
 app = typer.Typer()
 
 
-class Format(StrEnum):
-    html = "html"
-    atif = "atif"
-
-
 @app.command()
 def export(
     run: RunName,
     format: Annotated[
-        Format,
+        Literal["html", "atif"],
         typer.Option(
             metavar="html|atif", help="html is a report to read; atif is a trajectory for tools."
         ),
-    ] = Format.html,
+    ] = "html",
     output: Annotated[
         Path | None,
         typer.Option(
@@ -38,18 +32,18 @@ def export(
     from longdesk.agent.runs import RunStore
 
     opened = RunStore().open(run)
-    name = f"longdesk-{opened.id}.{'html' if format is Format.html else 'json'}"
+    name = f"longdesk-{opened.id}.{'html' if format == 'html' else 'json'}"
     output = (output or Path()).expanduser()
     if output.is_dir():
         output /= name
     if not output.parent.is_dir():
         raise UsageError(f"The folder {output.parent} does not exist. Choose another --output.")
-    if format is Format.html:
+    if format == "html":
         from longdesk.agent.daemon.report import render_report
 
         output.write_text(render_report(opened), encoding="utf-8")
     else:
-        from longdesk.agent.views.atif import export_atif
+        from longdesk.agent.views.atif import write_atif
 
-        export_atif(opened, output)
+        write_atif(opened.journal, opened.summary(), output)
     typer.echo(printable(str(output)))

@@ -39,7 +39,7 @@ def runs(as_json: Json = False) -> None:
         return
     typer.echo(f"{'RUN':22}  {'STATUS':11} {'ROUNDS':>6} {'COST':>8} {'DISK':>9}  TASK")
     for each, size in found:
-        cost = cost_text(each.cost_usd).removesuffix(" cost")
+        cost = cost_text(each.cost_usd, "unknown")
         row = f"{each.id:22}  {each.status:11} {each.rounds:6} {cost:>8} {decimal(size):>9}"
         typer.echo(f"{row}  {one_line(each.task, 56)}")
     total = decimal(sum(size for _, size in found))
@@ -53,10 +53,10 @@ def show(
     steps: Annotated[bool, typer.Option("--steps", help="Also list every action.")] = False,
 ) -> None:
     """Show a run's rounds, what is verified, and its files."""
-    from longdesk.agent.cli.progress import Narrator, indented_line
     from longdesk.agent.cli.results import print_result
     from longdesk.agent.ledger import Ledger
     from longdesk.agent.runs import RunStore
+    from longdesk.agent.views.narration import Narrator, indented_line
 
     run = RunStore().open(name)
     summary = run.summary()

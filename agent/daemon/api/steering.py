@@ -16,7 +16,7 @@ from longdesk.agent.daemon.following import RunView
 from longdesk.agent.runs.run import MAX_TEXT, checked_text
 from longdesk.agent.settings import Positive, RunOptions, load_options
 from longdesk.core.errors import UsageError
-from longdesk.vm.machines import KINDS
+from longdesk.vm.machines import EXAMPLES, KINDS, parse_machine
 
 router = APIRouter(tags=["steering"])
 Text = Annotated[str, Field(min_length=1, max_length=MAX_TEXT)]
@@ -79,6 +79,12 @@ class Message(Body):
 def show_defaults() -> Settings:
     """The settings that a new run gets unless it names others."""
     return Settings(**load_options().model_dump(include=set(Settings.model_fields)))
+
+
+@router.get("/machines")
+def list_machines() -> list[str]:
+    """An example of each kind."""
+    return EXAMPLES
 
 
 @router.post("/runs", status_code=201, max_body_size=BODY_WITH_FILES)
@@ -148,7 +154,7 @@ def stop(run: TheRun) -> RunView:
 
 def _check_names(options: RunOptions) -> None:
     """Slips are caught here. Keys and machines are tried only by the run's own process."""
-    if options.machine.partition(":")[0] not in KINDS:
+    if parse_machine(options.machine).kind not in KINDS:
         raise UsageError(f"There is no machine {options.machine!r}. The kinds: {', '.join(KINDS)}.")
     for choice in options.choices():
         if choice.backend not in BUILT_IN:

@@ -14,6 +14,7 @@ from PIL import Image
 from longdesk.agent.daemon.following import Follower, RunView
 from longdesk.agent.daemon.outputs import output_files
 from longdesk.agent.runs import Run
+from longdesk.agent.views.report import cost_text
 from longdesk.agent.views.steps import Step
 from longdesk.agent.views.timeline import Round
 from longdesk.core.text import printable
@@ -38,7 +39,7 @@ def render_report(run: Run) -> str:
         lstrip_blocks=True,
     )
     templates.filters.update(
-        money=lambda usd: "unpriced" if usd is None else f"${usd:.2f}",
+        money=lambda usd: cost_text(usd, "unpriced"),
         moment=lambda time: f"{datetime.fromtimestamp(time, UTC):%Y-%m-%d %H:%M} UTC",
         duration=lambda seconds: str(timedelta(seconds=round(seconds))),
         embedded=lambda digest, whole: _embedded(
@@ -71,9 +72,8 @@ def _cited(view: RunView, rounds: Sequence[Round]) -> list[str]:
 
 def _shown_steps(chapter: Round, steps: list[Step], rounds: int) -> tuple[list[Step], int]:
     """An even sample of the round's steps, and how many there were."""
-    on_screen = chapter.contract is not None and chapter.contract.on_screen
-    worth_showing = [step for step in steps if step.image] if on_screen else steps
-    room = (MOST_SCREENSHOTS if on_screen else MOST_COMMANDS) // rounds
+    worth_showing = [step for step in steps if step.image] if chapter.on_screen else steps
+    room = (MOST_SCREENSHOTS if chapter.on_screen else MOST_COMMANDS) // rounds
     return _sample(worth_showing, max(1, room)), len(steps)
 
 

@@ -4,7 +4,6 @@ import { get, post } from "./api.js";
 import { Attachments } from "./attachments.js";
 import { fill, h, icon } from "./dom.js";
 
-const MACHINES = ["sandbox", "qemu", "local", "ssh://user@host"];
 const MODELS = ["claude-code", "codex"];
 
 const field = (label, name, attributes = {}, tag = "input") =>
@@ -35,6 +34,7 @@ export class NewTask {
     this.attachments.acceptDrops(this.element);
     document.title = "New task · longdesk";
     get("/defaults").then((defaults) => this.showDefaults(defaults), console.warn);
+    get("/machines").then((examples) => this.element.append(suggestions("machines", examples)), console.warn);
   }
 
   taskBox() {
@@ -73,7 +73,6 @@ export class NewTask {
           field("Paths to protect, one a line", "protect", { rows: 2 }, "textarea"),
         ),
       ),
-      suggestions("machines", MACHINES),
       suggestions("models", MODELS),
     );
   }

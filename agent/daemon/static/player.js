@@ -138,7 +138,7 @@ export class Terminal {
 export class Playback {
   constructor(runId, round, onChange = () => {}) {
     this.round = round;
-    this.player = round.contract.executor === "gui" ? new Scrubber(runId) : new Terminal();
+    this.player = round.on_screen ? new Scrubber(runId) : new Terminal();
     this.element = this.player.element;
     this.steps = new Steps(runId, round.number, () => {
       this.player.update(this.round, this.steps);

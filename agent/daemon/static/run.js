@@ -8,7 +8,7 @@ import { drawSpending } from "./spending.js";
 import { Stage } from "./stage.js";
 import { Steering } from "./steering.js";
 import { Timeline, contractTerms } from "./timeline.js";
-import { ROLES, bytes, counted, duration, moment, pill, statusOf } from "./words.js";
+import { bytes, counted, duration, moment, pill, roleOf, statusOf } from "./words.js";
 
 const STEP_EVENTS = new Set(["tool_called", "tool_output", "tool_returned"]);
 const LISTED_OUTPUTS = 100;
@@ -121,13 +121,13 @@ export class RunPage {
     const round = this.chapters.findLast((chapter) => chapter.kind === "round");
     const current = round?.outcome === "open" && activity?.role !== "manager" ? round : null;
     redraw(this.now, [activity, paused, current?.seq], () => {
-      const role = ROLES[activity?.role];
+      const role = roleOf(this.run, activity?.role);
       const doing = paused ? "Paused until you resume" : (role?.doing ?? "Between steps");
       return [
         h(
           "header",
-          h(`span.avatar.${activity?.role ?? "idle"}`, icon(paused ? "pause" : (role?.symbol ?? "screen"))),
-          h("div", h("h2", role?.name ?? "longdesk"), h("small", current?.number && `Round ${current.number} · `, doing)),
+          h(`span.avatar.${role?.look ?? "idle"}`, icon(paused ? "pause" : (role?.symbol ?? "screen"))),
+          h("div", h("h2", role?.title ?? "longdesk"), h("small", current?.number && `Round ${current.number} · `, doing)),
           this.clock,
         ),
         current?.contract && [h("p.goal.prose", current.contract.goal), contractTerms(current.contract)],

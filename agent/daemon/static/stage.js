@@ -70,7 +70,7 @@ export class Stage {
     if (typeof this.chosen === "number" && this.screen.control === "none") {
       return { round: this.rounds.find((round) => round.number === this.chosen), onScreen: false };
     }
-    const inShell = latest?.contract.executor === "cli" && this.chosen !== "screen" && this.screen.control === "none";
+    const inShell = latest?.on_screen === false && this.chosen !== "screen" && this.screen.control === "none";
     return { round: latest, onScreen: hasScreen && !inShell };
   }
 
@@ -120,7 +120,7 @@ export class Stage {
   }
 
   drawLastAction(round, control) {
-    const steps = control === "none" && round?.contract.executor === "gui" ? this.playback.steps.all : [];
+    const steps = control === "none" && round?.on_screen ? this.playback.steps.all : [];
     const pointed = round?.execution === null ? steps.findLast((step) => !ONLY_LOOKING.has(step.tool)) : null;
     const last = steps.at(-1);
     redraw(this.overlay, pointed?.seq ?? null, () => marks(pointed));

@@ -3,7 +3,7 @@
 import { h, icon, redraw } from "./dom.js";
 import { showEvidence, sourceSymbol } from "./evidence.js";
 import { Playback } from "./player.js";
-import { OUTCOMES, ROLES, bytes, counted, duration, fromHome, moment, pill, sentenceCase } from "./words.js";
+import { OUTCOMES, bytes, counted, duration, fromHome, moment, pill, sentenceCase } from "./words.js";
 
 const TOPICS = { user: "person", question: "question", plan: "plan", pause: "pause", go: "play", hands: "pointer", problem: "alert", ending: "flag" };
 const FINDINGS = { met: ["good", "check"], unmet: ["warn", "cross"], blocked: ["bad", "minus"], unknown: ["neutral", "question"], unproved: ["warn", "alert"] };
@@ -70,19 +70,19 @@ class RoundCard {
     this.element.classList.toggle("working", round.outcome === "open" && round.contract !== null && !round.execution);
     this.node.className = `node ${outcome[1]}`;
     redraw(this.node, outcome, () => icon(outcome[2]));
-    redraw(this.story, [round, unfinished], () => this.draw(round, outcome, unfinished, run.home));
+    redraw(this.story, [round, unfinished], () => this.draw(round, outcome, unfinished, run));
     if (round.contract) redraw(this.details, round.seq, () => this.folds(round));
     this.playback?.update(round);
   }
 
-  draw(round, outcome, unfinished, home) {
+  draw(round, outcome, unfinished, { home, roles }) {
     const { number, contract, warnings, checks, changes } = round;
-    const role = contract?.executor ?? "auditor";
+    const role = roles[contract?.executor ?? "auditor"];
     return [
       h(
         "header",
         h("h3", contract ? `Round ${number}` : "Closing audit"),
-        h(`span.role.${role}`, ROLES[role].name),
+        h(`span.role.${role.look}`, role.title),
         round.outcome !== "open" && h("time", duration(round.seconds)),
         pill(outcome),
       ),
@@ -109,7 +109,7 @@ class RoundCard {
       const onclick = () => showEvidence(this.runId, `${id}: ${status}`, h("p.prose", note || summary), evidence);
       return h(`button.chip.${findingTone}`, { onclick, title: note, "data-key": id }, icon(symbol), `${id} ${status}`);
     };
-    const sightings = () => showEvidence(this.runId, "What the auditor saw", null, audit.observations.map(({ id }) => id));
+    const showSeen = () => showEvidence(this.runId, "What the auditor saw", null, audit.observations.map(({ id }) => id));
     return h(
       `div.verdict.${tone}`,
       title,
@@ -119,7 +119,7 @@ class RoundCard {
         "div.chips",
         findings.map(finding),
         audit.observations.length > 0 &&
-          h("button.chip.neutral", { onclick: sightings, "data-key": "seen" }, icon(sourceSymbol(audit.observations[0].source)), counted(audit.observations.length, "observation")),
+          h("button.chip.neutral", { onclick: showSeen, "data-key": "seen" }, icon(sourceSymbol(audit.observations[0].source)), counted(audit.observations.length, "observation")),
       ),
     );
   }
@@ -130,7 +130,7 @@ class RoundCard {
       this.playback = new Playback(this.runId, this.round);
       replay.append(this.playback.element);
     };
-    const replay = h("details", { ontoggle: load }, h("summary", icon("chevron"), round.contract.executor === "gui" ? "Screenshots" : "Commands"));
+    const replay = h("details", { ontoggle: load }, h("summary", icon("chevron"), round.on_screen ? "Screenshots" : "Commands"));
     return [h("details", h("summary", icon("chevron"), "Contract"), contractTerms(round.contract)), replay];
   }
 }

@@ -2,12 +2,15 @@
 
 import { h } from "./dom.js";
 
-export const ROLES = {
-  manager: { name: "Manager", doing: "Planning the next step", symbol: "plan" },
-  gui: { name: "GUI executor", doing: "Working on the desktop", symbol: "pointer" },
-  cli: { name: "CLI executor", doing: "Working in the shell", symbol: "terminal" },
-  auditor: { name: "Auditor", doing: "Checking the machine", symbol: "eye" },
+const LOOKS = {
+  manager: { doing: "Planning the next step", symbol: "plan" },
+  "on-screen": { doing: "Working on the desktop", symbol: "pointer" },
+  "in-shell": { doing: "Working in the shell", symbol: "terminal" },
+  auditor: { doing: "Checking the machine", symbol: "eye" },
 };
+
+/** The server says which roles there are, with the title and the look of each. */
+export const roleOf = ({ roles }, name) => roles[name] && { ...roles[name], ...LOOKS[roles[name].look] };
 
 const STATUSES = {
   queued: ["Queued", "neutral"],
