@@ -17,9 +17,9 @@ MAX_LINES, MAX_WORDS = 3000, 400
 
 def difference(reader: PathReader, name: str, before: Path, after: Path, room: int) -> str:
     """Raises `ToolError` if either version cannot be read."""
-    request = ReadRequest(view="content")
+    request, secrets = ReadRequest(view="content"), reader.files.secrets
     old, new = (
-        render(version, name, request, limit=WHOLE, check=reader.check, secrets=reader.secrets)
+        render(version, name, request, limit=WHOLE, check=reader.check, secrets=secrets)
         for version in (before, after)
     )
     lines = [f"| {line}" for line in _changes(old.lines[:MAX_LINES], new.lines[:MAX_LINES])]

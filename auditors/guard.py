@@ -8,10 +8,10 @@ any of those.
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from longdesk.auditors.documents import ReadRequest
-from longdesk.auditors.notebook import Notebook
+from longdesk.auditors.observer import Observer
 from longdesk.auditors.paths import PathReader
 from longdesk.core.audit import Fingerprint
 from longdesk.core.errors import ToolError
@@ -41,21 +41,19 @@ def key_of(entry: str) -> str:
 
 
 def disturbance(
-    notebook: Notebook, cited: Iterable[str], volatile: Mapping[str, Sequence[str]], task: str
+    observer: Observer, cited: Iterable[str], volatile: Mapping[str, Sequence[str]], task: str
 ) -> Disturbance:
     """`volatile` is what earlier takes saw change. `task` is all that is asked for, as words."""
-    sights = {id: notebook.sights[id] for id in cited if id in notebook.sights}
-    paths = (each.path for _, sight in sights.values() for each in sight.fingerprints)
-    now = notebook.reader.computer.files.fingerprints(paths)
+    readings = {id: observer.readings[id] for id in cited if id in observer.readings}
+    paths = (each.path for _, seen in readings.values() for each in seen.fingerprints)
+    now = observer.files.fingerprints(paths)
     found = Disturbance()
-    for id, (request, sight) in sights.items():
-        if all(each.matches(now[each.path]) for each in sight.fingerprints):
+    for id, (request, seen) in readings.items():
+        if all(each.matches(now[each.path]) for each in seen.fingerprints):
             continue
-        then = sight.fingerprints[0]
-        # Compared as the journal stores them. A folder's names are not hidden yet.
-        path = notebook.secrets.hide(then.path)
-        shown = entries(map(notebook.secrets.hide, sight.reading.lines))
-        gone = shown - _present(notebook.reader, then, request, notebook.secrets)
+        then = seen.fingerprints[0]
+        path, shown = then.path, entries(seen.reading.lines)
+        gone = shown - _present(observer.reader, then, request)
         # What a search pattern matched is the very thing that is cited.
         excused = () if request.pattern else volatile.get(path, ())
         loose = {e for e in shown if key_of(e) in excused and not _is_about(task, key_of(e))}
@@ -70,13 +68,12 @@ def disturbance(
 
 
 def changes_since(
-    reader: PathReader, fingerprints: Sequence[Fingerprint], secrets: Secrets
+    reader: PathReader, fingerprints: Sequence[Fingerprint], secrets: Secrets | None = None
 ) -> list[str]:
     """For each fingerprint, what has become of its path, or nothing if it still holds."""
-    fingerprints = [
-        one.model_copy(update={"path": secrets.reveal(one.path)}) for one in fingerprints
-    ]
-    now = reader.computer.files.fingerprints(each.path for each in fingerprints)
+    if secrets:
+        reader.files = reader.computer.with_secrets(secrets).read_only.files
+    now = reader.files.fingerprints(each.path for each in fingerprints)
 
     def change(then: Fingerprint) -> str:
         if then.matches(now[then.path]):
@@ -84,7 +81,7 @@ def changes_since(
         if "missing" in (then.kind, now[then.path].kind):
             return f"{then.path} {'now exists' if then.kind == 'missing' else 'was deleted'}"
         if then.steady_lines:
-            present = _present(reader, then, ReadRequest(**then.request), secrets)
+            present = _present(reader, then, ReadRequest(**then.request))
             if present.issuperset(then.steady_lines):
                 return ""
         return f"{then.path} has changed"
@@ -98,21 +95,15 @@ def _is_about(task: str, key: str) -> bool:
     return bool(words) and words <= set(re.findall(r"[^\W\d_]+", task.casefold()))
 
 
-def _present(
-    reader: PathReader, then: Fingerprint, request: ReadRequest, secrets: Secrets
-) -> set[str]:
+def _present(reader: PathReader, then: Fingerprint, request: ReadRequest) -> set[str]:
     """All that the path holds now, since a growing log pushes old lines out of any excerpt."""
-    files = reader.computer.files
+    files = reader.files
     try:
         if then.kind == "folder":
             listing = files.listing(then.path, limit=ALL_NAMES)
-            lines = [entry.path.rpartition("/")[2] for entry in listing.entries]
-        elif b"\0" in (data := files.read(then.path))[:8000]:
-            lines = list(
-                replace(reader, secrets=secrets).read(then.path, request, 2**22).reading.lines
-            )
-        else:
-            lines = [data.decode("utf-8-sig", "replace")]
+            return entries(entry.path.rpartition("/")[2] for entry in listing.entries)
+        if b"\0" in (data := files.read(then.path))[:8000]:
+            return entries(reader.read(then.path, request, 2**22).reading.lines)
     except ToolError:
         return set()
-    return entries(map(secrets.hide, lines))
+    return entries([files.secrets.hide(data.decode("utf-8-sig", "replace"))])

@@ -3,7 +3,8 @@
 import posixpath
 import time
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from typing import Any
 
 from longdesk.auditors.documents import MAX_BYTES, Reading, ReadRequest, render
 from longdesk.auditors.documents.limits import DEFAULT_LIMIT
@@ -14,60 +15,66 @@ from longdesk.core.secrets import Secrets
 from longdesk.core.text import quoted
 from longdesk.core.vision import Vision
 from longdesk.vm.computer import Computer
-from longdesk.vm.computer.files import Stat
+from longdesk.vm.computer.files import ReadOnlyFiles, Stat
 
 SQLITE_HEADER = b"SQLite format 3\0"
 
 
 @dataclass(frozen=True)
-class Sight:
+class PathReading:
     reading: Reading
     fingerprints: tuple[Fingerprint, ...]
     """The path's own comes first."""
     is_error: bool = False
 
 
-@dataclass(frozen=True)
 class PathReader:
-    computer: Computer
-    copies: BlobStore
-    """Keeps the very bytes that were read."""
-    vision: Vision = field(default_factory=Vision)
-    check: Callable[[], None] = lambda: None
-    secrets: Secrets = field(default_factory=Secrets)
+    def __init__(
+        self,
+        files: Any,
+        copies: BlobStore,
+        vision: Vision | None = None,
+        check: Callable[[], None] = lambda: None,
+        secrets: Secrets | None = None,
+    ) -> None:
+        """`copies` keeps the very bytes that were read. `check` is polled while waiting."""
+        if not isinstance(files, ReadOnlyFiles):
+            self.computer: Computer = files.with_secrets(secrets) if secrets else files
+            files = self.computer.read_only.files
+        self.files: ReadOnlyFiles = files
+        self._copies, self.vision, self.check = copies, vision or Vision(), check
 
-    def read(self, path: str, request: ReadRequest, limit: int = DEFAULT_LIMIT) -> Sight:
-        files = self.computer.files
-        status = files.stat(path)
+    def read(self, path: str, request: ReadRequest, limit: int = DEFAULT_LIMIT) -> PathReading:
+        status = self.files.stat(path)
         if status.kind == "folder":
             return self._folder(status, request, limit)
         if status.kind == "file" and status.size <= MAX_BYTES:
             return self._file(status, request, limit)
         if status.kind == "missing":
             text = "No such file or folder." + _link_note(status)
-            return Sight(Reading(text), (Fingerprint(path=path, kind="missing"),))
+            return PathReading(Reading(text), (Fingerprint(path=path, kind="missing"),))
         text = "Not read: it is a pipe, socket or device."
         if status.kind == "file":
             text = f"Not read: its {status.size:,} bytes are over the limit of {MAX_BYTES:,}."
-        return Sight(Reading(text), (files.fingerprints([path])[path],), is_error=True)
+        return PathReading(Reading(text), (self.files.fingerprints([path])[path],), is_error=True)
 
-    def checksum(self, path: str) -> Sight:
-        found = self.computer.files.fingerprints([path])[path]
+    def checksum(self, path: str) -> PathReading:
+        found = self.files.fingerprints([path])[path]
         if found.kind != "file":
             return self.read(path, ReadRequest())
-        return Sight(Reading(f"SHA-256 {found.digest}"), (found,))
+        return PathReading(Reading(f"SHA-256 {found.digest}"), (found,))
 
-    def _file(self, status: Stat, request: ReadRequest, limit: int) -> Sight:
+    def _file(self, status: Stat, request: ReadRequest, limit: int) -> PathReading:
         fingerprints = [self._copy(status.path)]
-        source, log = self.copies.path(fingerprints[0].digest), None
+        source, log = self._copies.path(fingerprints[0].digest), None
         with source.open("rb") as file:
             database = file.read(len(SQLITE_HEADER)) == SQLITE_HEADER
         if database:
             # Its latest changes are in a log beside it.
-            beside = self.computer.files.stat(f"{status.path}-wal")
+            beside = self.files.stat(f"{status.path}-wal")
             if beside.kind == "file":
                 fingerprints.append(self._copy(beside.path))
-                log = self.copies.path(fingerprints[1].digest)
+                log = self._copies.path(fingerprints[1].digest)
             elif beside.kind == "missing":
                 fingerprints.append(Fingerprint(path=beside.path, kind="missing"))
         name = posixpath.basename(status.path)
@@ -80,30 +87,30 @@ class PathReader:
                 limit=limit,
                 vision=self.vision,
                 check=self.check,
-                secrets=self.secrets,
+                secrets=self.files.secrets,
             )
         except ToolError as error:
-            return Sight(Reading(str(error)), tuple(fingerprints), is_error=True)
+            return PathReading(Reading(str(error)), tuple(fingerprints), is_error=True)
         text = f"(mode {status.mode:o}{_link_note(status)}) {reading.text}"
-        return Sight(Reading(text, reading.images, reading.lines), tuple(fingerprints))
+        return PathReading(Reading(text, reading.images, reading.lines), tuple(fingerprints))
 
     def _copy(self, path: str) -> Fingerprint:
-        digest = self.copies.put(self.computer.files.chunks(path, MAX_BYTES))
+        digest = self._copies.put(self.files.chunks(path, MAX_BYTES))
         return Fingerprint(path=path, kind="file", digest=digest)
 
-    def _folder(self, status: Stat, request: ReadRequest, limit: int) -> Sight:
+    def _folder(self, status: Stat, request: ReadRequest, limit: int) -> PathReading:
         first = max(request.start or 1, 1)
         count = max(limit // 70, 10)
         if request.end:
             count = max(0, min(count, request.end - first + 1))
-        listing = self.computer.files.listing(status.path, first - 1, count)
+        listing = self.files.listing(status.path, first - 1, count)
         lines = [f"Folder of {listing.total:,} entries{_link_note(status)}"]
         lines += [f"{n}| {_entry(entry)}" for n, entry in enumerate(listing.entries, first)]
         if (following := first + len(listing.entries)) <= listing.total:
             lines.append(f"More follow: give start={following}.")
         names = tuple(posixpath.basename(entry.path) for entry in listing.entries)
         fingerprint = Fingerprint(path=status.path, kind="folder", digest=listing.digest)
-        return Sight(Reading("\n".join(lines), lines=names), (fingerprint,))
+        return PathReading(Reading("\n".join(lines), lines=names), (fingerprint,))
 
 
 def _link_note(status: Stat) -> str:

@@ -3,12 +3,9 @@
 import re
 from collections import Counter, defaultdict
 
-from pydantic import BaseModel, ValidationError
-
-from longdesk.core.secrets import Secrets
-from longdesk.vm.computer import Computer
-from longdesk.vm.computer.desktop import Desktop
-from longdesk.vm.link import GuestFault
+from longdesk.core.errors import GuestFault
+from longdesk.vm.computer import ReadOnlyComputer
+from longdesk.vm.computer.processes import Process
 
 ROOM = 16_000
 COMMAND_CHARACTERS = 300
@@ -20,42 +17,20 @@ DESKTOP_SERVICES = re.compile(
 )
 
 
-class Process(BaseModel):
-    pid: int
-    parent: int
-    name: str
-    user: str
-    """Empty for the desktop's own user."""
-    command: str
-    stopped: bool
-    age_s: float
-
-
-class Listing(BaseModel):
-    processes: list[Process]
-    ports: list[tuple[str, str, int, int]]
-
-
-def describe(computer: Computer, secrets: Secrets | None = None) -> str:
+def describe(computer: ReadOnlyComputer) -> str:
     """Every process but the harness's own. Those with a window or a port come first."""
-    try:
-        listing = Listing.model_validate(computer.link.call("processes.listing").value)
-    except ValidationError as error:
-        raise GuestFault("The machine's account of its processes makes no sense.") from error
+    listing = computer.processes.listing()
     details: dict[int | None, list[str]] = defaultdict(list)
     notes = []
     try:
-        for window in Desktop(computer, secrets).windows() if computer.has_screen else ():
+        for window in computer.screen().windows() if computer.has_screen else ():
             details[window.pid].append(f'window "{window.title}"')
     except GuestFault as fault:
         notes.append(f"Window titles could not be read: {fault}")
     for protocol, address, port, pid in listing.ports:
         host = f"[{address}]" if ":" in address else address
         details[pid].append(f"listening on {protocol} {host}:{port}")
-    for process in listing.processes:
-        process.command = (secrets or Secrets()).hide(process.command)  # Before it is cut short.
-    lines = _rows(listing.processes, details)
-    return "\n".join([*lines, *notes])
+    return "\n".join([*_rows(listing.processes, details), *notes])
 
 
 def _rows(processes: list[Process], details: dict[int | None, list[str]]) -> list[str]:

@@ -3,7 +3,7 @@
 from pydantic import Field
 
 from longdesk.auditors.documents import ReadRequest
-from longdesk.auditors.notebook import Notebook
+from longdesk.auditors.observer import Observer
 from longdesk.core.tool import Content, Params, Tool, Toolbox, ToolResult
 
 
@@ -26,8 +26,8 @@ class ListProcesses(Params):
 
 
 class AuditorTools(Toolbox):
-    def __init__(self, notebook: Notebook, evidence: Content) -> None:
-        self._notebook, self._evidence = notebook, evidence
+    def __init__(self, observer: Observer, evidence: Content) -> None:
+        self._observer, self._evidence = observer, evidence
         formats = (
             "Read a folder or a file: text, image, PDF, xlsx or ods (values, formulas, formats, "
             "charts), docx or odt (with styles), pptx, zip or tar, SQLite."
@@ -37,7 +37,7 @@ class AuditorTools(Toolbox):
             [
                 Tool("screenshot", "Look at the screen or a window.", Screenshot, self._look),
                 Tool("read_file", formats, ReadFile, self._read),
-                Tool("list_processes", running, ListProcesses, lambda _: notebook.list_processes()),
+                Tool("list_processes", running, ListProcesses, lambda _: observer.list_processes()),
             ]
         )
 
@@ -45,11 +45,10 @@ class AuditorTools(Toolbox):
         return self._evidence
 
     def _look(self, asked: Screenshot) -> ToolResult:
-        box = asked.region
-        return self._notebook.look((box[0], box[1], box[2], box[3]) if box else None, asked.window)
+        return self._observer.look(asked.region, asked.window)
 
     def _read(self, asked: ReadFile) -> ToolResult:
         if asked.checksum:
-            return self._notebook.checksum(asked.path)
+            return self._observer.checksum(asked.path)
         request = ReadRequest(**asked.model_dump(exclude={"path", "checksum"}))
-        return self._notebook.read(asked.path, request)
+        return self._observer.read(asked.path, request)

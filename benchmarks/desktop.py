@@ -26,8 +26,8 @@ from PIL import Image
 
 from longdesk.executors.context import ExecutorContext
 from longdesk.executors.gui import GuiTools
-from longdesk.vm.computer import Computer, shell
-from longdesk.vm.computer.desktop import Desktop, Point
+from longdesk.vm.computer import Computer
+from longdesk.vm.computer.desktop import Point
 from longdesk.vm.guest.desktop.frames import Frame, differs
 from longdesk.vm.machines.machine import MachineSettings
 from longdesk.vm.machines.sandbox.machine import Sandbox
@@ -72,7 +72,7 @@ class Row:
 
 class Bench:
     def __init__(self, computer: Computer) -> None:
-        self.computer, self.desktop = computer, Desktop(computer)
+        self.computer, self.desktop = computer, computer.desktop()
         self.tools = GuiTools(ExecutorContext(computer, "benchmark"))
         self.stale: list[str] = []
         self.sent = b""
@@ -93,7 +93,7 @@ class Bench:
     def baseline(self, *commands: list[str]) -> float:
         self.computer.files.write("/tmp/baseline.py", BASELINE.encode())
         given = json.dumps(commands).encode()
-        done = shell.run(self.computer, "python3 /tmp/baseline.py", stdin=given, timeout=120)
+        done = self.computer.shell.run("python3 /tmp/baseline.py", stdin=given, timeout=120)
         if done.exit_code:
             raise RuntimeError(
                 f"The baseline needs xdotool, scrot and imagemagick: {done.stderr[-300:]}"

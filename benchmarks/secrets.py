@@ -13,8 +13,7 @@ from pathlib import Path
 
 from longdesk.core.secrets import Secrets
 from longdesk.core.vision import Vision
-from longdesk.executors.gui.sight import Sight
-from longdesk.vm.computer.desktop import Desktop
+from longdesk.executors.gui.tracker import ScreenTracker
 from longdesk.vm.machines.machine import MachineSettings
 from longdesk.vm.machines.sandbox.machine import Sandbox
 
@@ -38,11 +37,14 @@ def main() -> None:
             try:
                 computer = machine.start()
                 computer.files.write(file or "unused", f"The key is {VALUE}.\n".encode())
-                desktop = Desktop(computer)
+                desktop = computer.desktop()
                 desktop.open(file or app, app if file else None)
                 desktop.type("" if file else VALUE)
                 desktop.settle()
-                hidden, clear = (Sight(Desktop(computer, s), Vision()) for s in (SECRETS, None))
+                hidden, clear = (
+                    ScreenTracker(each.desktop(), Vision())
+                    for each in (computer.with_secrets(SECRETS), computer)
+                )
                 print(f"{app}: {milliseconds(hidden.look)}; no secret {milliseconds(clear.look)}")
             finally:
                 machine.discard()

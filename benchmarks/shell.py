@@ -14,7 +14,7 @@ from longdesk.auditors.processes import describe
 from longdesk.core.tool import Toolbox
 from longdesk.executors.cli import CliTools
 from longdesk.executors.context import ExecutorContext
-from longdesk.vm.computer import Computer, shell
+from longdesk.vm.computer import Computer
 from longdesk.vm.machines.machine import MachineSettings
 from longdesk.vm.machines.sandbox.machine import Sandbox
 
@@ -64,9 +64,9 @@ def measure_all(computer: Computer) -> None:
     measure("baseline: a new SSH channel running bash -c true", lambda: new_channel(computer), 50)
     measure("an episode with no call", lambda: episode(computer), 50)
     measure("an episode with one command", lambda: episode(computer, "true"), 50)
-    measure("a --check command", lambda: shell.run(computer, "true", timeout=60, clean=True), 50)
+    measure("a --check command", lambda: computer.shell.run("true", timeout=60, clean=True), 50)
     measure("edit_file: create", lambda: call(tools, "edit_file", **write), 50)
-    measure("list_processes", lambda: describe(computer), 20)
+    measure("list_processes", lambda: describe(computer.read_only), 20)
     measure("bash: 50 MB of output", lambda: episode(computer, "yes | head -c 50000000"), 5)
     measure(
         "a background job, and its end", lambda: episode(computer, "sleep 9 &", finished=False), 5

@@ -10,7 +10,6 @@ from longdesk.agent.runner import machine_settings
 from longdesk.agent.runs import RunStore
 from longdesk.agent.settings import load_options
 from longdesk.agent.workspace.unsaved import Unsaved
-from longdesk.vm.computer.desktop import Desktop
 from longdesk.vm.machines.sandbox.machine import Sandbox
 
 TRIES = 3
@@ -30,7 +29,7 @@ def time_to_stop(targets: list[str], text: str, keep: bool) -> float:
     try:
         computer, unsaved = machine.start(), Unsaved(run, Ledger(), machine)
         unsaved.offer(computer)
-        desktop = Desktop(computer)
+        desktop = computer.desktop()
         for target in targets:
             desktop.open(target)
             desktop.type(text)

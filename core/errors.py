@@ -25,6 +25,10 @@ class ToolError(Exception):
     """A tool call that failed in a way the model can understand and work around."""
 
 
+class GuestFault(MachineError, ToolError):
+    """One operation failed. A model can work around it; anywhere else it is the machine's fault."""
+
+
 class Interruption(Exception):
     """Work must be put down. Never a fault of the tool or backend that it passes through."""
 

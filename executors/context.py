@@ -17,3 +17,7 @@ class ExecutorContext:
     secrets: Secrets = field(default_factory=Secrets)
     on_output: Callable[[str], None] = lambda text: None
     """Given a running command's output as it comes, for live views."""
+
+    def __post_init__(self) -> None:
+        if self.secrets.values and not self.computer.secrets.values:
+            object.__setattr__(self, "computer", self.computer.with_secrets(self.secrets))

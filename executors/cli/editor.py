@@ -1,6 +1,5 @@
 """The `edit_file` tool."""
 
-import hashlib
 import posixpath
 import re
 import unicodedata
@@ -11,10 +10,9 @@ from typing import Literal, Self
 from pydantic import Field, model_validator
 
 from longdesk.core.errors import ToolError
-from longdesk.core.secrets import Secrets
 from longdesk.core.tool import Attempt, Params, ToolResult
 from longdesk.executors.cli.text_file import NEWLINE, TextFile
-from longdesk.vm.computer import Computer
+from longdesk.vm.computer.files import Files
 
 MAX_BYTES = 16 * 2**20
 VIEW_CHARACTERS = 30_000
@@ -60,13 +58,13 @@ class EditFile(Params):
 
 
 class Editor:
-    def __init__(self, computer: Computer, secrets: Secrets, directory: Callable[[], str]) -> None:
-        self._computer, self._secrets, self._directory = computer, secrets, directory
+    def __init__(self, files: Files, directory: Callable[[], str]) -> None:
+        self._files, self._secrets, self._directory = files, files.secrets, directory
 
     def run(self, params: EditFile) -> ToolResult:
         key = params.model_dump_json()
         try:
-            path = self._absolute(self._secrets.reveal(params.path))
+            path = self._absolute(params.path)
             if params.command == "view":
                 return ToolResult(self._view(path, params.view_range))
             return ToolResult(self._edit(path, params), attempt=Attempt(key, worked=True))
@@ -74,12 +72,13 @@ class Editor:
             return ToolResult(str(error), is_error=True, attempt=Attempt(key, worked=False))
 
     def _absolute(self, path: str) -> str:
-        if not (path == "~" or path.startswith("~/") or path[1:3] in (":/", ":\\")):
+        real = self._files.real_name(path)  # A secret may be a whole path.
+        if not (real == "~" or real.startswith(("~/", "/")) or real[1:3] in (":/", ":\\")):
             path = posixpath.join(self._directory(), path)
-        return self._computer.files.absolute(path)
+        return self._files.absolute(path)
 
     def _read(self, path: str) -> bytes | None:
-        status = self._computer.files.stat(path)
+        status = self._files.stat(path)
         if status.kind == "missing":
             return None
         if status.kind != "file":
@@ -87,10 +86,10 @@ class Editor:
             raise ToolError(f"{path} is {kind}.")
         if status.size > MAX_BYTES:
             raise ToolError(f"{path} is past the editor's limit of 16 MiB. Use the shell.")
-        return self._computer.files.read(path, MAX_BYTES)
+        return self._files.read(path, MAX_BYTES)
 
     def _view(self, path: str, lines: list[int] | None) -> str:
-        if self._computer.files.stat(path).kind == "folder":
+        if self._files.stat(path).kind == "folder":
             return self._listing(path)
         file = _as_text(path, self._read(path))
         shown = self._lines(file.text)
@@ -104,7 +103,7 @@ class Editor:
         return f"{title}\n{_numbered(shown, first, last, VIEW_CHARACTERS)}"
 
     def _listing(self, path: str) -> str:
-        listing = self._computer.files.listing(path)
+        listing = self._files.listing(path)
         rows = [f"{path}: a folder, entries: {listing.total}"]
         for entry in listing.entries:
             detail = {"folder": "/", "file": f"  ({entry.size:,} bytes)"}.get(entry.kind, "")
@@ -122,7 +121,7 @@ class Editor:
             file = TextFile.decode(old or b"") or TextFile()
             text = reveal(params.file_text or "").removeprefix(file.bom)
             data = file.encode(file.adapted(text))
-            self._save(path, data, old)
+            self._files.rewrite(path, data, old)
             done = f"Created {path}" if old is None else f"Replaced all of {path}"
             return f"{done} ({', '.join(filter(None, (f'{len(data):,} bytes', file.form)))})."
         file = _as_text(path, old)
@@ -131,7 +130,7 @@ class Editor:
             before, new, after = _insert(file, params.insert_line or 0, text)
         else:
             before, new, after = self._replace(file, params.old_str or "", params.new_str or "")
-        self._save(path, file.encode(before + new + after), old)
+        self._files.rewrite(path, file.encode(before + new + after), old)
         line = len(NEWLINE.findall(before)) + 1
         first, last = max(1, line - CONTEXT_LINES), line + len(NEWLINE.findall(new)) + CONTEXT_LINES
         snippet = _numbered(self._lines(before + new + after), first, last, SNIPPET_CHARACTERS)
@@ -158,10 +157,6 @@ class Editor:
             )
         start, end = spans[0]
         return file.text[:start], file.adapted(new), file.text[end:]
-
-    def _save(self, path: str, data: bytes, old: bytes | None) -> None:
-        digest = None if old is None else hashlib.sha256(old).hexdigest()
-        self._computer.link.call("rewrite.save", payload=data, path=path, old_digest=digest)
 
     def _lines(self, text: str) -> list[str]:
         """Secrets are hidden before anything is cut, and take up as many lines as they did."""

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from longdesk.core.secrets import Secrets
 from longdesk.executors.cli.output import readable
-from longdesk.vm.guest.capture import LIVE_BYTES
+from longdesk.vm.computer.shell import LIVE_BYTES
 
 LIVE_CHARACTERS = 100_000
 MARGIN = 200

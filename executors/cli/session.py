@@ -47,8 +47,8 @@ def _prelude() -> str:
 
 class Session:
     def __init__(self, context: ExecutorContext) -> None:
-        self.directory = context.computer.home
-        self._context = context
+        self.directory = self._home = context.computer.verbatim.home
+        self._context, self._shell = context, context.computer.shell
         self._state = ""
         # The guest keeps the plain values out of its log. All other forms are found here.
         self._hidden = {
@@ -70,13 +70,12 @@ class Session:
         ]
         script = shell.encoded("\n".join(lines))
         self._used, live = True, LiveOutput(context.secrets, context.on_output)
-        outcome = shell.run_script(
-            context.computer,
+        outcome = self._shell.run_script(
             SCRIPT,
             script,
+            seconds,
+            (SHOWN_BYTES, STATE_BYTES),
             live.add,
-            seconds=seconds,
-            keep=[SHOWN_BYTES, STATE_BYTES],
             tag=context.tag,
             variables=NOBODY_IS_WATCHING | context.secrets.values,
             hidden=self._hidden,
@@ -88,22 +87,18 @@ class Session:
         return outcome
 
     def jobs_are_running(self) -> bool:
-        if self._has_jobs:
-            reply = self._context.computer.link.call("shell.count_running", tag=self._context.tag)
-            self._has_jobs = bool(reply.value)
+        self._has_jobs = self._has_jobs and self._shell.has_processes(self._context.tag)
         return self._has_jobs
 
     def close(self, *, finished: bool) -> None:
-        computer, tag = self._context.computer, self._context.tag
         if self._used and finished:
-            with computer.link.unwatched():
-                computer.link.call("shell.release", tag=tag)
+            self._shell.release_processes(self._context.tag)
         elif self._used:
-            shell.end_processes(computer, tag)
+            self._shell.end_processes(self._context.tag)
 
     def _keep_state(self, saved: shell.Output) -> None:
         if saved.head.endswith(NO_DIRECTORY):
-            gone, self.directory = self.directory, self._context.computer.home
+            gone, self.directory = self.directory, self._home
             raise ToolError(
                 f"Not run: the working directory {gone} can no longer be entered. "
                 f"It is now {self.directory}."

@@ -30,7 +30,7 @@ class Bash(Params):
 class CliTools(Toolbox):
     def __init__(self, context: ExecutorContext) -> None:
         self._context, self._session = context, Session(context)
-        editor = Editor(context.computer, context.secrets, lambda: self._session.directory)
+        editor = Editor(context.computer.files, lambda: self._session.directory)
         super().__init__(
             [
                 Tool("bash", BASH, Bash, self._bash),

@@ -11,8 +11,8 @@ from longdesk.core.tool import Attempt, Content, P, Tool, Toolbox, ToolResult
 from longdesk.executors.context import ExecutorContext
 from longdesk.executors.gui import params
 from longdesk.executors.gui.finding import list_controls
-from longdesk.executors.gui.sight import Sight
-from longdesk.vm.computer.desktop import Button, Desktop, Point
+from longdesk.executors.gui.tracker import ScreenTracker
+from longdesk.vm.computer.desktop import Button, Point
 
 CLICKS: dict[str, tuple[str, Button, Literal[1, 2, 3]]] = {
     "left_click": ("Click the left button.", "left", 1),
@@ -33,24 +33,24 @@ MOST_WINDOWS = 50
 class GuiTools(Toolbox):
     def __init__(self, context: ExecutorContext) -> None:
         self._secrets = context.secrets
-        self._desktop = Desktop(context.computer, context.secrets)
-        self._sight = Sight(self._desktop, context.vision)
-        self.screen_size = self._sight.view.shown
+        self._desktop = context.computer.desktop()
+        self._tracker = ScreenTracker(self._desktop, context.vision)
+        self.screen_size = self._tracker.view.shown
         screen = [replace(tool, toolset="computer") for tool in self._screen_tools()]
         super().__init__([*screen, *self._window_tools()])
 
     def opening(self) -> Content:
-        images = self._sight.look().images
-        self._sight.end_turn()
+        images = self._tracker.look().images
+        self._tracker.end_turn()
         try:
             windows = self._list_windows(params.Nothing()).text
         except ToolError as error:
             windows = str(error)
-        return (f"On the screen, {self._sight.view.bounds}.\n{windows}", *images)
+        return (f"On the screen, {self._tracker.view.bounds}.\n{windows}", *images)
 
     def after_turn(self) -> ToolResult | None:
         try:
-            return self._sight.end_turn()
+            return self._tracker.end_turn()
         except ToolError as error:
             return ToolResult(f"No screenshot could be taken: {error}")
 
@@ -66,7 +66,7 @@ class GuiTools(Toolbox):
             for name, (about, button, count) in CLICKS.items()
         ]
         return [
-            Tool("screenshot", "Look at the screen.", nothing, lambda _: self._sight.look()),
+            Tool("screenshot", "Look at the screen.", nothing, lambda _: self._tracker.look()),
             Tool("zoom", "Look closely at a region of the screen.", params.Zoom, self._zoom),
             *clicks,
             act("left_click_drag", "Drag with the left button.", params.Drag, self._drag),
@@ -98,30 +98,30 @@ class GuiTools(Toolbox):
     ) -> Tool[P]:
         def run(arguments: P) -> ToolResult:
             description = f"{name} {arguments!r}"
-            self._sight.before_action()
+            self._tracker.before_action()
             try:
                 said = do(arguments)
             except ToolError as error:
                 failed = Attempt(f"{description} {error}", worked=False)
-                self._sight.failed()
+                self._tracker.failed()
                 return ToolResult(str(error), is_error=True, attempt=failed)
-            self._sight.acted(description)
+            self._tracker.acted(description)
             return ToolResult(said or "Done.")
 
         return Tool(name, about, kind, run)
 
     def _point(self, coordinate: list[int] | None) -> Point | None:
-        return self._sight.view.to_screen(coordinate) if coordinate else None
+        return self._tracker.view.to_screen(coordinate) if coordinate else None
 
     def _click(self, button: Button, count: Literal[1, 2, 3], click: params.Click) -> None:
         self._desktop.click(self._point(click.coordinate), button, count=count, held=click.text)
 
     def _drag(self, drag: params.Drag) -> None:
-        start, end = map(self._sight.view.to_screen, (drag.start_coordinate, drag.coordinate))
+        start, end = map(self._tracker.view.to_screen, (drag.start_coordinate, drag.coordinate))
         self._desktop.drag(start, end, held=drag.text)
 
     def _move(self, move: params.Move) -> None:
-        self._desktop.move(*self._sight.view.to_screen(move.coordinate))
+        self._desktop.move(*self._tracker.view.to_screen(move.coordinate))
 
     def _button(self, down: bool, _: params.Nothing) -> None:
         self._desktop.button("left", down)
@@ -142,14 +142,14 @@ class GuiTools(Toolbox):
         self._desktop.hold(hold.text, hold.duration)
 
     def _position(self, _: params.Nothing) -> ToolResult:
-        return ToolResult(str(list(self._sight.view.from_screen(self._desktop.position()))))
+        return ToolResult(str(list(self._tracker.view.from_screen(self._desktop.position()))))
 
     def _zoom(self, zoom: params.Zoom) -> ToolResult:
-        return ToolResult(images=(self._sight.zoom(zoom.region),))
+        return ToolResult(images=(self._tracker.zoom(zoom.region),))
 
     def _wait(self, wait: params.Wait) -> ToolResult:
         self._desktop.wait(wait.duration)
-        self._sight.waited(wait.duration)
+        self._tracker.waited(wait.duration)
         return ToolResult("Done.")
 
     def _open(self, what: params.Open) -> str:
@@ -163,20 +163,20 @@ class GuiTools(Toolbox):
         self._desktop.close_window(close.window)
 
     def _list_windows(self, _: params.Nothing) -> ToolResult:
-        self._sight.before_action()
-        place = self._sight.view.box_from_screen
+        self._tracker.before_action()
+        place = self._tracker.view.box_from_screen
         lines = [f"{one} at {place(one.box)}" for one in self._desktop.windows()[:MOST_WINDOWS]]
         listing = "\n".join(["Windows, front first:", *lines])
         return ToolResult(listing if lines else "No window is open.")
 
     def _find(self, find: params.Find) -> ToolResult:
-        self._sight.before_action()
+        self._tracker.before_action()
         if find.window is not None:
             window = self._desktop.window(find.window)
         elif active := [window for window in self._desktop.windows() if window.active]:
             window = active[0]
         else:
             raise ToolError("No window is active. Name one.")
-        listing = list_controls(self._desktop.controls(window), find.query, self._sight.view)
+        listing = list_controls(self._desktop.controls(window), find.query, self._tracker.view)
         behind = "" if window.active else " Focus it before you click."
         return ToolResult(f"In {window}:{behind}\n{listing}")

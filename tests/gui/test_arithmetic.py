@@ -8,13 +8,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image, ImageDraw
 
+from longdesk.core.errors import GuestFault
 from longdesk.core.vision import Vision
 from longdesk.vm.computer.frames import Mirror, Update, to_image
 from longdesk.vm.computer.viewport import Viewport, encode
 from longdesk.vm.guest.desktop.camera import Area
 from longdesk.vm.guest.desktop.frames import Frame, differs, pack
 from longdesk.vm.guest.desktop.keys import chords
-from longdesk.vm.link import GuestFault
 from tests.support.desk import picture
 
 

@@ -30,19 +30,25 @@ def assert_blanked(desk, title, area):
     """`area` leaves out toolbars, whose icons have every colour."""
     eventually(lambda: reds(picture(desk.do("screenshot").images[0]).crop(area)) > 20)
     clear, secretive = picture(desk.do("screenshot").images[0]), desk.but(secrets=SECRETS)
-    shown = [secretive.opening[-1], *look(desk.computer, Vision(), secrets=SECRETS).images]
+    shown = [
+        secretive.opening[-1],
+        *look(desk.computer.with_secrets(SECRETS).read_only, Vision()).images,
+    ]
     for image in (picture(each).crop(area) for each in shown):
         assert reds(image) == 0
         assert blues(image) > blues(clear.crop(area)) / 2 > 0
     assert reds(picture(secretive.do("zoom", region=list(area)).images[0])) == 0
-    assert VALUE not in look(desk.computer, Vision(), window=title, secrets=SECRETS).text
+    assert (
+        VALUE
+        not in look(desk.computer.with_secrets(SECRETS).read_only, Vision(), window=title).text
+    )
 
 
 def test_in_a_terminal_and_its_title(desk):
     text = rf"\033[38;2;0;0;255m%075d\033[38;2;255;0;0m{VALUE}\n日本 {VALUE}"
     desk.xterm(f"key {VALUE}", run=f"seq 50; printf '{text}' 0; sleep 3600")
     assert_blanked(desk, "key", (0, 0, 1280, 800))
-    [window] = look(desk.computer, Vision(), window="key", secrets=SECRETS).images
+    [window] = look(desk.computer.with_secrets(SECRETS).read_only, Vision(), window="key").images
     assert reds(picture(window)) == 0 < blues(picture(window))
     left, top, width, _ = desk.desktop.window("key").box
     assert (

@@ -6,7 +6,6 @@ import pytest
 
 from longdesk.auditors.screen import look
 from longdesk.core.vision import Vision
-from longdesk.vm.computer import shell
 from tests.support.desk import TEXTS, call, eventually
 
 pytestmark = pytest.mark.slow
@@ -49,7 +48,7 @@ server.serve_forever()
 def page(shared_desk):
     shared_desk.write("index.html", PAGE)
     shared_desk.write("server.py", SERVER)
-    shell.launch(shared_desk.computer, "python3 server.py")
+    shared_desk.computer.shell.launch("python3 server.py")
     eventually(lambda: "form.json" in shared_desk.sh("ls"))
     shared_desk.do("open", target="http://127.0.0.1:8000/")
     eventually(lambda: shared_desk.active().startswith("Form"))
@@ -72,7 +71,7 @@ def test_tabs_move_between_fields_under_another_layout(desk, form, layout):
     desk.do("left_click", coordinate=desk.place("First name"))
     desk.type("Zoë 😀\tO'Neil <x>\thunter2\t日本")
     eventually(form, {"first": "Zoë 😀", "last": "O'Neil <x>", "notes": "日本"})
-    assert "hunter2" not in look(desk.computer, Vision(), window="Form").text
+    assert "hunter2" not in look(desk.computer.read_only, Vision(), window="Form").text
 
 
 def test_a_drag_drops_on_its_target(desk, form):

@@ -140,7 +140,7 @@ def test_a_stop_ends_a_held_key(desk, events):
         except Stopped as error:
             raised.append(error)
 
-    with desk.computer.link.watch(check):
+    with desk.computer.watch(check):
         threading.Thread(target=hold).start()
         eventually(events.held, ["keycode 50"])
         stop.set()

@@ -126,7 +126,7 @@ def test_cells_are_found_by_name_and_read_by_the_auditor(desk):
     sheet(desk, "found")
     desk.do("left_click", coordinate=desk.place("cell C7"))
     desk.type("=6*7\n")
-    text = look(desk.computer, Vision(), window="found.xlsx").text
+    text = look(desk.computer.read_only, Vision(), window="found.xlsx").text
     assert 'table cell "C7" = "42"' in text
     assert '"D7"' not in text
 

@@ -8,8 +8,6 @@ from PIL import ImageChops
 
 from longdesk.agent.episode import EpisodeEnded
 from longdesk.core.vision import Vision, image_tokens
-from longdesk.vm.computer import shell
-from longdesk.vm.computer.desktop import Desktop
 from tests.support.desk import Desk, Events, call, eventually, picture
 from tests.support.sandbox import started_sandbox
 
@@ -66,7 +64,7 @@ while os.path.exists("/tmp/loading"):
 @pytest.fixture
 def loading_app(desk):
     """First seen before it has loaded a toolkit, and then at work behind a still screen."""
-    shell.launch(desk.computer, shlex.join(["python3", "-c", LOADING]))
+    desk.computer.shell.launch(shlex.join(["python3", "-c", LOADING]))
     eventually(lambda: desk.computer.files.stat("/tmp/loading").kind, "file")
     desk.do("mouse_move", coordinate=[1, 1])
     desk.do("mouse_move", coordinate=[2, 2])
@@ -86,7 +84,7 @@ def test_an_app_is_said_to_be_busy_for_as_long_as_it_works(desk, loading_app):
 
 
 def test_a_wait_on_a_slow_machine_goes_on_while_an_app_works(desk, loading_app, monkeypatch):
-    shell.launch(desk.computer, "sleep 2; rm /tmp/loading")
+    desk.computer.shell.launch("sleep 2; rm /tmp/loading")
     monkeypatch.setattr(desk.computer, "slowness", 50)
     desk.desktop.wait(1)
     assert desk.computer.files.stat("/tmp/loading").kind == "missing"
@@ -95,7 +93,7 @@ def test_a_wait_on_a_slow_machine_goes_on_while_an_app_works(desk, loading_app, 
 def test_a_blinking_caret_is_not_a_change_but_a_full_stop_is(desk):
     desk.start("XDG_CONFIG_HOME=/tmp/factory mousepad", "Mousepad")
     desk.type("Hello")
-    watcher, frames = Desktop(desk.computer), set()
+    watcher, frames = desk.computer.desktop(), set()
     eventually(lambda: frames.add(bytes(watcher.shot().frame.data)) or len(frames) > 1)
     for x in range(3):
         eventually(lambda x=x: UNCHANGED in desk.but().do("mouse_move", coordinate=[x, 0]).text)
@@ -131,14 +129,14 @@ def test_the_same_action_that_keeps_working_is_not_stuck(desk):
 
 
 def test_a_live_view_gets_only_changes(desk):
-    viewer = Desktop(desk.computer)
+    viewer = desk.computer.desktop()
     viewer.shot(settled=True)
     assert viewer.next_shot(0.1) is None
     desk.xterm("new", "-geometry", "20x3+300+300")
     shot = viewer.next_shot(30)
     _, top, _, height = shot.changed
     assert 200 < top < 330 < top + height < 500
-    assert viewer.shot(settled=True).picture == Desktop(desk.computer).shot().picture
+    assert viewer.shot(settled=True).picture == desk.computer.desktop().shot().picture
     desk.close("new")
 
 

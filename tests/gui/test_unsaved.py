@@ -14,8 +14,6 @@ from longdesk.agent.settings import load_options
 from longdesk.agent.workspace.unsaved import Unsaved
 from longdesk.core.contract import Contract
 from longdesk.core.secrets import Secrets
-from longdesk.vm.computer import shell
-from longdesk.vm.computer.desktop import Desktop
 from tests.support.desk import eventually
 
 pytestmark = pytest.mark.slow
@@ -37,7 +35,7 @@ class Bench:
 
     def start(self):
         self.computer = self.machine.start()
-        self.desktop, self.files = Desktop(self.computer), self.computer.files
+        self.desktop, self.files = self.computer.desktop(), self.computer.files
         self.unsaved = Unsaved(self.run, self.ledger, self.machine)
         return self.unsaved.offer(self.computer)
 
@@ -74,7 +72,7 @@ class Bench:
         return [entry.event.text for entry in self.run.journal.entries(kinds=["notice"])]
 
     def bash(self, command):
-        return shell.run(self.computer, command, timeout=30).stdout
+        return self.computer.shell.run(command, timeout=30).stdout
 
 
 @pytest.fixture

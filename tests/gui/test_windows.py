@@ -7,7 +7,7 @@ import pytest
 from longdesk.auditors.screen import look
 from longdesk.core.errors import ToolError
 from longdesk.core.vision import Vision
-from longdesk.vm.computer import Computer, shell
+from longdesk.vm.computer import Computer
 from tests.support.desk import eventually, picture
 
 
@@ -40,7 +40,7 @@ def test_focus_restores_a_minimised_window_and_can_maximise_it(desk):
     desk.sh(f"xdotool windowminimize --sync {desk.desktop.window('first').id}")
     desk.xterm("second")
     assert desk.desktop.window("first").minimized
-    assert look(desk.computer, Vision(), window="first").images == ()
+    assert look(desk.computer.read_only, Vision(), window="first").images == ()
     desk.do("focus_window", window="FIRST", maximize=True)
     window = desk.desktop.window("first")
     assert window.active and not window.minimized
@@ -60,9 +60,7 @@ def test_an_unclear_or_closed_window_is_an_error(desk):
 
 
 def test_windows_that_come_and_go_never_break_the_listing(desk):
-    shell.launch(
-        desk.computer, "for n in $(seq 15); do xterm -fa '' -e true; done; touch /tmp/over"
-    )
+    desk.computer.shell.launch("for n in $(seq 15); do xterm -fa '' -e true; done; touch /tmp/over")
     while not desk.sh("ls /tmp/over 2>/dev/null || true"):
         assert all(len(desk.desktop.windows()) <= 2 for _ in range(20))
     eventually(desk.titles, [])
@@ -96,11 +94,11 @@ def test_open_is_no_shell_and_says_what_there_is(desk):
 def test_an_app_outlives_the_episode_and_the_guest_program(desk):
     desk.do("open", target="mousepad")
     desk.tools.close(finished=False)
-    shell.end_processes(desk.computer, "test")
+    desk.computer.shell.end_processes("test")
     link, window = desk.computer.link, desk.desktop.window("Mousepad")
     before = link.hello.instance
     guest = desk.sh(f"ps -o ppid= -p {window.pid}").strip()
-    shell.launch(desk.computer, f"sleep 0.5; kill -9 {guest}")
+    desk.computer.shell.launch(f"sleep 0.5; kill -9 {guest}")
     eventually(lambda: link.hello.instance != before)
     assert desk.titles() == [window.title]
 
@@ -136,13 +134,13 @@ def test_the_auditor_sees_a_covered_window_and_changes_nothing(desk):
         desk.desktop.shot(settled=True).picture,
     )
 
-    letter = look(desk.computer, Vision(), window="letter")
+    letter = look(desk.computer.read_only, Vision(), window="letter")
     assert "Dear Zoë,\\nthe total is 42." in letter.text
     page = picture(letter.images[0])
     assert page.size == desk.desktop.window("letter").box[2:]
     assert page.getpixel((300, 300)) == (255, 255, 255)
     assert page.crop((3, 35, 150, 65)).convert("L").getextrema()[0] < 100
-    green = look(desk.computer, Vision(), window="green")
+    green = look(desk.computer.read_only, Vision(), window="green")
     assert picture(green.images[0]).getpixel((100, 100)) == (0, 255, 0)
     assert "no accessibility text" in green.text
 
@@ -152,12 +150,12 @@ def test_the_auditor_sees_a_covered_window_and_changes_nothing(desk):
 
 def test_the_auditors_screen_and_region(desk):
     desk.xterm("blue", "-bg", "#0000ff", "-geometry", "40x10+100+100")
-    whole = look(desk.computer, Vision())
+    whole = look(desk.computer.read_only, Vision())
     assert '"blue"' in whole.text
     assert picture(whole.images[0]).size == (1280, 800)
-    part = look(desk.computer, Vision(), region=[200, 200, 300, 250])
+    part = look(desk.computer.read_only, Vision(), region=[200, 200, 300, 250])
     assert picture(part.images[0]).getcolors() == [(400 * 200, (0, 0, 255))]
     with pytest.raises(ToolError, match="not a region"):
-        look(desk.computer, Vision(), region=[1200, 700, 1300, 900])
+        look(desk.computer.read_only, Vision(), region=[1200, 700, 1300, 900])
     with pytest.raises(ToolError, match="no screen"):
-        look(Computer(desk.computer.link, has_screen=False), Vision())
+        look(Computer(desk.computer.link, has_screen=False).read_only, Vision())

@@ -5,7 +5,6 @@ import re
 import pytest
 
 from longdesk.core.errors import Stopped, ToolError
-from longdesk.vm.computer import shell
 from tests.support.shell import Executor
 from tests.support.stage import eventually
 from tests.support.watching import running
@@ -24,7 +23,7 @@ KILL_GUEST_PROGRAM = "kill -9 $(ps -o ppid= $PPID)"
 
 
 def escaped(computer, number):
-    listed = shell.run(computer, "ps -eo args=", timeout=60).stdout
+    listed = computer.shell.run("ps -eo args=", timeout=60).stdout
     return len(re.findall(f"(?m)^sleep {number}[1-8]$", listed))
 
 
@@ -36,7 +35,7 @@ def start_escapes(executor, number):
 def restart_guest_program(computer):
     instance = computer.link.hello.instance
     with pytest.raises(ToolError, match="guest program died"):
-        shell.run(computer, f"{KILL_GUEST_PROGRAM}; sleep 60", timeout=60)
+        computer.shell.run(f"{KILL_GUEST_PROGRAM}; sleep 60", timeout=60)
     assert computer.link.hello.instance != instance
 
 
@@ -45,8 +44,8 @@ def test_an_unfinished_episode_is_ended_and_nothing_else(shared_computer, new_ex
     start_escapes(earlier, 100)
     earlier.toolbox.close(finished=True)
     start_escapes(unfinished, 200)
-    shell.launch(shared_computer, "exec xterm -T mine")
-    shell.run(shared_computer, "sleep 3000 &", timeout=60)
+    shared_computer.shell.launch("exec xterm -T mine")
+    shared_computer.shell.run("sleep 3000 &", timeout=60)
     window = eventually(lambda: running(shared_computer, "xterm -T mine"))
     unfinished.toolbox.close(finished=False)
     assert escaped(shared_computer, 200) == 0
@@ -66,7 +65,7 @@ def test_a_new_guest_program_can_end_what_the_old_one_started(cli):
     start_escapes(cli, 300)
     restart_guest_program(cli.computer)
     assert escaped(cli.computer, 300) == 8
-    shell.end_processes(cli.computer, cli.tag)
+    cli.computer.shell.end_processes(cli.tag)
     assert escaped(cli.computer, 300) == 0
 
 
@@ -119,12 +118,12 @@ def test_an_interruption_ends_the_running_command(cli, through):
     computer, command = cli.computer, f"trap '' TERM; touch /tmp/{through}; sleep 6000"
 
     def stop_once_it_runs():
-        with computer.link.unwatched():
+        with computer.unwatched():
             if computer.files.stat(f"/tmp/{through}").kind == "file":
                 raise Stopped
 
-    with pytest.raises(Stopped), computer.link.watch(stop_once_it_runs):
-        cli.bash(command) if through == "tool" else shell.run(computer, command, timeout=500)
+    with pytest.raises(Stopped), computer.watch(stop_once_it_runs):
+        cli.bash(command) if through == "tool" else computer.shell.run(command, timeout=500)
     eventually(lambda: not running(computer, "sleep 6000"))
 
 

@@ -13,14 +13,14 @@ tcp.accept()
 """
 
 
-def once_it_shows(computer, text, **options):
-    return eventually(lambda: text in (found := describe(computer, **options)) and found)
+def once_it_shows(computer, text):
+    return eventually(lambda: text in (found := describe(computer.read_only)) and found)
 
 
 def test_an_idle_machine_shows_nothing_of_the_harness(computer):
     Executor(computer).output("true")
     first, services = eventually(
-        lambda: len(lines := describe(computer).splitlines()) == 2 and lines
+        lambda: len(lines := describe(computer.read_only).splitlines()) == 2 and lines
     )
     assert first.startswith("No program is running")
     assert re.fullmatch("Desktop services: Xvfb, .*openbox", services)
@@ -39,7 +39,7 @@ def test_windows_and_ports_are_shown_with_their_processes(cli):
         text,
     )
     cli.toolbox.close(finished=False)
-    assert "8123" not in describe(cli.computer)
+    assert "8123" not in describe(cli.computer.read_only)
 
 
 def test_a_command_line_cannot_write_rows_or_leak_a_cut_secret(new_executor):
@@ -48,13 +48,13 @@ def test_a_command_line_cannot_write_rows_or_leak_a_cut_secret(new_executor):
     padding = "x" * (COMMAND_CHARACTERS - 6)
     cli.output(f"(exec -a $'a\\npid 1: fake' sleep 900) & (exec -a {padding}$TOKEN sleep 900) &")
     once_it_shows(cli.computer, padding)
-    text = once_it_shows(cli.computer, r"a\npid 1: fake 900", secrets=secrets)
+    text = once_it_shows(cli.computer.with_secrets(secrets), r"a\npid 1: fake 900")
     assert "Zq7" not in text
 
 
 def test_a_crowd_is_counted_and_not_dropped(cli):
     cli.output(f"for i in $(seq 100); do sleep 900.{'0' * 280} & done")
-    text = eventually(lambda: "bash" not in (found := describe(cli.computer)) and found)
+    text = eventually(lambda: "bash" not in (found := describe(cli.computer.read_only)) and found)
     counted = re.search(r"Also running: sleep \((\d+)\)", text)
     assert text.count("): sleep 900") + int(counted[1]) == 100
     assert len(text) < 20_000

@@ -18,7 +18,7 @@ echo 'import csv, mine, sys; sys.exit(mine.ANSWER)' > project/check.py
 
 
 def run(computer, command, **options):
-    return shell.run(computer, command, **{"timeout": 60, **options})
+    return computer.shell.run(command, **{"timeout": 60, **options})
 
 
 def test_streams_are_apart_and_input_is_exact(shared_computer):

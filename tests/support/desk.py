@@ -14,8 +14,6 @@ from longdesk.agent.journal import Journal
 from longdesk.core.tool import ToolCall
 from longdesk.executors.context import ExecutorContext
 from longdesk.executors.gui import ROLE, GuiTools
-from longdesk.vm.computer import shell
-from longdesk.vm.computer.desktop import Desktop
 from longdesk.vm.isolation.jail import BUNDLE
 
 ASCII = "".join(map(chr, range(33, 127)))
@@ -60,7 +58,7 @@ def call(name, **arguments):
 class Desk:
     def __init__(self, computer, folder, budget=None, **context):
         self.computer, self.folder = computer, folder
-        self.desktop = Desktop(computer)
+        self.desktop = computer.desktop()
         self.tools = GuiTools(ExecutorContext(computer, "test", **context))
         self.opening = self.tools.opening()
         journal = Journal(Path(mkdtemp(dir=folder)))
@@ -91,7 +89,7 @@ class Desk:
         assert not any(result.is_error for result in results), results
 
     def sh(self, command, stdin=b""):
-        done = shell.run(self.computer, command, timeout=60, stdin=stdin)
+        done = self.computer.shell.run(command, timeout=60, stdin=stdin)
         assert done.exit_code == 0, done.stderr
         return done.stdout
 
@@ -115,7 +113,7 @@ class Desk:
         self.sh(f"PYTHONPATH={BUNDLE} python3 - {' '.join(map(str, codes))}", TAP.encode())
 
     def start(self, command, title):
-        shell.launch(self.computer, command)
+        self.computer.shell.launch(command)
         self.expect_active(title)
         self.desktop.settle()
 

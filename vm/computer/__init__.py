@@ -1,14 +1,87 @@
-"""A running machine, as those who use it see it."""
+"""A running machine, as those who use it see it. Nothing outside `vm` talks to the guest."""
 
-from longdesk.vm.computer.files import Files
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+
+from longdesk.core.secrets import Secrets
+from longdesk.vm.computer.desktop import Desktop
+from longdesk.vm.computer.files import Files, ReadOnlyFiles
+from longdesk.vm.computer.osworld import OSWorld
+from longdesk.vm.computer.paths import Paths
+from longdesk.vm.computer.processes import Processes
+from longdesk.vm.computer.screen import Screen
+from longdesk.vm.computer.shell import Shell
+from longdesk.vm.computer.unsaved import UnsavedWork
 from longdesk.vm.link import Link
 
 
+class ReadOnlyComputer:
+    """All that an auditor is given. Nothing in it writes, clicks or runs."""
+
+    def __init__(self, link: Link, paths: Paths, slowness: float, has_screen: bool) -> None:
+        self._link, self._secrets, self._slowness = link, paths.secrets, slowness
+        self.has_screen = has_screen
+        self.files = ReadOnlyFiles(link, paths)
+        self.processes = Processes(link, paths)
+
+    def screen(self) -> Screen:
+        return Screen(self._link, self._slowness, self._secrets)
+
+
 class Computer:
-    def __init__(self, link: Link, slowness: float = 1.0, has_screen: bool | None = None) -> None:
-        """`slowness` multiplies every wait, for a machine under software emulation."""
+    def __init__(
+        self,
+        link: Link,
+        slowness: float = 1.0,
+        has_screen: bool | None = None,
+        *,
+        working_folder: str = "",
+        secrets: Secrets | None = None,
+    ) -> None:
+        """`slowness` multiplies every wait, for a machine under software emulation.
+
+        A `working_folder` takes the home's place in all but the meaning of `~`.
+        """
         hello = link.hello
-        self.link, self.slowness = link, slowness
-        self.home = hello.home
+        folder = working_folder or hello.home
+        self.link, self.slowness, self.secrets = link, slowness, secrets or Secrets()
+        paths = Paths(hello.home, folder, self.secrets)
+        self.home = paths.hide(folder)
         self.has_screen = bool(hello.display) if has_screen is None else has_screen
-        self.files = Files(link, self.home)
+        self.files = Files(link, paths)
+        self.shell = Shell(link, slowness)
+        self.processes = Processes(link, paths)
+        self.unsaved = UnsavedWork(link, slowness)
+        self.osworld = OSWorld(link, slowness)
+        self.read_only = ReadOnlyComputer(link, paths, slowness, self.has_screen)
+        self.verbatim: Computer = self
+        """The same computer without the secrets, for work on real names."""
+
+    def with_secrets(self, secrets: Secrets) -> "Computer":
+        """One that takes and gives paths with placeholders, and hides values in what it shows.
+
+        The content of files, and commands with their output, pass as they are.
+        """
+        if not secrets.values:
+            return self.verbatim
+        folder = self.verbatim.home
+        told = Computer(
+            self.link, self.slowness, self.has_screen, working_folder=folder, secrets=secrets
+        )
+        told.verbatim = self.verbatim
+        return told
+
+    def desktop(self) -> Desktop:
+        """A new one each time, since it remembers the last frame that its viewer fetched."""
+        return Desktop(self.link, self.slowness, self.secrets)
+
+    def watch(self, check: Callable[[], None]) -> AbstractContextManager[None]:
+        """While any call waits, poll `check`. If it raises, the call is cancelled."""
+        return self.link.watch(check)
+
+    def unwatched(self) -> AbstractContextManager[None]:
+        """For this thread's clean-up or viewing, which must go on when an episode cannot."""
+        return self.link.unwatched()
+
+    def close(self, *, quit_guest: bool = False) -> None:
+        self.link.close(quit_guest=quit_guest)

@@ -6,8 +6,8 @@ from typing import Literal
 from PIL import Image
 from pydantic import BaseModel, Field
 
+from longdesk.core.errors import GuestFault
 from longdesk.vm.guest.desktop.frames import BAND_ROWS, PIXEL_BYTES, Frame
-from longdesk.vm.link import GuestFault
 
 MOST_BYTES = 400_000_000
 """Three 8K monitors."""

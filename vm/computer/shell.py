@@ -4,18 +4,27 @@ import secrets
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, TypedDict, Unpack
 
 from pydantic import BaseModel, ValidationError
 
-from longdesk.core.errors import Interruption, MachineError, ToolError
-from longdesk.vm.computer import Computer
-from longdesk.vm.link import GuestFault
+from longdesk.core.errors import GuestFault, Interruption, MachineError, ToolError
+from longdesk.vm.guest.capture import LIVE_BYTES as LIVE_BYTES
+from longdesk.vm.link import Link
 
 KEPT_BYTES = 8 * 2**20
 # The command comes through standard input: an argument has a size limit, and `pgrep -f NAME`
 # would find the very shell that runs it.
 READ_AND_RUN = 'IFS= read -r -d "" __command; eval "$__command"'
+
+
+class Options(TypedDict, total=False):
+    """The guest's `shell.start` explains them."""
+
+    clean: bool
+    tag: str
+    variables: dict[str, str]
+    hidden: dict[str, str]
 
 
 class Output(BaseModel):
@@ -58,40 +67,73 @@ class Completed:
     timed_out: bool
 
 
-def run(
-    computer: Computer, command: str, *, timeout: float, clean: bool = False, stdin: bytes = b""
-) -> Completed:
-    """Run one bash command in the home folder. What it starts in the background stays up.
+class Shell:
+    def __init__(self, link: Link, slowness: float) -> None:
+        self._link, self._slowness = link, slowness
 
-    With `clean`, nothing that the guest's user can write decides which programs and modules the
-    command gets. `timeout` is in seconds on a machine of ordinary speed.
-    """
-    outcome = run_script(
-        computer,
-        READ_AND_RUN,
-        encoded(command) + b"\0" + stdin,
-        seconds=timeout * computer.slowness,
-        keep=[KEPT_BYTES, KEPT_BYTES],
-        clean=clean,
-    )
-    timed_out = outcome.ended_by == "timeout"
-    # A command may catch the signal and exit with 0, but it has not done its work.
-    exit_code = outcome.exit_code or (124 if outcome.ended_by else 0)
-    stderr = outcome.stderr.text + f"\nThe command {outcome.cap}\n" * bool(outcome.cap)
-    return Completed(exit_code, outcome.stdout.text, stderr, timed_out)
+    def run(
+        self, command: str, *, timeout: float, clean: bool = False, stdin: bytes = b""
+    ) -> Completed:
+        """Run one bash command in the home folder. What it starts in the background stays up.
 
+        With `clean`, nothing that the guest's user can write decides which programs and modules
+        the command gets. `timeout` is in seconds on a machine of ordinary speed.
+        """
+        stdin, seconds = encoded(command) + b"\0" + stdin, timeout * self._slowness
+        outcome = self.run_script(READ_AND_RUN, stdin, seconds, clean=clean)
+        # A command may catch the signal and exit with 0, but it has not done its work.
+        exit_code = outcome.exit_code or (124 if outcome.ended_by else 0)
+        stderr = outcome.stderr.text + f"\nThe command {outcome.cap}\n" * bool(outcome.cap)
+        return Completed(exit_code, outcome.stdout.text, stderr, outcome.ended_by == "timeout")
 
-def launch(computer: Computer, command: str) -> None:
-    """Start a bash command that belongs to no episode, and neither wait for it nor listen."""
-    computer.link.call("shell.launch", command=encoded(command).decode())
+    def run_script(
+        self,
+        script: str,
+        stdin: bytes,
+        seconds: float,
+        keep: tuple[int, int] = (KEPT_BYTES, KEPT_BYTES),
+        on_output: Callable[[str], None] = lambda text: None,
+        **options: Unpack[Options],
+    ) -> Outcome:
+        """`keep` is how many bytes to keep at each end of the two streams."""
+        link, job, seen = self._link, secrets.token_hex(8), 0
+        start: dict[str, Any] = {"script": script, "seconds": seconds, "keep": keep, **options}
+        try:
+            reply = link.call("shell.start", payload=stdin, job=job, **start)
+            while True:
+                news = News.model_validate(reply.value)
+                if news.output:
+                    seen += len(news.output)
+                    on_output("".join(news.output))
+                if news.result:
+                    return news.result
+                reply = link.call("shell.poll", job=job, seen=seen)
+        except ValidationError as error:
+            message = "The guest program's answer about a command makes no sense."
+            raise GuestFault(message) from error
+        except (Interruption, KeyboardInterrupt):
+            with link.unwatched(), suppress(MachineError):
+                link.call("shell.stop", job=job, timeout=0.5)
+            raise
 
+    def launch(self, command: str) -> None:
+        """Start a bash command that belongs to no episode, and neither wait for it nor listen."""
+        self._link.call("shell.launch", command=encoded(command).decode())
 
-def end_processes(computer: Computer, tag: str) -> None:
-    """End all that the episode with this tag left running in the shell, and nothing else."""
-    with computer.link.unwatched():
-        survivors = computer.link.call("shell.end", tag=tag).value
-    if survivors:
-        raise GuestFault(f"These could not be ended: {', '.join(map(str, survivors))}.")
+    def has_processes(self, tag: str) -> bool:
+        return bool(self._link.call("shell.count_running", tag=tag).value)
+
+    def release_processes(self, tag: str) -> None:
+        """Let all that the episode with this tag left running outlive it."""
+        with self._link.unwatched():
+            self._link.call("shell.release", tag=tag)
+
+    def end_processes(self, tag: str) -> None:
+        """End all that the episode with this tag left running in the shell, and nothing else."""
+        with self._link.unwatched():
+            survivors = self._link.call("shell.end", tag=tag).value
+        if survivors:
+            raise GuestFault(f"These could not be ended: {', '.join(map(str, survivors))}.")
 
 
 def encoded(command: str) -> bytes:
@@ -100,28 +142,13 @@ def encoded(command: str) -> bytes:
     return command.encode(errors="replace")
 
 
-def run_script(
-    computer: Computer,
-    script: str,
-    stdin: bytes,
-    on_output: Callable[[str], None] = lambda text: None,
-    **options: Any,
-) -> Outcome:
-    """`options` are those of the guest's `shell.start`."""
-    link, job, seen = computer.link, secrets.token_hex(8), 0
-    try:
-        reply = link.call("shell.start", payload=stdin, job=job, script=script, **options)
-        while True:
-            news = News.model_validate(reply.value)
-            if news.output:
-                seen += len(news.output)
-                on_output("".join(news.output))
-            if news.result:
-                return news.result
-            reply = link.call("shell.poll", job=job, seen=seen)
-    except ValidationError as error:
-        raise GuestFault("The guest program's answer about a command makes no sense.") from error
-    except (Interruption, KeyboardInterrupt):
-        with link.unwatched(), suppress(MachineError):
-            link.call("shell.stop", job=job, timeout=0.5)
-        raise
+def run(computer: Any, command: str, **options: Any) -> Completed:
+    return Shell.run(computer.shell, command, **options)
+
+
+def launch(computer: Any, command: str) -> None:
+    computer.shell.launch(command)
+
+
+def end_processes(computer: Any, tag: str) -> None:
+    computer.shell.end_processes(tag)

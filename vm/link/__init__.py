@@ -8,12 +8,14 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import Future, wait
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import cache
 from queue import SimpleQueue
-from typing import Any, Protocol
+from typing import Any, Protocol, TypeVar
 
-from pydantic import BaseModel
+from pydantic import BaseModel, TypeAdapter, ValidationError
 
-from longdesk.core.errors import MachineError, MachineLost, ToolError
+from longdesk.core.errors import GuestFault as GuestFault
+from longdesk.core.errors import MachineLost
 from longdesk.vm.guest import protocol
 
 POLL_S = 0.05
@@ -22,6 +24,9 @@ DEAD_AFTER_S = 30
 DEAD_AFTER_A_STOP_S = 0.6
 DIALS = 4
 LONGEST_PAUSE_S = 2
+
+T = TypeVar("T")
+_adapter: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)
 
 
 class Stream(Protocol):
@@ -41,9 +46,12 @@ class Reply:
     value: Any
     payload: bytes
 
-
-class GuestFault(MachineError, ToolError):
-    """One operation failed. A model can work around it; anywhere else it is the machine's fault."""
+    def parsed(self, kind: type[T], subject: str) -> T:
+        try:
+            value: T = _adapter(kind).validate_python(self.value)
+        except ValidationError as error:
+            raise GuestFault(f"The machine's account of its {subject} makes no sense.") from error
+        return value
 
 
 class Connection:

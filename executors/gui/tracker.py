@@ -4,15 +4,15 @@ import zlib
 
 from longdesk.core.tool import Attempt, Image, ToolResult
 from longdesk.core.vision import Vision
-from longdesk.vm.computer.desktop import Desktop, Shot
+from longdesk.vm.computer.desktop import Desktop
+from longdesk.vm.computer.screen import Shot
 from longdesk.vm.computer.viewport import Viewport
-from longdesk.vm.guest.desktop.frames import differs
 
 HONEST_WAIT_S = 5
 """An action tried again after waiting this long is checking on a slow job, not stuck."""
 
 
-class Sight:
+class ScreenTracker:
     def __init__(self, desktop: Desktop, vision: Vision) -> None:
         self._desktop, self._vision = desktop, vision
         self.view = Viewport(desktop.size(), vision)
@@ -50,7 +50,7 @@ class Sight:
 
     def look(self) -> ToolResult:
         shot, earlier = self._settled_shot(), self._shown
-        changed = earlier is None or differs(earlier.frame, shot.frame)
+        changed = earlier is None or shot.differs_from(earlier)
         notes = []
         if shot.size != self.view.screen:
             self.view = Viewport(shot.size, self._vision)

@@ -1,0 +1,52 @@
+"""How a guest's paths are spelt on the host: absolute, and with placeholders for secrets."""
+
+import posixpath
+from typing import TypeVar
+
+from longdesk.core.errors import ToolError
+from longdesk.core.secrets import Secrets
+from longdesk.vm.guest.inputs import EXACT_DATE, numbered_names
+from longdesk.vm.guest.protocol import carried, uncarried
+
+__all__ = ["EXACT_DATE", "Paths", "absolute", "carried", "numbered_names", "uncarried"]
+
+T = TypeVar("T")
+
+
+def absolute(path: str, home: str, working_folder: str = "") -> str:
+    """`~` starts at the guest's home, as does a relative path if there is no working folder."""
+    if path == "~" or path.startswith("~/"):
+        path = home + path[1:]
+    on_a_drive = path[1:2] == ":" and home[1:2] == ":"
+    return path if on_a_drive else posixpath.normpath(posixpath.join(working_folder or home, path))
+
+
+class Paths:
+    def __init__(self, home: str, working_folder: str, secrets: Secrets) -> None:
+        self._home, self._working_folder, self.secrets = home, working_folder, secrets
+        self._encoded: dict[str, str] = {}
+        """The real paths that hold an encoded secret, which no placeholder can give back."""
+
+    def absolute(self, path: str) -> str:
+        """As the guest spells it."""
+        if "\0" in path:
+            raise ToolError("A path cannot hold a NUL character.")
+        return absolute(self.reveal(path), self._home, self._working_folder)
+
+    def reveal(self, path: str) -> str:
+        if not self.secrets.values:
+            return path
+        return self._encoded.get(path) or self.secrets.reveal(path)
+
+    def hide(self, path: str) -> str:
+        if not self.secrets.values:
+            return path
+        hidden = self.secrets.hide(path)
+        if hidden != path and self.secrets.reveal(hidden) != path:
+            self._encoded[hidden] = path
+        return hidden
+
+    def hide_keys(self, by_path: dict[str, T]) -> dict[str, T]:
+        if not self.secrets.values:
+            return by_path
+        return {self.hide(path): value for path, value in by_path.items()}

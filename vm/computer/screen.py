@@ -1,0 +1,146 @@
+"""What a computer's screen and windows show. Points are the screen's own pixels."""
+
+import threading
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, TypeVar
+
+from PIL import Image as Pillow
+
+from longdesk.core.secrets import Secrets
+from longdesk.core.tool import Image
+from longdesk.vm.computer.blanks import Blanks, Page, blank
+from longdesk.vm.computer.frames import Mirror, Update, to_image
+from longdesk.vm.computer.viewport import encode
+from longdesk.vm.computer.windows import Box, Control, Controls, Window, choose
+from longdesk.vm.guest.desktop.frames import Frame, differs
+from longdesk.vm.link import Link, Reply
+
+T = TypeVar("T")
+Described = TypeVar("Described", Window, Control)
+WindowName = Window | int | str
+"""A window, its id, or a part of its title or app that only it has."""
+
+
+@dataclass(frozen=True)
+class Shot:
+    frame: Frame
+    at_rest: bool
+    """False if a settled shot found the screen still changing, or a program still at work."""
+    changed: Box | None
+    """Holds all that differs from the previous shot that this `Screen` took."""
+    blanks: tuple[list[Blanks], ...] = ()
+
+    @cached_property
+    def picture(self) -> Pillow.Image:
+        return blank(to_image(self.frame), self.blanks)
+
+    @property
+    def size(self) -> tuple[int, int]:
+        return self.frame.width, self.frame.height
+
+    def differs_from(self, other: "Shot") -> bool:
+        """By more than a blinking caret."""
+        return differs(other.frame, self.frame)
+
+
+class Screen:
+    """Only looks. Give each viewer its own, as it remembers the last frame that it fetched."""
+
+    def __init__(self, link: Any, slowness: Any = None, secrets: Secrets | None = None) -> None:
+        """The `secrets` are blanked in its shots and window pictures."""
+        if not isinstance(link, Link):
+            link, slowness, secrets = link.link, link.slowness, slowness
+        self._link: Link = link
+        self._slowness, self._secrets = slowness, secrets or Secrets()
+        self._blanks: dict[int, Blanks] = {}
+        self._mirror = Mirror()
+        self._fetching = threading.Lock()
+
+    def size(self) -> tuple[int, int]:
+        return _parsed(tuple[int, int], self._link.call("desktop.eyes.size"))
+
+    def shot(self, *, settled: bool = False) -> Shot:
+        """`settled` waits until the screen has answered the last action and come to rest."""
+        shot = self._fetch("eyes.capture", settled=settled)
+        if not self._secrets.values:
+            return shot
+        readings = [self._find_secrets()]
+        # Reading takes time. If the screen has moved on, take it between two readings.
+        later = self._fetch("eyes.capture", settled=False)
+        if later.differs_from(shot):
+            shot = replace(later, at_rest=shot.at_rest)
+            readings.append(self._find_secrets())
+        return replace(shot, blanks=tuple(readings))
+
+    def next_shot(self, wait_s: float) -> Shot | None:
+        """For a live view: a shot as soon as the screen differs from the last, else None."""
+        shot = self._fetch("eyes.watch", seconds=wait_s, timeout=wait_s + 60)
+        return shot if shot.changed else None
+
+    def screenshot(self, *, settled: bool = False) -> Image:
+        """At full size, as a PNG unless that would be very large."""
+        return encode(self.shot(settled=settled).picture)
+
+    def windows(self) -> list[Window]:
+        """Front to back."""
+        return [self._hidden(one) for one in _parsed(list[Window], self._call("windows.listing"))]
+
+    def window(self, name: WindowName) -> Window:
+        return name if isinstance(name, Window) else choose(self.windows(), name)
+
+    def window_picture(self, name: WindowName) -> Pillow.Image | None:
+        """Even if covered, without raising it. None if minimised, and on macOS and Windows."""
+        window = self.window(name)
+        reply = self._call("windows.picture", number=window.id)
+        if reply.value is None:
+            return None
+        picture = to_image(Mirror().apply(_parsed(Update, reply), reply.payload))
+        readings = [self._find_secrets(window.id)] if self._secrets.values else []
+        return blank(picture, readings, window.box[:2])
+
+    def controls(self, name: WindowName) -> Controls:
+        found = _parsed(Controls, self._call("controls.read", number=self.window(name).id))
+        return Controls(controls=list(map(self._hidden, found.controls)), complete=found.complete)
+
+    def _hidden(self, item: Described) -> Described:
+        """Titles and texts are searched and cut short, which could give a secret away in parts."""
+        if not self._secrets.values:
+            return item
+        fields = ("title",) if isinstance(item, Window) else ("name", "text")
+        return item.model_copy(
+            update={key: self._secrets.hide(getattr(item, key)) for key in fields}
+        )
+
+    def _find_secrets(self, only: int | None = None) -> list[Blanks]:
+        earlier, found = self._blanks, {}
+        for page in _parsed(list[Page], self._call("lettering.texts", only=only, timeout=300)):
+            spans = [[span[:2] for span in self._secrets.spans(text)] for text in page.texts]
+            boxes: list[Box] = []
+            if any(spans):
+                reply = self._call("lettering.places", number=page.id, spans=spans, timeout=300)
+                boxes = _parsed(list[Box], reply)
+            before = earlier.get(page.id)
+            if len(page.texts) == 1 and before and before.outline == page.outline:
+                # An app that is too busy to answer still shows what it did.
+                boxes = list({*boxes, *before.boxes})
+            found[page.id] = Blanks(page.outline, boxes)
+        self._blanks = found
+        return list(found.values())
+
+    def _call(self, op: str, **arguments: Any) -> Reply:
+        return self._link.call(f"desktop.{op}", slowness=self._slowness, **arguments)
+
+    def _fetch(self, op: str, **arguments: Any) -> Shot:
+        with self._fetching:
+            reply = self._call(op, known=self._mirror.sums, **arguments)
+            update = _parsed(Update, reply)
+            frame = self._mirror.apply(update, reply.payload)
+        if not update.fresh:
+            return Shot(frame, update.at_rest, None)
+        top, bottom = update.rows
+        return Shot(frame, update.at_rest, (0, top, frame.width, bottom - top))
+
+
+def _parsed(kind: type[T], reply: Reply) -> T:
+    return reply.parsed(kind, "desktop")
