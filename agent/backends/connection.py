@@ -44,8 +44,9 @@ def read_base_url(choice: ModelChoice, usual_variable: str) -> str | None:
     return url or None
 
 
-def timeouts(silence_seconds: float) -> httpx2.Timeout:
-    return httpx2.Timeout(silence_seconds, connect=CONNECT_S)
+def time_limits(silence_seconds: float) -> dict[str, Any]:
+    """Options for an SDK's client. It retries nothing: ours are shown, and can be interrupted."""
+    return {"max_retries": 0, "timeout": httpx2.Timeout(silence_seconds, connect=CONNECT_S)}
 
 
 def server_name(url: httpx2.URL) -> str:

@@ -2,12 +2,12 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from longdesk.agent.backends import handover
-from longdesk.agent.backends.faults import Flight, with_retries
-from longdesk.agent.backends.handover import Limits, Load
+from longdesk.agent.backends.faults import PendingRequest, with_retries
+from longdesk.agent.backends.handover import Limits, Size
 from longdesk.agent.episode import Episode, EpisodeEnded
 from longdesk.agent.journal import events
 from longdesk.core.tool import Content, ToolCall, ToolResult, content_of
@@ -44,8 +44,8 @@ class Conversation(ABC):
     """One history in one provider's format."""
 
     @abstractmethod
-    def ask(self, flight: Flight) -> Turn:
-        """Send the history, add the reply to it, and note its tokens on `flight`.
+    def ask(self, pending: PendingRequest) -> Turn:
+        """Send the history, add the reply to it, and note its tokens on `pending`.
 
         Raises `Transient`, `EpisodeEnded` or `ProviderError`, leaving the history as it was.
         """
@@ -62,13 +62,13 @@ def converse(
     episode: Episode[Any], begin: Callable[[], Conversation], limits: Limits, outage_seconds: float
 ) -> None:
     """Play the episode to its closing call, in as many conversations as its length needs."""
-    account = handover.Account()
+    recap = handover.Recap()
     opening, idle = episode.brief, 0
     while True:
         conversation, warned = begin(), False
         opening = limits.trimmed(opening)
         conversation.tell((), opening)
-        load = Load().plus(opening)
+        size = Size().plus(opening)
         while True:
             turn = with_retries(episode, conversation.ask, conversation.priced, outage_seconds)
             idle = 0 if turn.calls else idle + 1
@@ -79,13 +79,13 @@ def converse(
             results = episode.call(turn.calls)
             if episode.finished:
                 return
-            account.add(turn.text, turn.calls, results)
-            load = load.at(turn.tokens).plus(content_of(results))
-            if warned or limits.share(load) > 1:
+            recap.add(turn.text, turn.calls, results)
+            size = replace(size, tokens=turn.tokens).plus(content_of(results))
+            if warned or limits.share(size) > 1:
                 break
-            warned = limits.share(load) > handover.WARN_AT_SHARE
+            warned = limits.share(size) > handover.WARN_AT_SHARE
             remarks = [] if turn.calls else [NUDGE.format(closing_tool=episode.role.closing_tool)]
             conversation.tell(results, remarks + [handover.WARNING] * warned)
         notice = f"The {episode.role.name} role's conversation was full; it goes on in a fresh one"
         episode.journal.append(events.Notice(text=notice))
-        opening = account.opening(episode, limits)
+        opening = recap.opening(episode, limits)

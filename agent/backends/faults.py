@@ -64,7 +64,7 @@ class HttpFailure(Exception):
         return ProviderError(f"{provider} refused {what}: {said}")
 
 
-class Flight:
+class PendingRequest:
     """One request, as seen by both the thread that sends it and the one that waits."""
 
     def __init__(self) -> None:
@@ -91,7 +91,7 @@ class Flight:
 
 def with_retries(
     episode: Episode[Any],
-    request: Callable[[Flight], T],
+    request: Callable[[PendingRequest], T],
     priced: Callable[[Usage], Usage],
     outage_seconds: float,
 ) -> T:
@@ -108,20 +108,22 @@ def with_retries(
             lost = time.monotonic() - started
             outage += lost + wait
             if outage > outage_seconds:
-                raise ProviderError(
-                    f"{fault}. It did not recover within {outage_seconds:g} s."
-                ) from fault
+                raise outlasted(fault, outage_seconds) from fault
             episode.back_off(wait, str(fault), lost=lost)
             backoff = min(backoff * 2, LONGEST_WAIT_S)
 
 
+def outlasted(fault: Exception, seconds: float) -> ProviderError:
+    return ProviderError(f"{fault}. It did not recover within {seconds:g} s.")
+
+
 def _try_once(
-    episode: Episode[Any], request: Callable[[Flight], T], priced: Callable[[Usage], Usage]
+    episode: Episode[Any], request: Callable[[PendingRequest], T], priced: Callable[[Usage], Usage]
 ) -> T:
-    flight = Flight()
+    pending = PendingRequest()
     try:
-        return episode.wait_for(lambda: request(flight))
+        return episode.wait_for(lambda: request(pending))
     finally:
-        flight.abandon()
-        if flight.usage:
-            episode.replied(priced(flight.usage), flight.text)
+        pending.abandon()
+        if pending.usage:
+            episode.replied(priced(pending.usage), pending.text)

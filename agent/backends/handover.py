@@ -6,7 +6,7 @@ a note, and then starts again from its brief, its notes and a list of its steps.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 from longdesk.agent.backends.tokens import BYTES_PER_TOKEN, call_text, estimate
@@ -14,7 +14,7 @@ from longdesk.agent.episode import Episode
 from longdesk.core.tool import Content, Image, ToolCall, ToolResult, content_of
 
 WARN_AT_SHARE = 0.85
-ACCOUNT_CHARACTERS = 40_000
+RECAP_CHARACTERS = 40_000
 WARNING = (
     "This conversation is nearly full. After your next turn it starts afresh from your brief, "
     "your notes and a short list of your steps. In that turn, before your tool calls, write a "
@@ -29,7 +29,7 @@ IMAGE_LEFT_OUT = "[An image is left out here, to keep the request within the mod
 
 
 @dataclass(frozen=True)
-class Load:
+class Size:
     """How much a conversation holds."""
 
     tokens: int = 0
@@ -37,12 +37,9 @@ class Load:
     image_bytes: int = 0
     """As sent, in base64."""
 
-    def at(self, tokens: int) -> "Load":
-        return replace(self, tokens=tokens)
-
-    def plus(self, content: Content) -> "Load":
+    def plus(self, content: Content) -> "Size":
         images = [part for part in content if isinstance(part, Image)]
-        return Load(
+        return Size(
             self.tokens + estimate(content),
             self.images + len(images),
             self.image_bytes + sum(len(image.data) * 4 // 3 for image in images),
@@ -57,25 +54,25 @@ class Limits:
     images: int | None = None
     image_bytes: int | None = None
 
-    def share(self, load: Load) -> float:
-        return max(load.tokens / self.tokens, self._share_of_images(load))
+    def share(self, size: Size) -> float:
+        return max(size.tokens / self.tokens, self._share_of_images(size))
 
     def trimmed(self, content: Content) -> Content:
         """With only the newest images, if there are more than one request can take."""
         kept: list[str | Image] = []
-        load = Load()
+        size = Size()
         for part in reversed(content):
-            load = load.plus([part])
-            fits = isinstance(part, str) or self._share_of_images(load) <= 1
+            size = size.plus([part])
+            fits = isinstance(part, str) or self._share_of_images(size) <= 1
             kept.append(part if fits else IMAGE_LEFT_OUT)
         return kept[::-1]
 
-    def _share_of_images(self, load: Load) -> float:
-        pairs = (load.images, self.images), (load.image_bytes, self.image_bytes)
+    def _share_of_images(self, size: Size) -> float:
+        pairs = (size.images, self.images), (size.image_bytes, self.image_bytes)
         return max((used / limit for used, limit in pairs if limit), default=0)
 
 
-class Account:
+class Recap:
     """What has happened in an episode, kept without the help of a model."""
 
     def __init__(self) -> None:
@@ -99,7 +96,7 @@ class Account:
             brief = [part for part in brief if isinstance(part, str)]  # its screenshot is stale
             if self._screen not in latest:
                 latest = [*latest, "The last screenshot that you were shown:", self._screen]
-        room = min(ACCOUNT_CHARACTERS, limits.tokens * BYTES_PER_TOKEN // 5)
+        room = min(RECAP_CHARACTERS, limits.tokens * BYTES_PER_TOKEN // 5)
         return [*brief, RESUMED, self._newest_lines(room), "Your last turn's results:", *latest]
 
     def _newest_lines(self, room: int) -> str:

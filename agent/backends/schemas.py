@@ -1,11 +1,27 @@
 """Tool schemas in the plain form that every provider and chat template can read."""
 
+import json
+from contextlib import suppress
 from typing import Any
 
 from pydantic import BaseModel
 
+from longdesk.core.tool import Tool
+
 Json = dict[str, Any]
 _KNOWN: dict[type[BaseModel], Json] = {}
+
+
+def json_object(text: str | bytes) -> Json | None:
+    with suppress(ValueError):
+        if isinstance(value := json.loads(text), dict):
+            return value
+    return None
+
+
+def described(tool: Tool[Any], schema_key: str = "parameters") -> Json:
+    schema = plain_schema(tool.params)
+    return {"name": tool.name, "description": tool.description, schema_key: schema}
 
 
 def plain_schema(params: type[BaseModel]) -> Json:

@@ -35,6 +35,17 @@ def priced(usage: Usage, model: str, provider: str, url: str | None = None) -> U
     return usage.model_copy(update={"cost_usd": None})
 
 
+def openai_usage(sent: int, received: int, read: int, written: int) -> Usage:
+    """OpenAI counts what was read from or written to the cache among the tokens sent."""
+    return Usage(
+        requests=1,
+        input_tokens=max(0, sent - read - written),
+        cache_read_tokens=read,
+        cache_write_tokens=written,
+        output_tokens=received,
+    )
+
+
 def estimate(content: Content) -> int:
     return sum(
         image_tokens(part.width, part.height)

@@ -4,8 +4,8 @@ import json
 from itertools import takewhile
 from secrets import token_hex
 
-from longdesk.agent.scripted.gpt import GptApi, check_function, images_of, measure, text_of
-from longdesk.agent.scripted.script import Reply, ScriptedRequest
+from longdesk.agent.scripted.gpt import GptApi, check_function, images_of, measure, result_of
+from longdesk.agent.scripted.script import Reply
 from longdesk.agent.scripted.wire import (
     Exchange,
     HttpRequest,
@@ -14,8 +14,8 @@ from longdesk.agent.scripted.wire import (
     arguments_text,
     pieces,
     require,
+    text_of,
 )
-from longdesk.core.tool import ToolResult
 
 FINISH_REASONS = {
     "tool_use": "tool_calls",
@@ -23,8 +23,6 @@ FINISH_REASONS = {
     "model_context_window_exceeded": "length",
     "refusal": "content_filter",
 }
-ERROR_MARK = "Error: "
-"""This API has no flag for a failed call, so a result that starts like this is taken for one."""
 
 
 class ChatExchange(Exchange):
@@ -35,24 +33,18 @@ class ChatExchange(Exchange):
         latest = list(takewhile(lambda it: it["role"] != "assistant", reversed(messages)))[::-1]
         texts = [text_of(it["content"]) for it in latest if it["role"] == "tool"]
         following = latest[-1]["content"] if turn and latest[-1]["role"] == "user" else None
-        self.request = ScriptedRequest(
-            model=http.body["model"],
+        super().__init__(
+            http,
             system="\n".join(text_of(it["content"]) for it in messages if it["role"] == "system"),
             brief=text_of(first["content"]),
             brief_images=images_of(first["content"]),
             turn=turn,
             results=tuple(
-                ToolResult(
-                    text.removeprefix(ERROR_MARK),
-                    images_of(following) if number == len(texts) else (),
-                    text.startswith(ERROR_MARK),
-                )
+                result_of(text, images_of(following) if number == len(texts) else ())
                 for number, text in enumerate(texts, 1)
             ),
             remark=text_of(following),
             tool_names=tuple(tool["function"]["name"] for tool in http.body.get("tools", [])),
-            body=http.body,
-            headers=http.headers,
         )
 
     def whole(self, reply: Reply) -> Json:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from longdesk.agent.scripted.wire import (
     KEY,
     Api,
+    Blocks,
     HttpRequest,
     Json,
     Refused,
@@ -14,12 +15,12 @@ from longdesk.agent.scripted.wire import (
     decode_image,
     require,
     subschemas,
+    text_of,
     text_tokens,
 )
-from longdesk.core.tool import Image
+from longdesk.core.tool import Image, ToolResult
 from longdesk.core.vision import image_tokens
 
-Parts = str | list[Json] | None
 DATA_URL = re.compile(r"data:(?P<type>image/\w+);base64,")
 
 
@@ -45,8 +46,7 @@ MODELS = {
 class GptApi(Api):
     def model(self, request: HttpRequest) -> GptModel:
         name = request.body["model"]
-        if name not in MODELS:
-            raise Refused(f"The model `{name}` does not exist.", 404, "model_not_found")
+        require(name in MODELS, f"The model `{name}` does not exist.", 404, "model_not_found")
         if not MODELS[name].local:
             check_key(request)
         return MODELS[name]
@@ -71,8 +71,9 @@ class ModelListApi(GptApi):
 
 
 def check_key(request: HttpRequest) -> None:
-    if request.key != KEY:
-        raise Refused(f"Incorrect API key provided: {request.key}", 401, "invalid_api_key")
+    require(
+        request.key == KEY, f"Incorrect API key provided: {request.key}", 401, "invalid_api_key"
+    )
 
 
 def check_function(function: Json) -> None:
@@ -82,13 +83,13 @@ def check_function(function: Json) -> None:
         require(listed, f"Invalid schema for function '{function['name']}': array missing items")
 
 
-def text_of(parts: Parts) -> str:
-    if isinstance(parts, str):
-        return parts
-    return "\n".join(part["text"] for part in parts or () if "text" in part)
+def result_of(output: Blocks, images: tuple[Image, ...]) -> ToolResult:
+    """These APIs have no flag for a failed call, so one is told by how its text starts."""
+    text = text_of(output)
+    return ToolResult(text.removeprefix("Error: "), images, text.startswith("Error: "))
 
 
-def images_of(parts: Parts) -> tuple[Image, ...]:
+def images_of(parts: Blocks) -> tuple[Image, ...]:
     images = []
     for part in parts if isinstance(parts, list) else ():
         if source := part.get("image_url"):
@@ -100,7 +101,7 @@ def images_of(parts: Parts) -> tuple[Image, ...]:
     return tuple(images)
 
 
-def measure(model: GptModel, contents: list[Parts], *rest: object) -> int:
+def measure(model: GptModel, contents: list[Blocks], *rest: object) -> int:
     """The request's tokens, if it is within the model's limits."""
     images = [image for parts in contents for image in images_of(parts)]
     require(model.max_images or not images, "image input is not supported", 500)
@@ -108,7 +109,6 @@ def measure(model: GptModel, contents: list[Parts], *rest: object) -> int:
     require(len(images) <= most, f"At most {most} image(s) may be provided in one prompt.")
     tokens = text_tokens("".join(map(text_of, contents)) + json.dumps(rest))
     tokens += sum(image_tokens(image.width, image.height) for image in images)
-    if tokens > model.context:
-        message = f"This model's maximum context length is {model.context} tokens."
-        raise Refused(message, code="context_length_exceeded")
+    too_long = f"This model's maximum context length is {model.context} tokens."
+    require(tokens <= model.context, too_long, code="context_length_exceeded")
     return tokens

@@ -8,8 +8,8 @@ from secrets import token_hex
 
 from longdesk.agent.scripted import rules
 from longdesk.agent.scripted.catalog import ACTIONS, MODELS, TOOLSET, Model
-from longdesk.agent.scripted.prompt import Prompt, PromptCache, blocks_of, images_of, text_of
-from longdesk.agent.scripted.script import Reply, ScriptedRequest
+from longdesk.agent.scripted.prompt import Prompt, PromptCache, images_of
+from longdesk.agent.scripted.script import Reply
 from longdesk.agent.scripted.wire import (
     KEY,
     Api,
@@ -19,8 +19,10 @@ from longdesk.agent.scripted.wire import (
     Refused,
     arguments_text,
     bare_name,
+    blocks_of,
     pieces,
     require,
+    text_of,
 )
 from longdesk.core.tool import ToolCall, ToolResult
 
@@ -43,8 +45,8 @@ class MessagesExchange(Exchange):
         self._thinks = model.always_thinks or thinking != "disabled"
         self._tools = {name: tool for tool in body.get("tools", []) for name in _names(tool)}
         turns = [message for message in body["messages"] if message["role"] != "system"]
-        self.request = ScriptedRequest(
-            model=body["model"],
+        super().__init__(
+            http,
             system=text_of(body.get("system")),
             brief=text_of(turns[0]["content"]),
             brief_images=images_of(turns[0]["content"]),
@@ -52,8 +54,6 @@ class MessagesExchange(Exchange):
             results=_results(blocks_of(turns[-1]["content"])),
             remark=text_of(turns[-1]["content"]) if len(turns) > 1 else "",
             tool_names=tuple(self._tools),
-            body=body,
-            headers=http.headers,
         )
 
     def whole(self, reply: Reply) -> Json:

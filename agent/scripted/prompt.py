@@ -7,7 +7,7 @@ import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from longdesk.agent.scripted.wire import Json, decode_image, text_tokens
+from longdesk.agent.scripted.wire import Blocks, Json, blocks_of, decode_image, text_tokens
 from longdesk.core.tool import Image
 from longdesk.core.vision import image_tokens
 
@@ -16,15 +16,7 @@ TTL_SECONDS = {"5m": 300, "1h": 3600}
 COMPUTER_TOOL_TOKENS = 1200
 
 
-def blocks_of(content: str | list[Json] | None) -> list[Json]:
-    return [{"type": "text", "text": content}] if isinstance(content, str) else content or []
-
-
-def text_of(content: str | list[Json] | None) -> str:
-    return "\n".join(block["text"] for block in blocks_of(content) if block["type"] == "text")
-
-
-def images_of(content: str | list[Json] | None) -> tuple[Image, ...]:
+def images_of(content: Blocks) -> tuple[Image, ...]:
     sources = (block["source"] for block in blocks_of(content) if block["type"] == "image")
     return tuple(decode_image(source["data"], source["media_type"]) for source in sources)
 

@@ -4,9 +4,8 @@ from collections.abc import Iterator
 from itertools import groupby, takewhile
 from secrets import token_hex
 
-from longdesk.agent.scripted.chat import ERROR_MARK
-from longdesk.agent.scripted.gpt import GptApi, check_function, images_of, measure, text_of
-from longdesk.agent.scripted.script import Reply, ScriptedRequest
+from longdesk.agent.scripted.gpt import GptApi, check_function, images_of, measure, result_of
+from longdesk.agent.scripted.script import Reply
 from longdesk.agent.scripted.wire import (
     Exchange,
     HttpRequest,
@@ -14,8 +13,9 @@ from longdesk.agent.scripted.wire import (
     arguments_text,
     bare_name,
     require,
+    text_of,
 )
-from longdesk.core.tool import ToolCall, ToolResult
+from longdesk.core.tool import ToolCall
 
 INCOMPLETE = {
     "max_tokens": "max_output_tokens",
@@ -33,18 +33,17 @@ class ResponsesExchange(Exchange):
         opening = [it for it in takewhile(_from_client, items) if it.get("role") == "user"]
         turn = sum(not from_client for from_client, _ in groupby(items, _from_client))
         latest = list(takewhile(_from_client, reversed(items)))[::-1] if turn else []
+        outputs = [item["output"] for item in latest if "output" in item]
         orders = [it.get("content") for it in items if it.get("role") in ("system", "developer")]
-        self.request = ScriptedRequest(
-            model=http.body["model"],
+        super().__init__(
+            http,
             system="\n".join(filter(None, map(text_of, [http.body.get("instructions"), *orders]))),
             brief="\n".join(text_of(item["content"]) for item in opening),
             brief_images=tuple(image for it in opening for image in images_of(it["content"])),
             turn=turn,
-            results=tuple(_result(item["output"]) for item in latest if "output" in item),
+            results=tuple(result_of(output, images_of(output)) for output in outputs),
             remark="\n".join(text_of(it["content"]) for it in latest if it.get("role") == "user"),
             tool_names=tuple(self._tools),
-            body=http.body,
-            headers=http.headers,
         )
 
     def whole(self, reply: Reply) -> Json:
@@ -142,8 +141,3 @@ def _tools(body: Json) -> Iterator[Json]:
                 yield from (member | {"namespace": tool["name"]} for member in tool["tools"])
             else:
                 yield {"name": tool["type"], **tool}
-
-
-def _result(output: str | list[Json]) -> ToolResult:
-    text = text_of(output)
-    return ToolResult(text.removeprefix(ERROR_MARK), images_of(output), text.startswith(ERROR_MARK))

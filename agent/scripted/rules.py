@@ -4,8 +4,8 @@ import hashlib
 from itertools import pairwise
 
 from longdesk.agent.scripted.catalog import ACTIONS, BETAS, TOOLSET, Model
-from longdesk.agent.scripted.prompt import Prompt, blocks_of, images_of
-from longdesk.agent.scripted.wire import Json, check_tool, require, subschemas
+from longdesk.agent.scripted.prompt import Prompt, images_of
+from longdesk.agent.scripted.wire import Json, blocks_of, check_tool, require, subschemas
 from longdesk.core.vision import image_tokens
 
 MAX_BREAKPOINTS = 4

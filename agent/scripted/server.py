@@ -21,10 +21,12 @@ from longdesk.agent.scripted.wire import KEY, Api, Exchange, HttpRequest, Json, 
 APIS = (MessagesApi, BedrockApi, VertexApi, ChatApi, ResponsesApi, ModelListApi)
 
 
-class ScriptedServer:
+class ScriptedServer(socketserver.ThreadingTCPServer):
     """Serves a script on loopback. What the script raises is raised again on leaving `with`."""
 
     key = KEY
+    daemon_threads = True
+    request_queue_size = 64
 
     def __init__(
         self,
@@ -34,15 +36,17 @@ class ScriptedServer:
         apis: Sequence[Api] = (),
     ) -> None:
         """`apis` are asked before the built-in ones."""
+        super().__init__(("127.0.0.1", 0), _Handler)
         self.script = script or in_order()
         self.requests: list[ScriptedRequest] = []
         self.refusals: list[str] = []
         """Why each request that broke one of the API's rules was turned away."""
-        self._apis = [*apis, *(kind() for kind in APIS)]
+        self.apis = [*apis, *(kind() for kind in APIS)]
         self._keep_requests = keep_requests
         self._failures: list[BaseException] = []
-        self._listener = _Listener(self)
-        self.url = f"http://127.0.0.1:{self._listener.server_address[1]}"
+        self.closing = threading.Event()
+        self.connections: set[socket.socket] = set()
+        self.url = f"http://127.0.0.1:{self.server_address[1]}"
 
     def environment(self) -> dict[str, str]:
         """The variables that point each SDK here."""
@@ -54,16 +58,18 @@ class ScriptedServer:
         }
 
     def __enter__(self) -> Self:
-        threading.Thread(target=self._listener.serve_forever, args=(0.05,), daemon=True).start()
+        threading.Thread(target=self.serve_forever, args=(0.05,), daemon=True).start()
         return self
 
     def __exit__(self, *exception: object) -> None:
-        self._listener.close()
+        self.closing.set()
+        self.shutdown()
+        self.server_close()
+        for connection in list(self.connections):
+            with suppress(OSError):
+                connection.shutdown(socket.SHUT_RDWR)
         if self._failures:
             raise self._failures[0]
-
-    def api_for(self, request: HttpRequest) -> Api | None:
-        return next((api for api in self._apis if api.serves(request)), None)
 
     def reply_to(self, request: ScriptedRequest) -> Reply:
         if self._keep_requests:
@@ -75,29 +81,10 @@ class ScriptedServer:
             return Reply(status=400, text=f"The script failed: {error!r}")
 
 
-class _Listener(socketserver.ThreadingTCPServer):
-    daemon_threads = True
-    request_queue_size = 64
-
-    def __init__(self, owner: ScriptedServer) -> None:
-        super().__init__(("127.0.0.1", 0), _Handler)
-        self.owner = owner
-        self.closing = threading.Event()
-        self.connections: set[socket.socket] = set()
-
-    def close(self) -> None:
-        self.closing.set()
-        self.shutdown()
-        self.server_close()
-        for connection in list(self.connections):
-            with suppress(OSError):
-                connection.shutdown(socket.SHUT_RDWR)
-
-
 class _Handler(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
-    server: _Listener
+    server: ScriptedServer
 
     def handle(self) -> None:
         self.server.connections.add(self.connection)
@@ -109,7 +96,6 @@ class _Handler(BaseHTTPRequestHandler):
         pass
 
     def do_POST(self) -> None:
-        owner = self.server.owner
         raw = self.rfile.read(int(self.headers.get("content-length", 0)))
         try:
             body = json.loads(raw or "{}")
@@ -118,22 +104,22 @@ class _Handler(BaseHTTPRequestHandler):
         headers = {name.lower(): value for name, value in self.headers.items()}
         path = unquote(urlsplit(self.path).path)
         request = HttpRequest(self.command, path, headers, body, len(raw))
-        api = owner.api_for(request)
+        api = next((api for api in self.server.apis if api.serves(request)), None)
         if api is None:
             return self._send_json(404, {"error": {"message": "Not found"}})
         try:
             accepted = _accept(api, request)
         except Refused as refusal:
-            owner.refusals.append(str(refusal))
+            self.server.refusals.append(str(refusal))
             return self._send_json(refusal.status, api.error(refusal))
         if not isinstance(accepted, Exchange):
             return self._send_json(200, accepted)
-        return self._answer(api, accepted, owner.reply_to(accepted.request))
+        return self._answer(api, accepted, self.server.reply_to(accepted.request))
 
     do_GET = do_POST
 
     def _answer(self, api: Api, exchange: Exchange, reply: Reply) -> None:
-        if reply.status == 200 and exchange.streams:
+        if reply.status == 200 and exchange.request.body.get("stream"):
             return self._stream(exchange, reply)
         self.server.closing.wait(reply.delay)
         if reply.status == 200:

@@ -16,6 +16,7 @@ from longdesk.agent.scripted.script import Reply, ScriptedRequest
 from longdesk.core.tool import Image, ToolCall
 
 Json = dict[str, Any]
+Blocks = str | list[Json] | None
 KEY = "scripted-key-0123456789"
 TOOL_NAME = re.compile(r"[a-zA-Z0-9_-]{1,128}")
 JSON_TYPES = ("object", "array", "string", "number", "integer", "boolean", "null")
@@ -29,9 +30,9 @@ class Refused(Exception):
         self.status, self.code = status, code
 
 
-def require(condition: object, message: str, status: int = 400) -> None:
+def require(condition: object, message: str, status: int = 400, code: str | None = None) -> None:
     if not condition:
-        raise Refused(message, status)
+        raise Refused(message, status, code)
 
 
 @dataclass(frozen=True)
@@ -52,12 +53,13 @@ class HttpRequest:
 class Exchange(ABC):
     """A request that passed the API's rules, and the ways to answer it."""
 
-    request: ScriptedRequest
     content_type = "text/event-stream"
 
-    @property
-    def streams(self) -> bool:
-        return bool(self.request.body.get("stream"))
+    def __init__(self, http: HttpRequest, **read: Any) -> None:
+        """`read` is the rest of the request, which each API writes in its own way."""
+        self.request = ScriptedRequest(
+            http.body["model"], body=http.body, headers=http.headers, **read
+        )
 
     @abstractmethod
     def whole(self, reply: Reply) -> Json: ...
@@ -86,13 +88,21 @@ class Api(ABC):
     def error(self, refusal: Refused) -> Json: ...
 
 
+def blocks_of(content: Blocks) -> list[Json]:
+    return [{"type": "text", "text": content}] if isinstance(content, str) else content or []
+
+
+def text_of(content: Blocks) -> str:
+    return "\n".join(it["text"] for it in blocks_of(content) if it["type"].endswith("text"))
+
+
 def text_tokens(text: str) -> int:
     return math.ceil(len(text) / 4)
 
 
-def pieces(text: str, size: int = 200) -> Iterator[str]:
+def pieces(text: str) -> Iterator[str]:
     """At least two, so that a client which forgets to join them is caught."""
-    step = max(1, min(size, len(text) // 2))
+    step = max(1, min(200, len(text) // 2))
     return (text[start : start + step] for start in range(0, len(text), step))
 
 

@@ -11,9 +11,9 @@ from contextlib import contextmanager
 import PIL.Image
 import pytest
 
-from longdesk.agent.backends.play import player
 from longdesk.agent.backends.play.mailbox import Mailbox, Move
 from longdesk.agent.backends.play.recording import Call, Turn, append_turn, read_recording
+from longdesk.agent.cli import player
 from longdesk.agent.episode import Budget, EpisodeEnded
 from longdesk.core.errors import ProviderError, Stopped, UsageError
 from longdesk.core.secrets import Secrets

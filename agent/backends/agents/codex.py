@@ -14,15 +14,15 @@ from longdesk.agent.backends.agents.program import Exited
 from longdesk.agent.backends.agents.session import Session
 from longdesk.agent.backends.conversation import early_end
 from longdesk.agent.backends.faults import HttpFailure
-from longdesk.agent.backends.schemas import Json
-from longdesk.agent.backends.tokens import priced
+from longdesk.agent.backends.schemas import Json, json_object
+from longdesk.agent.backends.tokens import openai_usage, priced
 from longdesk.agent.episode import Episode
 from longdesk.core.tool import Content
-from longdesk.core.usage import Usage
 
 FLAGS = ["--json", "--strict-config", "--skip-git-repo-check", "--ignore-rules"]
 # These cannot be turned off. They reach only our endpoint, which has no resources.
 HARMLESS = {"list_mcp_resources", "list_mcp_resource_templates", "read_mcp_resource"}
+CACHE_COUNTS = ("cached_input_tokens", "cache_write_input_tokens")
 STATUS = re.compile(r"status:? (\d{3})\b")
 
 
@@ -103,7 +103,9 @@ class _Session(Session):
             case {"type": "response_item", "payload": item}:
                 self._item(item)
             case {"type": "token_usage_record", "payload": {"usage": counts}}:
-                self.reply.usage = priced(_usage(counts), self._model, "openai")
+                cached = (counts.get(name, 0) for name in CACHE_COUNTS)
+                usage = openai_usage(counts["input_tokens"], counts["output_tokens"], *cached)
+                self.reply.usage = priced(usage, self._model, "openai")
                 self.replied()
             case {"type": "error", "message": why} if why.startswith("Reconnecting"):
                 self.abandon_reply()
@@ -122,32 +124,14 @@ class _Session(Session):
                 self.require_only(offered, HARMLESS)
             case {"type": "function_call" | "custom_tool_call", "call_id": id, "name": name}:
                 arguments = item.get("arguments") or item.get("input", "")
-                self.reply.add_call(id, _full_name(item.get("namespace"), name), _read(arguments))
+                name, read = _full_name(item.get("namespace"), name), json_object(arguments)
+                self.reply.add_call(id, name, arguments if read is None else read)
             case {"type": "message", "role": "assistant", "content": parts}:
                 self.reply.text += "".join(part.get("text", "") for part in parts)
 
 
 def _full_name(namespace: str | None, name: str) -> str:
     return f"{namespace}__{name}" if namespace and namespace.startswith("mcp__") else name
-
-
-def _read(arguments: str) -> Json | str:
-    try:
-        value = json.loads(arguments)
-    except ValueError:
-        return arguments
-    return value if isinstance(value, dict) else arguments
-
-
-def _usage(counts: Json) -> Usage:
-    read, written = counts.get("cached_input_tokens", 0), counts.get("cache_write_input_tokens", 0)
-    return Usage(
-        requests=1,
-        input_tokens=counts["input_tokens"] - read - written,
-        cache_read_tokens=read,
-        cache_write_tokens=written,
-        output_tokens=counts["output_tokens"],
-    )
 
 
 def _failure(why: str) -> HttpFailure:

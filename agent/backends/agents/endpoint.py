@@ -28,7 +28,7 @@ WHOLE_RESULTS = {"anthropic/maxResultSizeChars": 500_000}
 
 
 @dataclass(frozen=True)
-class Asked:
+class PendingCall:
     """A call that the program waits on."""
 
     call: ToolCall
@@ -43,12 +43,12 @@ class Asked:
 class Endpoint:
     """Runs no tool itself: it hands each call to `deliver`, for the episode's own thread."""
 
-    def __init__(self, tools: Sequence[Tool[Any]], deliver: Callable[[Asked], None]) -> None:
+    def __init__(self, tools: Sequence[Tool[Any]], deliver: Callable[[PendingCall], None]) -> None:
         self.token = secrets.token_urlsafe(32)
         self.listed = threading.Event()
         """Set once the program has fetched the tools."""
         self._tools, self._deliver = tools, deliver
-        self._waiting: list[Asked] = []
+        self._waiting: list[PendingCall] = []
         self._closed = False
         self._socket = socket.create_server(("127.0.0.1", 0))
         self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
@@ -100,7 +100,7 @@ class Endpoint:
     async def _call(
         self, context: Any, params: types.CallToolRequestParams
     ) -> types.CallToolResult:
-        asked = Asked(ToolCall(params.name, params.arguments or {}), dict(params.meta or {}))
+        asked = PendingCall(ToolCall(params.name, params.arguments or {}), dict(params.meta or {}))
         self._waiting.append(asked)
         try:
             if self._closed:

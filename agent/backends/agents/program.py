@@ -1,6 +1,5 @@
 """An outside program that speaks lines of JSON, and that cannot outlive its episode."""
 
-import json
 import os
 import shutil
 import subprocess
@@ -12,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryFile
 
-from longdesk.agent.backends.schemas import Json
+from longdesk.agent.backends.schemas import Json, json_object
 from longdesk.core.errors import UsageError
 
 KEEPER = Path(__file__).with_name("keeper.py")
@@ -52,7 +51,7 @@ def ask(command: Sequence[str], environment: Mapping[str, str], folder: Path) ->
         )
     except (OSError, subprocess.TimeoutExpired) as error:
         raise UsageError(f"{what} failed: {error}") from error
-    answer = _parsed(done.stdout)
+    answer = json_object(done.stdout)
     if answer is None:
         said = _last_words(done.stderr) or "it printed no JSON"
         raise UsageError(f"{what} failed, so the program may need an update: {said}")
@@ -104,18 +103,11 @@ class Program:
         assert self._keeper.stdout
         with self._keeper.stdout as lines, self._complaints as complaints:
             for line in lines:
-                if (message := _parsed(line)) is not None:
+                if (message := json_object(line)) is not None:
                     deliver(message)
             code = self._keeper.wait()
             complaints.seek(0)
             deliver(Exited(code, _last_words(complaints.read())))
-
-
-def _parsed(data: bytes) -> Json | None:
-    with suppress(ValueError):
-        if isinstance(value := json.loads(data), dict):
-            return value
-    return None
 
 
 def _last_words(data: bytes) -> str:

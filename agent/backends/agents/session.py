@@ -17,10 +17,10 @@ from tempfile import TemporaryDirectory
 from typing import Any, ClassVar
 
 from longdesk.agent.backends.adapter import ModelChoice
-from longdesk.agent.backends.agents.endpoint import SERVER_NAME, Asked, Endpoint
+from longdesk.agent.backends.agents.endpoint import SERVER_NAME, Endpoint, PendingCall
 from longdesk.agent.backends.agents.program import Exited, Program
 from longdesk.agent.backends.conversation import IDLE_TURNS, NUDGE, early_end
-from longdesk.agent.backends.faults import HttpFailure, Transient
+from longdesk.agent.backends.faults import HttpFailure, Transient, outlasted
 from longdesk.agent.backends.schemas import Json
 from longdesk.agent.backends.tokens import call_text, estimate, estimate_setup
 from longdesk.agent.episode import Episode, EpisodeEnded
@@ -65,10 +65,10 @@ class Session(ABC):
         self.choice, self.episode = choice, episode
         self.reply = Reply()
         """The one that is arriving."""
-        self._inbox: SimpleQueue[Json | Exited | Asked] = SimpleQueue()
+        self._inbox: SimpleQueue[Json | Exited | PendingCall] = SimpleQueue()
         self._cleanup = ExitStack()
         self._results: dict[str, ToolResult] = {}
-        self._waiting: list[Asked] = []
+        self._waiting: list[PendingCall] = []
         self._heard_at = time.monotonic()
         self._failing_since: float | None = None
         self._nudges = 0
@@ -136,8 +136,7 @@ class Session(ABC):
         if not (isinstance(fault, Transient) or first):  # one try may renew a login
             raise fault
         if now + wait - self._failing_since > self.choice.outage_seconds:
-            limit = self.choice.outage_seconds
-            raise ProviderError(f"{fault}. It did not recover within {limit:g} s.")
+            raise outlasted(fault, self.choice.outage_seconds)
         self.episode.back_off(wait, str(fault), lost=now - self._heard_at)
 
     def failed(self, failure: HttpFailure) -> Exception:
@@ -180,7 +179,7 @@ class Session(ABC):
         for item in [*self.transcript(), *arrived]:
             if self.episode.finished:
                 return
-            if isinstance(item, Asked):
+            if isinstance(item, PendingCall):
                 self._waiting.append(item)
             else:
                 self.hear(item)

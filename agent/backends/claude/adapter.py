@@ -16,7 +16,7 @@ from longdesk.agent.backends.claude.tools import Offer, offer
 from longdesk.agent.backends.claude.traits import traits_of
 from longdesk.agent.backends.claude.wire import read_usage
 from longdesk.agent.backends.conversation import Conversation, Turn, converse, early_end
-from longdesk.agent.backends.faults import Flight, HttpFailure, Transient
+from longdesk.agent.backends.faults import HttpFailure, PendingRequest, Transient
 from longdesk.agent.backends.handover import Limits
 from longdesk.agent.backends.tokens import priced
 from longdesk.agent.episode import Episode
@@ -98,17 +98,17 @@ class _Messages(Conversation):
     def tell(self, results: Sequence[ToolResult], content: Content) -> None:
         self._history.add_answers(results, content)
 
-    def ask(self, flight: Flight) -> Turn:
+    def ask(self, pending: PendingRequest) -> Turn:
         adapter, episode = self._adapter, self._episode
         tools = offer(episode.tools, episode.screen_size, adapter.computer_tool)
         try:
-            message = self._stream(tools, flight)
+            message = self._stream(tools, pending)
         except anthropic.APIStatusError as error:
             failure = _failure(error)
             first = len(self._history.messages) == 1
             if first and tools.computer_tool and tools.computer_tool in failure.message:
                 adapter.computer_tool = None  # a gateway without it: offer plain tools
-                return self.ask(flight)
+                return self.ask(pending)
             raise failure.as_fault(adapter.server) from error
         except anthropic.APIConnectionError as error:
             raise connection.lost_connection(adapter.server, error) from error
@@ -116,9 +116,9 @@ class _Messages(Conversation):
             raise ProviderError(adapter.cannot_sign_in(error)) from error
         except ValueError:  # the SDK could not parse a call that the model wrote
             return Turn((), "", 0, unfinished=True)
-        return self._turn(message, tools, flight)
+        return self._turn(message, tools, pending)
 
-    def _stream(self, tools: Offer, flight: Flight) -> Message:
+    def _stream(self, tools: Offer, pending: PendingRequest) -> Message:
         adapter, role, history = self._adapter, self._episode.role, self._history
         # A manager mostly decides at once, and writing a cache that is never read costs extra.
         single = role.name == "manager" and len(history.messages) == 1
@@ -132,23 +132,23 @@ class _Messages(Conversation):
         }
         message = None
         with adapter.host.client.messages.stream(**request, extra_headers=tools.headers) as stream:
-            flight.receiving(stream.response)
+            pending.receiving(stream.response)
             for event in stream:
                 message = stream.current_message_snapshot
                 if event.type in ("message_start", "message_delta"):
-                    flight.usage = Usage(requests=1)  # counted even if it comes with no usage
-                    flight.usage = read_usage(message.usage.to_dict(warnings=False))
+                    pending.usage = Usage(requests=1)  # counted even if it comes with no usage
+                    pending.usage = read_usage(message.usage.to_dict(warnings=False))
         if message is None or message.stop_reason is None:
             raise Transient(f"The reply from {adapter.server} was cut short")
         return message
 
-    def _turn(self, message: Message, tools: Offer, flight: Flight) -> Turn:
-        flight.text = "\n".join(block.text for block in message.content if block.type == "text")
-        tokens = flight.usage.tokens if flight.usage else 0
+    def _turn(self, message: Message, tools: Offer, pending: PendingRequest) -> Turn:
+        pending.text = "\n".join(block.text for block in message.content if block.type == "text")
+        tokens = pending.usage.tokens if pending.usage else 0
         match message.stop_reason:
             case "refusal":
                 why = message.stop_details and message.stop_details.explanation
-                raise early_end("refused", why or flight.text)
+                raise early_end("refused", why or pending.text)
             case "max_tokens":
                 raise early_end("truncated")
             case "model_context_window_exceeded":
@@ -160,7 +160,7 @@ class _Messages(Conversation):
                 self._history.add_reply(blocks)
                 calls = [tools.call(block) for block in blocks if block["type"] == "tool_use"]
                 paused = message.stop_reason == "pause_turn" and not calls
-                return Turn(calls, flight.text, tokens, unfinished=paused)
+                return Turn(calls, pending.text, tokens, unfinished=paused)
         raise Transient(f"{self._adapter.server} stopped with {message.stop_reason}")
 
     def priced(self, usage: Usage) -> Usage:

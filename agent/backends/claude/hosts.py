@@ -30,11 +30,8 @@ class Host:
 def connect(choice: ModelChoice) -> Host:
     if not choice.model:
         raise UsageError("Name the model too, as in anthropic:claude-opus-5-6.")
-    options: dict[str, Any] = {
-        "max_retries": 0,  # ours are shown, and can be interrupted
-        "timeout": connection.timeouts(choice.silence_seconds or SILENCE_S),
-        "http_client": anthropic.DefaultHttpxClient(**connection.HTTP_OPTIONS),
-    }
+    options = connection.time_limits(choice.silence_seconds or SILENCE_S)
+    options["http_client"] = anthropic.DefaultHttpxClient(**connection.HTTP_OPTIONS)
     cloud, _, model = choice.model.partition("/")
     try:
         if cloud == "bedrock" and model:

@@ -7,7 +7,7 @@ from typing import Any
 from anthropic.types import ComputerToolsetConfigsParam
 
 from longdesk.agent.backends.claude.traits import TOOLSET, WITH_ZOOM, WITHOUT_ZOOM
-from longdesk.agent.backends.schemas import Json, plain_schema
+from longdesk.agent.backends.schemas import Json, described
 from longdesk.core.tool import Tool, ToolCall
 
 MEMBERS = frozenset(ComputerToolsetConfigsParam.__annotations__)
@@ -39,7 +39,7 @@ def offer(
 ) -> Offer:
     native = {tool.name for tool in tools if tool.toolset == "computer"} & MEMBERS
     if not (native and screen_size and computer_tool):
-        return Offer([_custom(tool) for tool in tools])
+        return Offer([described(tool, "input_schema") for tool in tools])
     entry: Json = {"type": computer_tool}
     if computer_tool != TOOLSET:
         width, height = screen_size
@@ -50,10 +50,5 @@ def offer(
         entry["enable_zoom"] = "zoom" in native
     elif computer_tool == WITHOUT_ZOOM:
         native.discard("zoom")
-    others = [_custom(tool) for tool in tools if tool.name not in native]
+    others = [described(tool, "input_schema") for tool in tools if tool.name not in native]
     return Offer([entry, *others], computer_tool)
-
-
-def _custom(tool: Tool[Any]) -> Json:
-    schema = plain_schema(tool.params)
-    return {"name": tool.name, "description": tool.description, "input_schema": schema}

@@ -13,7 +13,7 @@ from openai.types import Model
 from longdesk.agent.backends import connection
 from longdesk.agent.backends.adapter import AgentAdapter, ModelChoice
 from longdesk.agent.backends.conversation import Conversation, Turn, converse, early_end
-from longdesk.agent.backends.faults import Flight, HttpFailure, Transient
+from longdesk.agent.backends.faults import HttpFailure, PendingRequest, Transient
 from longdesk.agent.backends.gpt.chat import Chat
 from longdesk.agent.backends.gpt.dialect import Answer, Dialect
 from longdesk.agent.backends.gpt.responses import Responses
@@ -61,9 +61,8 @@ class OpenAi(AgentAdapter):
         return openai.OpenAI(
             api_key=key or connection.PLACEHOLDER_KEY,
             base_url=url or "https://api.openai.com/v1",
-            max_retries=0,
-            timeout=connection.timeouts(choice.silence_seconds or SILENCE_S),
             http_client=openai.DefaultHttpxClient(**connection.HTTP_OPTIONS),
+            **connection.time_limits(choice.silence_seconds or SILENCE_S),
         )
 
     @property
@@ -124,13 +123,13 @@ class _Exchange(Conversation):
         told = [*content_of(results), *content]
         self._text_tokens += estimate([part for part in told if isinstance(part, str)])
 
-    def ask(self, flight: Flight) -> Turn:
+    def ask(self, pending: PendingRequest) -> Turn:
         adapter = self._adapter
         try:
-            answer = self._stream(flight)
+            answer = self._stream(pending)
         except HttpFailure as failure:
             if self._adapt_to(failure):
-                return self.ask(flight)
+                return self.ask(pending)
             if GARBLED_CALL.search(failure.message):  # the model's fault, not an outage
                 return Turn((), "", self._text_tokens, unfinished=True)
             raise failure.as_fault(adapter.server) from failure
@@ -138,11 +137,11 @@ class _Exchange(Conversation):
             raise Transient(f"The reply from {adapter.server} was cut short")
         if answer.ending != "finished":
             raise early_end(answer.ending, answer.text)
-        self._dialect.album.mark_seen()
+        self._dialect.images.mark_seen()
         self._text_tokens += _estimate_reply(answer)
-        return Turn(answer.calls, answer.text, flight.usage.tokens if flight.usage else 0)
+        return Turn(answer.calls, answer.text, pending.usage.tokens if pending.usage else 0)
 
-    def _stream(self, flight: Flight) -> Answer:
+    def _stream(self, pending: PendingRequest) -> Answer:
         adapter, dialect, answer = self._adapter, self._dialect, Answer()
         limit = dialect.default_images if adapter.max_images is None else adapter.max_images
         if limit == 0 and self._episode.screen_size:
@@ -150,10 +149,10 @@ class _Exchange(Conversation):
                 f"{adapter.choice.spec} takes no images, so it cannot work the screen. Give the "
                 "GUI executor a vision model."
             )
-        dialect.album.trim(limit)
+        dialect.images.trim(limit)
         client = adapter.client
         try:
-            dialect.stream(client, answer, flight)
+            dialect.stream(client, answer, pending)
         except openai.APIStatusError as error:
             raise connection.read_failure(error.body, error.response, client.api_key) from error
         except (openai.APIConnectionError, httpx2.TransportError) as error:
@@ -164,7 +163,7 @@ class _Exchange(Conversation):
             raise Transient(f"The reply from {adapter.server} was garbled") from error
         finally:
             if answer.started:
-                flight.usage, flight.text = self._usage(answer), answer.text
+                pending.usage, pending.text = self._usage(answer), answer.text
         return answer
 
     def _adapt_to(self, failure: HttpFailure) -> bool:
@@ -179,7 +178,7 @@ class _Exchange(Conversation):
             return True
         stated = IMAGE_LIMIT.search(message)
         limit = int(stated[1]) if stated else 0 if NO_IMAGES.search(message) else None
-        if limit is None or limit >= len(dialect.album):
+        if limit is None or limit >= len(dialect.images):
             return False
         adapter.max_images = limit
         return True
@@ -187,7 +186,7 @@ class _Exchange(Conversation):
     def _usage(self, answer: Answer) -> Usage:
         return answer.usage or Usage(
             requests=1,
-            input_tokens=self._text_tokens + self._dialect.album.tokens,
+            input_tokens=self._text_tokens + self._dialect.images.tokens,
             output_tokens=_estimate_reply(answer),
         )
 

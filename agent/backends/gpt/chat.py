@@ -4,17 +4,13 @@ import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from secrets import token_hex
-from typing import Any
 
 import openai
 from openai.types.chat.chat_completion_chunk import ChoiceDelta, ChoiceDeltaToolCall
 
-from longdesk.agent.backends.adapter import ModelChoice
-from longdesk.agent.backends.faults import Flight
-from longdesk.agent.backends.gpt.album import Album
+from longdesk.agent.backends.faults import PendingRequest
 from longdesk.agent.backends.gpt.dialect import Answer, Dialect, read_usage, result_text
-from longdesk.agent.backends.schemas import Json
-from longdesk.agent.episode import Episode
+from longdesk.agent.backends.schemas import Json, json_object
 from longdesk.agent.journal import events
 from longdesk.core.tool import Content, Image, ToolCall, ToolResult
 
@@ -30,11 +26,11 @@ MAX_REPLY_CHARACTERS = 200_000
 
 
 class Chat(Dialect):
+    text_type = "text"
     default_images = 8
 
-    def __init__(self, choice: ModelChoice, episode: Episode[Any]) -> None:
-        super().__init__(choice, episode)
-        self.album = Album("text", lambda url: {"type": "image_url", "image_url": {"url": url}})
+    def image_part(self, url: str) -> Json:
+        return {"type": "image_url", "image_url": {"url": url}}
 
     def tell(self, results: Sequence[ToolResult], content: Content) -> None:
         pictures: list[str | Image] = []
@@ -43,10 +39,10 @@ class Chat(Dialect):
             self.history.append({"role": "tool", "tool_call_id": call_id, "content": text})
             if result.images:  # a tool message cannot hold them
                 pictures += [f"Image from call {number} of your last turn:", *result.images]
-        if parts := self.album.parts([*pictures, *content]):
+        if parts := self.images.parts([*pictures, *content]):
             self.history.append({"role": "user", "content": parts})
 
-    def stream(self, client: openai.OpenAI, answer: Answer, flight: Flight) -> None:
+    def stream(self, client: openai.OpenAI, answer: Answer, pending: PendingRequest) -> None:
         request = {
             "messages": [{"role": "system", "content": self.prompt}, *map(_plain, self.history)],
             "tools": [{"type": "function", "function": function} for function in self.functions],
@@ -60,7 +56,7 @@ class Chat(Dialect):
             messages=[],
             extra_body=request,  # the SDK is slow to walk a long history given as an argument
         ) as chunks:
-            flight.receiving(chunks.response)
+            pending.receiving(chunks.response)
             for chunk in chunks:
                 answer.started = True
                 if counts := chunk.usage:
@@ -88,10 +84,7 @@ class _Call:
 
     def echoed(self) -> Json:
         """Chat templates parse earlier calls, so one malformed call would fail every request."""
-        try:
-            arguments = self.arguments if isinstance(json.loads(self.arguments), dict) else "{}"
-        except ValueError:
-            arguments = "{}"
+        arguments = "{}" if json_object(self.arguments) is None else self.arguments
         function = {"name": self.name or "unnamed", "arguments": arguments}
         return {"id": self.id, "type": "function", "function": function}
 

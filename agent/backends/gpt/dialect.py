@@ -8,9 +8,10 @@ from typing import Any
 import openai
 
 from longdesk.agent.backends.adapter import ModelChoice
-from longdesk.agent.backends.faults import Flight
-from longdesk.agent.backends.gpt.album import Album
-from longdesk.agent.backends.schemas import Json, plain_schema
+from longdesk.agent.backends.faults import PendingRequest
+from longdesk.agent.backends.gpt.images import ImageWindow
+from longdesk.agent.backends.schemas import Json, described
+from longdesk.agent.backends.tokens import openai_usage
 from longdesk.agent.episode import Episode
 from longdesk.agent.journal import events
 from longdesk.core.tool import Content, ToolCall, ToolResult
@@ -33,23 +34,24 @@ class Answer:
 class Dialect(ABC):
     """One history, in the format of one of the two APIs."""
 
-    album: Album
+    text_type: str
     default_images: int
 
     def __init__(self, choice: ModelChoice, episode: Episode[Any]) -> None:
         self.choice, self.prompt = choice, episode.role.prompt
-        self.functions: list[Json] = [
-            {"name": it.name, "description": it.description, "parameters": plain_schema(it.params)}
-            for it in episode.tools
-        ]
+        self.functions = [described(tool) for tool in episode.tools]
+        self.images = ImageWindow(self.text_type, self.image_part)
         self.history: list[Json] = []
         self.unanswered: list[str] = []
+
+    @abstractmethod
+    def image_part(self, url: str) -> Json: ...
 
     @abstractmethod
     def tell(self, results: Sequence[ToolResult], content: Content) -> None: ...
 
     @abstractmethod
-    def stream(self, client: openai.OpenAI, answer: Answer, flight: Flight) -> None:
+    def stream(self, client: openai.OpenAI, answer: Answer, pending: PendingRequest) -> None:
         """Fill in `answer`, and add it to the history if it is finished."""
 
 
@@ -63,10 +65,4 @@ def read_usage(sent: int | None, received: int | None, details: object) -> Usage
         return None
     read = getattr(details, "cached_tokens", 0) or 0
     written = getattr(details, "cache_write_tokens", 0) or 0
-    return Usage(
-        requests=1,
-        input_tokens=max(0, sent - read - written),
-        cache_read_tokens=read,
-        cache_write_tokens=written,
-        output_tokens=received or 0,
-    )
+    return openai_usage(sent, received or 0, read, written)

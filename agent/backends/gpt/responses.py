@@ -2,38 +2,34 @@
 
 import re
 from collections.abc import Sequence
-from typing import Any
 
 import openai
 from openai.types.responses import Response
 
-from longdesk.agent.backends.adapter import ModelChoice
-from longdesk.agent.backends.faults import Flight, HttpFailure
-from longdesk.agent.backends.gpt.album import Album
+from longdesk.agent.backends.faults import HttpFailure, PendingRequest
 from longdesk.agent.backends.gpt.dialect import Answer, Dialect, read_usage, result_text
-from longdesk.agent.episode import Episode
+from longdesk.agent.backends.schemas import Json
 from longdesk.core.tool import Content, ToolCall, ToolResult
 
 PASSING_ERRORS = ("server_error", "rate_limit_exceeded", None)
 
 
 class Responses(Dialect):
+    text_type = "input_text"
     default_images = 40
 
-    def __init__(self, choice: ModelChoice, episode: Episode[Any]) -> None:
-        super().__init__(choice, episode)
-        image = {"type": "input_image", "detail": _detail(choice.model)}
-        self.album = Album("input_text", lambda url: {**image, "image_url": url})
+    def image_part(self, url: str) -> Json:
+        return {"type": "input_image", "detail": _detail(self.choice.model), "image_url": url}
 
     def tell(self, results: Sequence[ToolResult], content: Content) -> None:
         for call_id, result in zip(self.unanswered, results, strict=True):
-            output = self.album.parts([result_text(result), *result.images])
+            output = self.images.parts([result_text(result), *result.images])
             item = {"type": "function_call_output", "call_id": call_id, "output": output}
             self.history.append(item)
-        if parts := self.album.parts(content):
+        if parts := self.images.parts(content):
             self.history.append({"role": "user", "content": parts})
 
-    def stream(self, client: openai.OpenAI, answer: Answer, flight: Flight) -> None:
+    def stream(self, client: openai.OpenAI, answer: Answer, pending: PendingRequest) -> None:
         request = {
             "input": self.history,
             "tools": [{"type": "function", "strict": False, **it} for it in self.functions],
@@ -47,7 +43,7 @@ class Responses(Dialect):
             stream=True,
             extra_body=request,  # the SDK is slow to walk a long history given as an argument
         ) as stream:
-            flight.receiving(stream.response)
+            pending.receiving(stream.response)
             for event in stream:
                 answer.started = True
                 match event.type:

@@ -5,13 +5,14 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
 from filelock import FileLock, Timeout
 from pydantic import BaseModel
 
 from longdesk.agent.backends.play.recording import Call
+from longdesk.agent.backends.schemas import Json
 from longdesk.core.errors import LongdeskError
+from longdesk.core.files import write_whole
 from longdesk.core.role import RoleName
 from longdesk.core.tool import Content, Image
 
@@ -36,18 +37,12 @@ class Outcome(BaseModel):
     """Why the episode takes no more calls, if so."""
 
 
-class ToolInfo(BaseModel):
-    name: str
-    description: str
-    parameters: dict[str, Any]
-
-
 class Briefing(BaseModel):
     episode: int
     role: RoleName
     prompt: str
     brief: list[str | Picture]
-    tools: list[ToolInfo]
+    tools: list[Json]
     closing_tool: str
     turns_played: int = 0
     last_results: list[Result] = []
@@ -81,7 +76,7 @@ class Mailbox:
                 self.withdraw()
 
     def publish(self, briefing: Briefing) -> None:
-        _write(self._briefing, briefing)
+        write_whole(self._briefing, briefing.model_dump_json())
 
     def withdraw(self) -> None:
         self._briefing.unlink(missing_ok=True)
@@ -96,7 +91,7 @@ class Mailbox:
         return path.name, Move.model_validate_json(data)
 
     def answer(self, name: str, outcome: Outcome) -> None:
-        _write(self._outcomes / name, outcome)
+        write_whole(self._outcomes / name, outcome.model_dump_json())
 
     def shown(self, content: Content, label: str) -> list[str | Picture]:
         """With each image saved as a file whose name starts with `label`."""
@@ -122,7 +117,7 @@ class Mailbox:
 
     def play(self, move: Move) -> Outcome:
         name = f"{time.time_ns()}.json"
-        _write(self._moves / name, move)
+        write_whole(self._moves / name, move.model_dump_json())
         answer = self._outcomes / name
         while not answer.exists():
             if not self._is_attended() and not answer.exists():
@@ -138,9 +133,3 @@ class Mailbox:
                 return False
         except Timeout:
             return True
-
-
-def _write(path: Path, message: BaseModel) -> None:
-    draft = path.with_suffix(".draft")
-    draft.write_text(message.model_dump_json(), encoding="utf-8")
-    draft.replace(path)

@@ -4,24 +4,15 @@ import time
 from typing import Any
 
 from longdesk.agent.backends.adapter import AgentAdapter
-from longdesk.agent.backends.play.mailbox import (
-    POLL_S,
-    Briefing,
-    Mailbox,
-    Move,
-    Outcome,
-    Result,
-    ToolInfo,
-)
-from longdesk.agent.backends.play.recording import Turn, append_turn
-from longdesk.agent.backends.play.witness import paths_shown
-from longdesk.agent.backends.schemas import plain_schema
+from longdesk.agent.backends.play.mailbox import POLL_S, Briefing, Mailbox, Move, Outcome, Result
+from longdesk.agent.backends.play.recording import Turn, append_turn, paths_shown
+from longdesk.agent.backends.schemas import described
 from longdesk.agent.backends.tokens import call_text, estimate, estimate_setup
 from longdesk.agent.episode import Episode
 from longdesk.agent.journal import events
 from longdesk.core.errors import Interruption, LongdeskError
 from longdesk.core.role import EXECUTORS
-from longdesk.core.tool import content_of
+from longdesk.core.tool import ToolResult, content_of
 from longdesk.core.usage import Usage
 
 LONGEST_RECORDED_PAUSE_S = 2.0
@@ -44,12 +35,7 @@ class _PlayedEpisode:
             role=episode.role.name,
             prompt=episode.role.prompt,
             brief=mailbox.shown(episode.brief, f"e{episode.number}-brief"),
-            tools=[
-                ToolInfo(
-                    name=it.name, description=it.description, parameters=plain_schema(it.params)
-                )
-                for it in episode.tools
-            ],
+            tools=[described(tool) for tool in episode.tools],
             closing_tool=episode.role.closing_tool,
         )
         self._tokens_read, self._tokens_new = 0, estimate_setup(episode) + estimate(episode.brief)
@@ -91,16 +77,13 @@ class _PlayedEpisode:
         episode, briefing = self._episode, self._briefing
         calls = [call.request for call in move.calls]
         episode.before_request()
-        self._charge(estimate([call_text(call) for call in calls]))
+        self._count_tokens(estimate([call_text(call) for call in calls]))
+        results: list[ToolResult] = []
         try:
             results = episode.call(calls)
-            for call, result in zip(move.calls, results, strict=True):
-                call.failed = result.is_error
-        except BaseException:
-            for call in move.calls:
-                call.failed = True
-            raise
         finally:
+            for index, call in enumerate(move.calls):
+                call.failed = not results or results[index].is_error
             self._record(move, thought)
         self._tokens_new += estimate(content_of(results))
         briefing.turns_played += 1
@@ -117,7 +100,7 @@ class _PlayedEpisode:
         over = f"Your {briefing.closing_tool} was accepted." if episode.finished else ""
         return Outcome(results=briefing.last_results, over=over)
 
-    def _charge(self, output_tokens: int) -> None:
+    def _count_tokens(self, output_tokens: int) -> None:
         """What a model with a prompt cache would have used, not counting its thinking."""
         usage = Usage(
             requests=1,

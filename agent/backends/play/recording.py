@@ -1,16 +1,23 @@
 """A recording: one line of JSON for each turn that was played."""
 
+import hashlib
 import json
+import re
+from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
+from longdesk.agent.episode import Episode
+from longdesk.agent.journal import events
 from longdesk.core.errors import UsageError
 from longdesk.core.role import RoleName
 from longdesk.core.tool import ToolCall
 
 MAX_BYTES = 50_000_000
+# An observation's id, and a file's size and time, differ between runs that did the same work.
+INCIDENTAL = re.compile(r"\A\[o\d+\]|[\d,]+ bytes(, \d{4}-\d\d-\d\d \d\d:\d\d)?")
 
 
 class Call(BaseModel):
@@ -62,3 +69,21 @@ def read_recording(path: Path) -> list[Turn]:
     if not turns:
         raise UsageError(f"The recording {path} is empty.")
     return turns
+
+
+def paths_shown(episode: Episode[Any]) -> dict[str, str]:
+    """By path, a digest of the text that this audit was shown. Empty for other roles.
+
+    It keeps a verdict from being replayed over different files.
+    """
+    if episode.role.name != "auditor":
+        return {}
+    journal = episode.journal
+    start = max((entry.seq for entry in journal.entries(kinds=["audit_started"])), default=0)
+    shown: dict[str, str] = defaultdict(str)
+    for entry in journal.entries(after=start, kinds=["observed"]):
+        assert isinstance(entry.event, events.Observed)
+        seen = entry.event.observation
+        if seen.source == "path":
+            shown[seen.subject] += INCIDENTAL.sub("", seen.text)
+    return {path: hashlib.sha256(text.encode()).hexdigest()[:16] for path, text in shown.items()}

@@ -7,8 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from longdesk.agent.backends.adapter import AgentAdapter
-from longdesk.agent.backends.play.recording import Turn, read_recording
-from longdesk.agent.backends.play.witness import paths_shown
+from longdesk.agent.backends.play.recording import Turn, paths_shown, read_recording
 from longdesk.agent.episode import POLL_S, Episode, EpisodeEnded
 from longdesk.agent.journal import events
 from longdesk.core.errors import ProviderError, UsageError

@@ -30,8 +30,8 @@ def play(
     as_json: Json = False,
 ) -> None:
     """Play a role yourself: show the waiting episode, or call its tools."""
-    from longdesk.agent.backends.play import player
     from longdesk.agent.backends.play.mailbox import Mailbox, Move
+    from longdesk.agent.cli import player
     from longdesk.agent.runs import RunStore
 
     opened = RunStore().open(run)

@@ -15,7 +15,7 @@ import pytest
 from longdesk.agent.api import run_task
 from longdesk.agent.backends.claude import adapter as claude
 from longdesk.agent.backends.claude.traits import Traits
-from longdesk.agent.backends.faults import Flight
+from longdesk.agent.backends.faults import PendingRequest
 from longdesk.agent.backends.gpt.chat import Chat
 from longdesk.agent.backends.gpt.dialect import Answer
 from longdesk.agent.episode import EpisodeEnded
@@ -99,10 +99,10 @@ def test_a_history_of_calls_and_results_is_accepted(url, connect, server, tmp_pa
     chat = Chat(scripted.choice, make_episode(tmp_path, Shell()))
     chat.tell((), ["List the files."])
     server.script = in_order(Reply([bash("ls"), ToolCall("bash", '{"comm')]))
-    chat.stream(scripted.client, Answer(), Flight())
+    chat.stream(scripted.client, Answer(), PendingRequest())
     chat.tell([ToolResult("a.txt"), ToolResult("Bad arguments", is_error=True)], ())
     chat.choice = real.choice
-    chat.stream(real.client, answer := Answer(), Flight())
+    chat.stream(real.client, answer := Answer(), PendingRequest())
     assert answer.ending in ("finished", "truncated")
     assert answer.usage.output_tokens > 0
 

@@ -11,7 +11,7 @@ from longdesk.core.tool import Content, Image
 MAX_BYTES = 14_000_000  # under 20 MB in base64
 
 
-class Album:
+class ImageWindow:
     def __init__(self, text_type: str, image_part: Callable[[str], Json]) -> None:
         self._text_type, self._image_part = text_type, image_part
         self._shown: list[tuple[Json, Image]] = []

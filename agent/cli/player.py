@@ -66,7 +66,8 @@ def await_episode(run: Run, seconds: float) -> Briefing:
 def describe_briefing(briefing: Briefing, run_id: str) -> str:
     command = f"longdesk play {run_id} --episode {briefing.episode}"
     tools = (
-        f"- {tool.name}: {tool.description}\n  {json.dumps(tool.parameters, ensure_ascii=False)}"
+        f"- {tool['name']}: {tool['description']}\n  "
+        + json.dumps(tool["parameters"], ensure_ascii=False)
         for tool in briefing.tools
     )
     sections = {
