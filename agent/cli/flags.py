@@ -7,10 +7,10 @@ from typing import Annotated, Any, TypeVar
 
 import typer
 
+from longdesk.core.role import ROLE_PREFIXES, ROLE_SETTINGS, TITLES
 from longdesk.vm.machines import USAGE
 
 F = TypeVar("F", bound=Callable[..., None])
-ROLES = ("manager", "executor", "gui", "cli", "auditor", "escalation")
 
 RunName = Annotated[str, typer.Argument(metavar="RUN", help="Its id, the id's end, or `last`.")]
 Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
@@ -25,6 +25,11 @@ Yes = Annotated[
     bool, typer.Option("--yes", "-y", help="Agree to use the local desktop or build a VM image.")
 ]
 
+ROLE_HELP = {f"{role}_model": f"The {title}'s own model." for role, title in TITLES.items()} | {
+    "executor_model": "Both executors' model.",
+    "escalation_model": "Executes after a failed audit.",
+}
+
 # By setting: its flag, its type, the name of its value, and its help. No help hides it.
 FLAGS: dict[str, tuple[str, Any, str | None, str]] = {
     "machine": ("--machine", str, "M", f"{USAGE}."),
@@ -37,12 +42,10 @@ FLAGS: dict[str, tuple[str, Any, str | None, str]] = {
         "anthropic:MODEL, openai:MODEL, claude-code[:MODEL], codex[:MODEL], manual or "
         "replay:FILE.  [default: anthropic:claude-opus-5-6]",
     ),
-    "manager_model": ("--manager-model", str, "SPEC", "The manager's own model."),
-    "executor_model": ("--executor-model", str, "SPEC", "Both executors' model."),
-    "gui_model": ("--gui-model", str, "SPEC", "The GUI executor's own model."),
-    "cli_model": ("--cli-model", str, "SPEC", "The CLI executor's own model."),
-    "auditor_model": ("--auditor-model", str, "SPEC", "The auditor's own model."),
-    "escalation_model": ("--escalation-model", str, "SPEC", "Executes after a failed audit."),
+    **{
+        name: (f"--{name.replace('_', '-')}", str, "SPEC", ROLE_HELP.get(name, ""))
+        for name in (f"{role}_{setting}" for role in ROLE_PREFIXES for setting in ROLE_SETTINGS)
+    },
     "effort": ("--effort", str, "LEVEL", "low, medium, high, xhigh or max. Also --ROLE-effort."),
     "base_url": ("--base-url", str, "URL", "The model server. Also --ROLE-base-url."),
     "key_variable": ("--key-variable", str, "NAME", "Holds its key. Also --ROLE-key-variable."),
@@ -71,10 +74,6 @@ FLAGS: dict[str, tuple[str, Any, str | None, str]] = {
     "manager_timeout": ("--manager-timeout", float, "S", "For each episode.  [default: 300]"),
     "executor_timeout": ("--executor-timeout", float, "S", "For each episode.  [default: 1800]"),
     "auditor_timeout": ("--auditor-timeout", float, "S", "For each episode.  [default: 300]"),
-} | {
-    f"{role}_{name}": (f"--{role}-{name.replace('_', '-')}", str, None, "")
-    for role in ROLES
-    for name in ("effort", "base_url", "key_variable")
 }
 
 # The flags that write to the user's own folders, and the only commands that have them.

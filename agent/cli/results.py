@@ -8,7 +8,7 @@ from rich.text import Text
 
 from longdesk.agent.delivery.receipts import Receipts
 from longdesk.agent.runs import Run
-from longdesk.agent.views.report import headline, remarks, usage_text
+from longdesk.agent.views.report import headline, remarks, usage_text, violation_state
 from longdesk.agent.views.summary import RecordView, RunSummary
 from longdesk.core.text import one_line, printable
 
@@ -54,8 +54,7 @@ def print_result(run: Run, summary: RunSummary, *, as_json: bool) -> None:
 def _record_line(record: RecordView) -> tuple[str, str]:
     text = one_line(record.text, 600)
     if record.kind == "violation":
-        settled = record.status == "completed"
-        return f"! {text} ({'undone or accepted' if settled else 'stands'})", "red"
+        return f"! {text} ({violation_state(record)})", "red"
     mark, style = MARKS.get(record.status, ("✗", "red"))
     return f"{mark} {text}" + f" ({record.status})" * (record.status != "completed"), style
 

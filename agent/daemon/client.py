@@ -85,7 +85,8 @@ def wake_daemon(run: Run) -> str:
     order = Order(run=run.id, environment=dict(os.environ), folder=os.getcwd())
     if link := tell_daemon(home, order):
         return link
-    with open(home / LOG_FILE, "ab", opener=_private) as log:
+    (home / LOG_FILE).touch(mode=0o600)
+    with (home / LOG_FILE).open("ab") as log:
         daemon = subprocess.Popen(
             [*LONGDESK, "serve", "--quiet"],
             stdin=subprocess.DEVNULL,
@@ -138,7 +139,3 @@ def _serve_when_visited(
         server.wait(FAREWELL_S + 1)
     server.kill()
     server.wait()
-
-
-def _private(path: str, flags: int) -> int:
-    return os.open(path, flags, 0o600)

@@ -98,7 +98,7 @@ class Follower:
     def view(self) -> RunView:
         with self._lock:
             ledger = self._caught_up()
-            summary = self.run.summary(ledger)
+            summary, plan = self.run.summary(ledger), ledger.agenda.plan
             options = RunOptions.model_validate(ledger.options)
             activity = None
             if self._episode and summary.status == "running":
@@ -114,9 +114,7 @@ class Follower:
                 home=ledger.home,
                 has_screen=bool(ledger.machine and ledger.machine.screen),
                 activity=activity,
-                planned=ledger.agenda.plan.contract
-                if summary.approval and ledger.agenda.plan
-                else None,
+                planned=plan.contract if summary.approval and plan else None,
                 unread=[word.text for word in self.run.journal.inbox.unread("message")],
                 spending=list(_spending(ledger, None if ledger.status.paused else activity)),
                 roles={role: RoleView.of(role) for role in TITLES},

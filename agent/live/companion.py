@@ -81,8 +81,8 @@ class Viewer:
             _shut(self.connection)
             self._unsent.put(None)
 
-    def _obey(self, message: wire.Wish | wire.Input) -> None:
-        if not isinstance(message, wire.Wish):
+    def _obey(self, message: wire.Command | wire.Input) -> None:
+        if not isinstance(message, wire.Command):
             self._take_over.enter(self.send, message)
         elif message.type == "next":
             self._broadcast.request(self.send)

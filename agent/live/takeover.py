@@ -27,7 +27,7 @@ class TakeOver:
     def listening(self) -> Iterator[None]:
         journal = self._run.journal
         with journal.transaction():
-            for entry in journal.entries(kinds=["paused", "run_started"]):
+            for entry in journal.latest("paused", "run_started"):
                 self._paused = isinstance(entry.event, events.Paused) and entry.event.paused
             journal.listeners.append(self._hear)
         try:

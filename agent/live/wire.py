@@ -13,7 +13,7 @@ PATCH = struct.Struct("!4H")
 Pixel = Annotated[int, Field(ge=0, lt=2**15)]
 
 
-class Wish(BaseModel):
+class Command(BaseModel):
     type: Literal["next", "take_over", "hand_back"]
 
 
@@ -41,8 +41,8 @@ class Text(BaseModel):
 
 
 Input = Move | Button | Key | Text
-FROM_PAGE: TypeAdapter[Wish | Input] = TypeAdapter(
-    Annotated[Wish | Input, Field(discriminator="type")]
+FROM_PAGE: TypeAdapter[Command | Input] = TypeAdapter(
+    Annotated[Command | Input, Field(discriminator="type")]
 )
 
 

@@ -33,6 +33,10 @@ def remarks(record: RecordView) -> list[str]:
     return found + [record.note] * bool(record.note and record.status != "completed")
 
 
+def violation_state(record: RecordView) -> str:
+    return "undone or accepted" if record.status == "completed" else "stands"
+
+
 def markdown(summary: RunSummary) -> str:
     records = [record for record in summary.records if record.kind != "violation"]
     sections = {
@@ -52,12 +56,10 @@ def markdown(summary: RunSummary) -> str:
 
 
 def _item(record: RecordView) -> str:
-    status = record.status
     if record.kind == "violation":
-        state = "undone or accepted" if status == "completed" else "stands"
-        return f"- {_plain(record.text)} ({state})"
+        return f"- {_plain(record.text)} ({violation_state(record)})"
     where = f"{record.path}: " if record.path and record.path != record.text else ""
-    line = f"- {_plain(f'{record.id} ({status}): {where}{record.text}')}"
+    line = f"- {_plain(f'{record.id} ({record.status}): {where}{record.text}')}"
     return "".join([line, *(f"\n  - {_plain(remark)}" for remark in remarks(record))])
 
 

@@ -114,9 +114,8 @@ class Timeline:
         return self._open
 
     def _note(self, entry: Entry, topic: Topic, title: str, *lines: str) -> None:
-        self.chapters.append(
-            Note(seq=entry.seq, time=entry.time, topic=topic, title=title, lines=list(lines))
-        )
+        note = Note(seq=entry.seq, time=entry.time, topic=topic, title=title, lines=list(lines))
+        self.chapters.append(note)
 
     def _note_plan(self, entry: Entry, decision: Decision) -> None:
         lines, first = [], not self._requirements

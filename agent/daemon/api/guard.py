@@ -51,9 +51,8 @@ class Guard:
             return JSONResponse({"detail": "Use 127.0.0.1 or localhost as the host."}, 403)
         if request.headers.get("origin", f"http://{host}") != f"http://{host}":
             return JSONResponse({"detail": "Requests from other sites are refused."}, 403)
-        if request.scope.get("method") in ("GET", "HEAD") and WITHOUT_DATA.fullmatch(
-            request.scope["path"]
-        ):
+        reading = request.scope.get("method") in ("GET", "HEAD")
+        if reading and WITHOUT_DATA.fullmatch(request.scope["path"]):
             return None
         if not secrets.compare_digest(_offered_token(request).encode(), self._token):
             detail = "The token is missing or out of date. `longdesk serve` prints a link with it."
