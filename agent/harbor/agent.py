@@ -16,16 +16,17 @@ from harbor.environments.base import BaseEnvironment
 from harbor.models.agent.context import AgentContext
 from pydantic import ConfigDict
 
+from longdesk.agent import api
 from longdesk.agent.harbor.container import Container
 from longdesk.agent.harbor.installation import Installation, install
 from longdesk.agent.harbor.machine import ContainerMachine
 from longdesk.agent.harbor.settings import run_options
-from longdesk.agent.journal import events
+from longdesk.agent.journal import Journal, events
 from longdesk.agent.loop.episodes import load_adapters
-from longdesk.agent.runner import Operator, machine_settings, run_to_end
-from longdesk.agent.runs import Run, RunStore
+from longdesk.agent.runner import Operator, machine_settings
 from longdesk.agent.runs.unattended import NO_ANSWER, limited
-from longdesk.agent.views.atif import export_atif
+from longdesk.agent.views.atif import write_atif
+from longdesk.agent.views.summary import RunSummary
 from longdesk.core.errors import LongdeskError, UsageError
 from longdesk.core.usage import Usage
 
@@ -91,16 +92,15 @@ class Longdesk(BaseAgent):  # type: ignore[misc,unused-ignore]
         self, instruction: str, container: Container, operator: Operator, context: AgentContext
     ) -> None:
         installation, self._installation = self._installation or install(container), None
-        run = RunStore().create(instruction, self._options)
-        settings = machine_settings(self._options, run.folder / "machine", operator)
-        machine = ContainerMachine(container, installation, settings)
-        try:
-            summary = run_to_end(run, machine, limited(_answer), operator=operator)
-        finally:
-            machine.discard()
-            _report(run, context)
-            _put_trajectory(run, self.logs_dir)
-            run.close()
+        with api.new_run(instruction, self._options) as run:
+            settings = machine_settings(self._options, run.folder / "machine", operator)
+            machine = ContainerMachine(container, installation, settings)
+            try:
+                api.work_on(run, machine=machine, ask=limited(_answer), operator=operator)
+            finally:
+                machine.discard()
+                _report(summary := run.summary(), context)
+                _put_trajectory(run.journal, summary, self.logs_dir)
         if summary.status == "failed":
             raise LongdeskError(summary.reply)
 
@@ -117,8 +117,7 @@ def _answer(asked: events.Asked) -> str:
     return "yes" if asked.approval else NO_ANSWER
 
 
-def _report(run: Run, context: AgentContext) -> None:
-    summary = run.summary()
+def _report(summary: RunSummary, context: AgentContext) -> None:
     usage = sum(summary.usage.values(), Usage())
     context.n_input_tokens = usage.prompt_tokens
     context.n_cache_tokens = usage.cache_read_tokens
@@ -129,11 +128,11 @@ def _report(run: Run, context: AgentContext) -> None:
     )
 
 
-def _put_trajectory(run: Run, logs: Path) -> None:
+def _put_trajectory(journal: Journal, summary: RunSummary, logs: Path) -> None:
     """The container can write to `logs`, so a link that it left there is replaced, not followed."""
     logs.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=logs.parent) as folder:
-        export_atif(run, Path(folder, "trajectory.json"))
+        write_atif(journal, summary, Path(folder, "trajectory.json"))
         for made in Path(folder).iterdir():
             target = logs / made.name
             if target.is_dir() and not target.is_symlink():

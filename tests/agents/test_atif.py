@@ -11,7 +11,7 @@ from longdesk.agent.runs import RunStore
 from longdesk.agent.settings import load_options
 from longdesk.agent.views.atif import write_atif
 from longdesk.core.usage import Usage
-from tests.harbor.environment import harbor_python
+from tests.support.harbor import harbor_python
 from tests.support.parts import checks, executes, finds_nothing, requirements, runs
 
 

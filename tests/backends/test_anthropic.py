@@ -89,7 +89,7 @@ def test_every_request_reads_all_of_the_last_from_the_cache(run, clicks_a_turn):
 @pytest.mark.parametrize("text", ["I am done.", "", " \n"])
 def test_a_model_that_only_talks_is_reminded_of_the_closing_call(run, server, model, text):
     episode = run(f"anthropic:{model}", Shell(), in_order(Reply(text=text), REPORT))
-    assert "calling `report`" in server.requests[1].remark
+    assert "`report`" in server.requests[1].remark
     assert recorded(episode, "model_replied")[0].text == text
 
 

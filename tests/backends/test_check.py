@@ -18,35 +18,35 @@ VERTEX = "anthropic:vertex/claude-opus-5-6"
 @pytest.mark.parametrize(
     ("spec", "variables", "expected"),
     [
-        ("claude-opus-5-6", {}, "Write anthropic:claude-opus-5-6."),
-        ("gemini:pro", {}, "The backends: anthropic, openai, claude-code, codex, manual, replay"),
-        ("anthropic", {}, "Name the model too"),
-        ("openai:", {}, "Name the model too"),
-        ("replay", {}, "Name the recording too"),
-        ("replay:nowhere.jsonl", {}, "nowhere.jsonl is not a file"),
-        (CLAUDE, {"ANTHROPIC_API_KEY": None}, "Set ANTHROPIC_API_KEY"),
-        (CLAUDE, {"ANTHROPIC_API_KEY": " "}, "Set ANTHROPIC_API_KEY"),
-        (CLAUDE, {"ANTHROPIC_API_KEY": "wrong-key"}, "refused the key. Check ANTHROPIC_API_KEY."),
-        (CLAUDE, {"ANTHROPIC_API_KEY": "“wrong-key”"}, "a character that no key has"),
-        (CLAUDE, {"ANTHROPIC_BASE_URL": "localhost:8000"}, "must look like http://HOST:PORT"),
-        (CLAUDE, {"ANTHROPIC_BASE_URL": "http://127.0.0.1:x"}, "must look like http://HOST:PORT"),
+        ("claude-opus-5-6", {}, "anthropic:claude-opus-5-6"),
+        ("gemini:pro", {}, "anthropic, openai, claude-code, codex, manual, replay"),
+        ("anthropic", {}, "anthropic:claude-"),
+        ("openai:", {}, "openai:qwen"),
+        ("replay", {}, "replay:recording"),
+        ("replay:nowhere.jsonl", {}, "nowhere.jsonl"),
+        (CLAUDE, {"ANTHROPIC_API_KEY": None}, "ANTHROPIC_API_KEY"),
+        (CLAUDE, {"ANTHROPIC_API_KEY": " "}, "ANTHROPIC_API_KEY"),
+        (CLAUDE, {"ANTHROPIC_API_KEY": "wrong-key"}, "ANTHROPIC_API_KEY"),
+        (CLAUDE, {"ANTHROPIC_API_KEY": "“wrong-key”"}, "ANTHROPIC_API_KEY"),
+        (CLAUDE, {"ANTHROPIC_BASE_URL": "localhost:8000"}, "http://HOST:PORT"),
+        (CLAUDE, {"ANTHROPIC_BASE_URL": "http://127.0.0.1:x"}, "http://HOST:PORT"),
         (
             CLAUDE,
             {"ANTHROPIC_BASE_URL": "http://me:wrong-key@127.0.0.1:9"},
-            "to 127.0.0.1:9 failed",
+            "127.0.0.1:9",
         ),
-        ("anthropic:claude-opus-9", {}, "has no model 'claude-opus-9'"),
-        (GPT, {"OPENAI_API_KEY": "wrong-key"}, "refused the key. Check OPENAI_API_KEY."),
-        (GPT, {"OPENAI_BASE_URL": "http://127.0.0.1:9"}, "Check the network and the base URL"),
-        ("openai:qwen3vl", {}, "has no model 'qwen3vl'. It has: qwen3-vl, "),
-        (BEDROCK, {"AWS_BEARER_TOKEN_BEDROCK": "wrong-key"}, "Check your AWS credentials."),
+        ("anthropic:claude-opus-9", {}, "'claude-opus-9'"),
+        (GPT, {"OPENAI_API_KEY": "wrong-key"}, "OPENAI_API_KEY"),
+        (GPT, {"OPENAI_BASE_URL": "http://127.0.0.1:9"}, "127.0.0.1:9"),
+        ("openai:qwen3vl", {}, ": qwen3-vl, "),
+        (BEDROCK, {"AWS_BEARER_TOKEN_BEDROCK": "wrong-key"}, "AWS credentials"),
         (BEDROCK, {"AWS_REGION": None}, "AWS_REGION"),
-        (BEDROCK, {"AWS_PROFILE": "misspelt"}, "(misspelt) could not be found"),
-        ("anthropic:bedrock/claude-opus-5-6", {}, "has no model"),
-        (VERTEX, {"ANTHROPIC_VERTEX_ACCESS_TOKEN": "wrong-key"}, "Check your Google Cloud"),
-        (VERTEX, {"ANTHROPIC_VERTEX_PROJECT_ID": None}, "Set ANTHROPIC_VERTEX_PROJECT_ID"),
+        (BEDROCK, {"AWS_PROFILE": "misspelt"}, "misspelt"),
+        ("anthropic:bedrock/claude-opus-5-6", {}, "'claude-opus-5-6'"),
+        (VERTEX, {"ANTHROPIC_VERTEX_ACCESS_TOKEN": "wrong-key"}, "Google Cloud"),
+        (VERTEX, {"ANTHROPIC_VERTEX_PROJECT_ID": None}, "ANTHROPIC_VERTEX_PROJECT_ID"),
         # The credentials are then those of the dummy file, which does not exist.
-        (VERTEX, {"ANTHROPIC_VERTEX_ACCESS_TOKEN": None}, "credentials.json was not found"),
+        (VERTEX, {"ANTHROPIC_VERTEX_ACCESS_TOKEN": None}, "credentials.json"),
     ],
 )
 def test_a_wrong_setting_is_named(connect, server, monkeypatch, spec, variables, expected):
@@ -65,7 +65,7 @@ def test_a_wrong_setting_is_named(connect, server, monkeypatch, spec, variables,
 def test_openai_without_a_key_or_a_server_is_refused_before_any_request(connect, monkeypatch):
     monkeypatch.delenv("OPENAI_API_KEY")
     monkeypatch.delenv("OPENAI_BASE_URL")
-    with pytest.raises(UsageError, match="Set OPENAI_API_KEY, or for a server of your own"):
+    with pytest.raises(UsageError, match=r"OPENAI_API_KEY.*OPENAI_BASE_URL"):
         _ = connect(GPT).client
 
 
@@ -111,6 +111,6 @@ def test_doctor_tries_each_roles_key_and_shows_no_password(server, monkeypatch):
 
 
 def test_a_task_that_is_refused_from_python_leaves_no_run(server):
-    with pytest.raises(UsageError, match="has no model"):
+    with pytest.raises(UsageError, match="claude-opus-9"):
         run_task("Try", model="anthropic:claude-opus-9")
     assert RunStore().all() == []

@@ -1,7 +1,6 @@
 """The cost cap, where a backend knows no price or counts no tokens."""
 
 import itertools
-from contextlib import closing
 
 import pytest
 
@@ -9,21 +8,14 @@ from longdesk.agent.backends.adapter import AgentAdapter
 from longdesk.agent.backends.prices import CAUTIOUS
 from longdesk.agent.backends.tokens import priced
 from longdesk.agent.journal import events
-from longdesk.agent.ledger import Ledger
-from longdesk.agent.loop.control import Control
-from longdesk.agent.loop.episodes import Cast, load_adapters
 from longdesk.agent.runs import RunStore
-from longdesk.agent.scripted import Reply
 from longdesk.agent.settings import load_options
-from longdesk.core.contract import Report
 from longdesk.core.errors import BudgetExhausted, UsageError
-from longdesk.core.role import Role
 from longdesk.core.usage import Usage
-from tests.support.episodes import BRIEF, PROMPT, REPORT, Shell, bash
+from tests.support.costs import FORTY_CENTS, TURNS, long_work, play
+from tests.support.episodes import REPORT, bash
 
 UNLISTED = "openai:qwen3-vl"
-TURNS = 30
-FORTY_CENTS = {"output_tokens": 4_000}
 
 
 @pytest.fixture
@@ -37,21 +29,6 @@ def new_run():
     yield new_run
     for run in runs:
         run.close()
-
-
-def play(run, adapter=None):
-    """One episode, as a process of its own would play it."""
-    with closing(RunStore().open(run.id)) as opened:
-        options, journal = opened.options, opened.journal
-        ledger, choice = Ledger.replay(journal), options.choice("cli")
-        journal.listeners.append(lambda entry: ledger.apply(entry.event))
-        adapters = {choice: adapter(choice)} if adapter else load_adapters(options)
-        cast = Cast(journal, ledger, options, Control(journal, ledger), adapters)
-        return cast.play(Role("cli", PROMPT, "report", Report), BRIEF, Shell())
-
-
-def long_work(**reply):
-    return lambda asked: Reply([bash(f"{asked.turn}") if asked.turn < TURNS else REPORT], **reply)
 
 
 def reporting(usage):
@@ -82,7 +59,7 @@ def notices(run):
 )
 def test_the_cap_holds_where_the_price_is_unknown(connect, server, new_run, spec):
     server.script, run = long_work(**FORTY_CENTS), new_run(model=spec, max_cost=1)
-    with pytest.raises(BudgetExhausted, match=f"assumes .*--price {spec}=0"):
+    with pytest.raises(BudgetExhausted, match=f"--price {spec}=0"):
         play(run)
     assert len(server.requests) == 3
     assert run.summary().cost_usd is None

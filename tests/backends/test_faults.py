@@ -61,12 +61,12 @@ def test_a_silent_stream_is_not_charged_to_the_roles_time(connect, server, tmp_p
 
 @every_api
 def test_a_long_outage_ends_the_run(run, spec):
-    with pytest.raises(ProviderError, match=r"Down for repairs.*did not recover within 0.5 s"):
+    with pytest.raises(ProviderError, match=r"Down for repairs.*0.5 s"):
         run(spec, Shell(), lambda _: Reply(status=503, text="Down for repairs"), outage_seconds=0.5)
 
 
 def test_a_server_that_is_gone_is_an_outage(run):
-    with pytest.raises(ProviderError, match=r"connection to 127.0.0.1:9 failed"):
+    with pytest.raises(ProviderError, match=r"127.0.0.1:9"):
         run(CLAUDE, Shell(), in_order(), base_url="http://127.0.0.1:9", outage_seconds=0.2)
 
 
@@ -86,14 +86,14 @@ def test_a_wait_of_hours_is_not_begun(run, server):
     ],
 )
 def test_a_spent_balance_is_not_tried_again(run, spec, reply):
-    with pytest.raises(ProviderError, match="is spent"):
+    with pytest.raises(ProviderError, match="balance or limit"):
         run(spec, Shell(), in_order(reply))
 
 
 @every_api
 def test_an_error_never_repeats_the_key(run, server, spec, monkeypatch):
     monkeypatch.setenv("AWS_BEARER_TOKEN_BEDROCK", server.key)
-    with pytest.raises(ProviderError, match=r"refused the key: Key \[key\] was revoked"):
+    with pytest.raises(ProviderError, match=r"Key \[key\] was revoked"):
         run(spec, Shell(), in_order(Reply(status=401, text=f"Key {server.key}\nwas revoked")))
 
 

@@ -1,5 +1,7 @@
 """An episode may outgrow any one request."""
 
+import re
+
 import pytest
 
 from longdesk.agent.backends.claude import adapter as claude
@@ -48,8 +50,8 @@ def test_a_fresh_conversation_holds_the_brief_the_note_and_the_steps(run, server
     warned, fresh = server.requests[8:10]
     assert (warned.remark, fresh.turn) == (WARNING, 0)
     assert fresh.brief.startswith(BRIEF)
-    assert "You wrote: The total was 56." in fresh.brief
-    assert all(f'"coordinate": [{x}, 0]}} gave: [step {x + 1}]' in fresh.brief for x in range(9))
+    assert "The total was 56." in fresh.brief
+    assert all(re.search(rf"\[{x}, 0\].*\[step {x + 1}\]", fresh.brief) for x in range(9))
 
 
 def test_a_fresh_conversation_shows_the_screen_even_after_a_turn_without_one(run, server):

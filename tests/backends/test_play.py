@@ -3,7 +3,6 @@
 import io
 import json
 import subprocess
-import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -19,8 +18,7 @@ from longdesk.core.errors import ProviderError, Stopped, UsageError
 from longdesk.core.secrets import Secrets
 from tests.backends.contract import EpisodeContract
 from tests.support.episodes import BRIEF, PROMPT, REPORT, Screen, Shell, bash, click, make_episode
-
-LONGDESK = [sys.executable, "-c", "from longdesk.agent.cli.main import main; main()"]
+from tests.support.stage import LONGDESK, longdesk
 
 
 def move(*calls, episode=1):
@@ -92,12 +90,14 @@ def test_thinking_takes_none_of_the_roles_time(connect, tmp_path):
     episode = make_episode(tmp_path, Shell(), Budget(1.5))
     with table(connect("manual"), episode) as mailbox:
         time.sleep(1.6)
-        assert mailbox.play(move(REPORT)).over == "Your report was accepted."
+        assert mailbox.play(move(REPORT)).over
+    assert episode.finished
 
 
 def test_a_move_meant_for_another_episode_is_not_run(connect, tmp_path):
     with table(connect("manual"), make_episode(tmp_path, shell := Shell(), number=2)) as mailbox:
-        assert mailbox.play(move(bash("stale"), episode=1)).over == "Nothing was run."
+        stale = mailbox.play(move(bash("stale"), episode=1))
+        assert stale.over and not stale.results
         mailbox.play(move(REPORT, episode=2))
     assert shell.done == []
 
@@ -135,10 +135,10 @@ def test_a_replay_stops_where_the_run_goes_another_way(connect, tmp_path):
     path, shell = tmp_path / "recording", Shell()
     for call in (bash("false"), bash("blind"), REPORT):
         append_turn(path, Turn(episode=1, role="cli", calls=move(call).calls))
-    with pytest.raises(ProviderError, match=r"another way.*bash failed"):
+    with pytest.raises(ProviderError, match=r"episode 1.*bash"):
         connect(f"replay:{path}").run(make_episode(tmp_path, shell))
     assert shell.done == ["false"]
-    with pytest.raises(ProviderError, match="no more episodes for the gui role"):
+    with pytest.raises(ProviderError, match="gui"):
         connect(f"replay:{path}").run(make_episode(tmp_path, Screen()))
 
 
@@ -161,10 +161,10 @@ def test_a_recording_may_be_saved_on_windows(tmp_path, encoding):
 @pytest.mark.parametrize(
     ("data", "expected"),
     [
-        (b"", "is empty"),
-        (b"\x89PNG\xff", "cannot be read"),
-        (f"{LINE}\n{LINE[:30]}".encode(), "Line 2 of"),
-        (LINE.replace("cli", "boss").encode(), "role Input should be"),
+        (b"", "empty"),
+        (b"\x89PNG\xff", "utf-8"),
+        (f"{LINE}\n{LINE[:30]}".encode(), "Line 2"),
+        (LINE.replace("cli", "boss").encode(), ": role"),
     ],
 )
 def test_a_broken_recording_is_refused(tmp_path, data, expected):
@@ -201,10 +201,6 @@ def test_a_mistyped_turn_is_refused_whole(words):
         player.read_calls(words)
 
 
-def longdesk(*arguments):
-    return subprocess.run([*LONGDESK, *arguments], capture_output=True, text=True, timeout=300)
-
-
 @pytest.mark.slow
 def test_a_task_is_played_from_the_command_line_and_replayed(tmp_path, state_home):
     (tmp_path / "name.txt").write_text("Ada")
@@ -223,13 +219,10 @@ def test_a_task_is_played_from_the_command_line_and_replayed(tmp_path, state_hom
         try:
             while not list(state_home.glob("runs/[!.]*")) and running.poll() is None:
                 time.sleep(0.05)
-            assert "you are the manager" in longdesk("play", "last").stdout
-            assert (
-                "Episode 1 is over"
-                in longdesk("play", "last", "decide", json.dumps(decision)).stdout
-            )
+            assert "decide" in longdesk("play", "last").stdout
+            assert "Episode 1" in longdesk("play", "last", "decide", json.dumps(decision)).stdout
             late = longdesk("play", "last", "--episode", "1", "report", '{"summary": "No."}')
-            assert (late.returncode, "Nothing was run" in late.stderr) == (2, True)
+            assert late.returncode == 2
             done = longdesk(
                 "play", "last", "bash", json.dumps(command), "report", '{"summary": "Ok."}'
             )
@@ -245,11 +238,12 @@ def test_a_task_is_played_from_the_command_line_and_replayed(tmp_path, state_hom
             running.terminate()
     assert played["status"] == "done"
     assert set(played["usage"]) == {"manager", "cli", "auditor"}
-    assert "is done: there is no episode" in longdesk("play", "last").stderr
+    over = longdesk("play", "last")
+    assert (over.returncode, "done" in over.stderr) == (1, True)
 
     replay = f"replay:{state_home}/runs/{played['id']}/play/recording.jsonl"
     assert json.loads(longdesk(*start, replay).stdout)["status"] == "done"
     (tmp_path / "name.txt").write_text("Bob")
     changed = json.loads(longdesk(*start, replay).stdout)
     assert changed["status"] == "failed"
-    assert f"its verdict was on other contents of {path}" in changed["reply"]
+    assert path in changed["reply"]

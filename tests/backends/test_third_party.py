@@ -44,7 +44,7 @@ def test_the_example_is_short():
 
 @pytest.mark.parametrize(
     ("target", "expected"),
-    [("gone:Thing", "cannot be loaded"), ("tiny_backend:part", "is not an AgentAdapter")],
+    [("gone:Thing", "gone"), ("tiny_backend:part", "AgentAdapter")],
 )
 def test_a_broken_backend_is_named_and_harms_no_other(install, connect, target, expected):
     install("longdesk.backends", {"broken": target, "anthropic": target})

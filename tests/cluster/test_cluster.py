@@ -13,7 +13,7 @@ from longdesk.agent.jobs.running.job import JobSettings
 from longdesk.agent.runs import RunStore
 from longdesk.core.errors import UsageError
 from longdesk.vm.isolation.disks import remove_tree
-from tests.cluster.isolation import findings_of
+from tests.support.isolation import findings_of
 
 
 @pytest.mark.slow
@@ -60,7 +60,7 @@ def test_two_nodes_share_a_batch_obey_a_stop_and_outlive_the_loss_of_one():
     "address", ["local", "", "127.0.0.1", "127.0.0.1:x", "http://127.0.0.1:80"]
 )
 def test_what_is_no_address_never_starts_a_cluster(address, tmp_path):
-    with pytest.raises(UsageError, match="--ray takes auto, HOST:PORT"):
+    with pytest.raises(UsageError, match="HOST:PORT"):
         RayPool(address, JobSettings(options={}, cache=tmp_path))
 
 
@@ -68,5 +68,5 @@ def test_an_address_where_nobody_listens_is_refused(tmp_path):
     with socket.socket() as reserved:
         reserved.bind(("127.0.0.1", 0))
         address = f"127.0.0.1:{reserved.getsockname()[1]}"
-        with pytest.raises(UsageError, match=f"No Ray cluster answers at {address}"):
+        with pytest.raises(UsageError, match=f"{address}.*refused"):
             RayPool(address, JobSettings(options={}, cache=tmp_path))

@@ -17,7 +17,8 @@ from pathlib import Path
 
 import psutil
 
-from longdesk.agent.scripted import Reply, ScriptedServer, ToolCall
+from longdesk.agent.scripted import ScriptedServer
+from tests.support.jobs import call
 
 BIN = Path(sys.executable).parent
 ADDRESS = "127.0.0.1:6379"
@@ -41,23 +42,19 @@ class Model:
             step = {"executor": "cli", "goal": "Copy it", "requirements": ["r1"], "last": True}
             step |= {"acceptance": [], "evidence_paths": ["copy.txt"]}
             new = [{"id": "r1", "text": "copy.txt is a copy"}]
-            return calling("decide", action="execute", requirements=new, contract=step)
+            return call("decide", action="execute", requirements=new, contract=step)
         if request.role == "auditor":
             seen = re.search(r"\[(o\d+)\] \S*copy\.txt", request.brief)[1]
             met = [{"id": "r1", "status": "met", "evidence": [seen]}]
-            return calling(
+            return call(
                 "verdict", completion="complete", integrity="clean", summary="Same.", findings=met
             )
         if request.turn:
-            return calling("report", summary="Copied.")
+            return call("report", summary="Copied.")
         self.started.append(re.search(r"Task (\w+)", request.brief)[1])
         self.arrived.release()
         self.released.wait()
-        return calling("bash", command="cp given.txt copy.txt")
-
-
-def calling(name, **arguments):
-    return Reply([ToolCall(name, arguments)])
+        return call("bash", command="cp given.txt copy.txt")
 
 
 def write_tasks(folder, names):

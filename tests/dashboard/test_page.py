@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 from longdesk.agent.jobs.results.folder import Manifest, Planned, ResultsFolder
 from longdesk.agent.jobs.results.registry import remember
 from longdesk.agent.jobs.results.report import write_summaries
-from longdesk.agent.jobs.running.job import JobResult
+from longdesk.agent.jobs.results.result import JobResult
 from longdesk.agent.journal import events
 from longdesk.agent.runs import RunStore
 from longdesk.core.usage import Usage

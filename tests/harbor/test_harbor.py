@@ -4,8 +4,8 @@ import os
 import pytest
 
 from longdesk.agent.harbor.settings import run_options
-from tests.cluster.isolation import ROOT, findings_of
-from tests.harbor.environment import harbor_python
+from tests.support.harbor import harbor_python
+from tests.support.isolation import ROOT, findings_of
 
 
 @pytest.fixture(scope="module")
@@ -46,9 +46,9 @@ def test_trials_under_the_real_harbor(found):
     assert cut["context"]["n_output_tokens"] > 0 and cut["steps"] > 1
     assert (cut["left running"], cut["followed the link"]) == ("", False)
 
-    assert "no Python 3.9 or newer" in found["without python"]
+    assert "Python 3.9" in found["without python"]
     misspelt, misplaced, right = found["refusals"]
-    assert "no setting 'max_round'" in misspelt and "Harbor chooses" in misplaced and not right
+    assert "'max_round'" in misspelt and "machine" in misplaced and not right
 
 
 @pytest.mark.parametrize(

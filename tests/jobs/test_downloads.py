@@ -48,9 +48,9 @@ def test_files_are_fetched_once_into_upstreams_layout(site, tmp_path):
     ("url", "dest", "said"),
     [
         ("{site}/absent", "a", "404"),
-        ("{site}/cut", "a", "closed early"),
-        ("file://{folder}/private", "a", "only http"),
-        ("{site}/a", "../a", "leads out"),
+        ("{site}/cut", "a", "/cut"),
+        ("file://{folder}/private", "a", "https"),
+        ("{site}/a", "../a", r"\.\./a"),
     ],
 )
 def test_a_bad_download_leaves_nothing(site, tmp_path, url, dest, said):

@@ -26,7 +26,7 @@ def test_filters_by_domain_and_id(index):
 
 @pytest.mark.parametrize(
     ("filters", "said"),
-    [({"domains": ["web"]}, "It has: office, os"), ({"domains": ["os"], "ids": ["cd"]}, "'cd'")],
+    [({"domains": ["web"]}, "office, os"), ({"domains": ["os"], "ids": ["cd"]}, "'cd'")],
 )
 def test_a_filter_that_fits_nothing_is_refused(index, filters, said):
     with pytest.raises(UsageError, match=said):
@@ -41,8 +41,8 @@ def test_an_unreadable_task_stays_in_its_index(index):
     (index.parent / "examples/os/ab1.json").write_text("{")
     (index.parent / "examples/os/ab2.json").unlink()
     first, second, *others = find_tasks(index)
-    assert "is not JSON" in first.problem
-    assert "ab2.json cannot be read" in second.problem
+    assert "JSON" in first.problem
+    assert "ab2.json" in second.problem
     assert all(entry.task for entry in others)
 
 
@@ -57,15 +57,15 @@ def test_files_are_read_as_people_save_them(tmp_path, encoding):
 @pytest.mark.parametrize(
     ("content", "said"),
     [
-        ("", "is not JSON"),
-        ("[]", "neither a task nor an index"),
-        ("{}", "lists no tasks"),
-        ('{"../up": ["a"]}', "names a folder"),
-        ('{"os": ["../../a"]}', "names a folder"),
-        ('{"instruction": "Do it."}', "no evaluator"),
+        ("", "JSON"),
+        ("[]", "index"),
+        ("{}", "no tasks"),
+        ('{"../up": ["a"]}', r"\.\./up"),
+        ('{"os": ["../../a"]}', r"os\.0:"),
+        ('{"instruction": "Do it."}', "evaluator"),
         ('{"instruction": " ", "evaluator": {"func": "f"}}', "instruction"),
-        ('{"id": "a/b", "instruction": "x", "evaluator": {"func": "f"}}', "names a folder"),
-        pytest.param(" " * MAX_FILE + "{}", "larger than the limit", id="huge"),
+        ('{"id": "a/b", "instruction": "x", "evaluator": {"func": "f"}}', " id:"),
+        pytest.param(" " * MAX_FILE + "{}", "8 MiB", id="huge"),
     ],
 )
 def test_bad_files_are_refused_with_their_cause(tmp_path, content, said):

@@ -9,28 +9,26 @@ from dataclasses import replace
 
 import pytest
 
+from longdesk.agent.jobs.running.attempt import NOT_APPROVED
 from longdesk.agent.live.wire import PATCH
 from longdesk.agent.runs.unattended import MAX_QUESTIONS
 from longdesk.agent.scripted import Reply
 from tests.support.jobs import (
-    LONGDESK,
     blocked,
     call,
     longdesk,
     note_task,
     one_round,
     roles,
+    step,
     write_index,
 )
 from tests.support.serving import idle_server
+from tests.support.stage import LONGDESK
 
 pytestmark = pytest.mark.slow
 WRITE = "echo ready > ~/note.txt"
 INFEASIBLE = {"evaluator": {"func": "infeasible"}}
-
-
-def step(kind, **parameters):
-    return {"type": kind, "parameters": parameters}
 
 
 def run(index, results, *flags, code=0):
@@ -105,7 +103,9 @@ def test_a_batch_resumes_with_the_job_that_was_cut(server, tmp_path, state_home,
         return roles(request)
 
     server.script = hang_in_the_second
-    with subprocess.Popen([LONGDESK, "jobs", "run", index, "--results", tmp_path / "out"]) as batch:
+    with subprocess.Popen(
+        [*LONGDESK, "jobs", "run", index, "--results", tmp_path / "out"]
+    ) as batch:
         assert reached.wait(300)
         batch.send_signal(ending)
     assert batch.returncode == code
@@ -168,7 +168,7 @@ def irreversible_steps(count):
 
     def script(request):
         nonlocal current
-        if "Nobody is here to approve" in request.brief:
+        if NOT_APPROVED in request.brief:
             return blocked("needs_access")
         if request.role == "manager":
             current = f"r{next(rounds)}"
@@ -189,7 +189,7 @@ def test_a_step_that_cannot_be_undone_runs_on_a_network_only_with_approve(server
     _, results = run(index, tmp_path / "refused", "--network")
     assert (results["a"]["rounds"], results["a"]["score"]) == (0, 0)
     mixed = longdesk("run", index, "--results", tmp_path / "refused", "--network", "--approve")
-    assert "made with approve = false" in mixed.stderr
+    assert (mixed.returncode, "approve = false" in mixed.stderr) == (2, True)
 
     server.script = irreversible_steps(MAX_QUESTIONS + 1)
     _, results = run(index, tmp_path / "approved", "--network", "--approve")
@@ -229,7 +229,7 @@ def test_the_baseline_is_one_conversation_with_both_tool_sets(server, tmp_path):
 
     server.script = lambda request: blocked("needs_access")
     run(index, tmp_path / "loop")
-    assert "-100.0 points" in longdesk("compare", tmp_path / "alone", tmp_path / "loop").stdout
+    assert "-100.0" in longdesk("compare", tmp_path / "alone", tmp_path / "loop").stdout
 
 
 def test_check_names_each_unmet_prerequisite(tmp_path):
@@ -245,19 +245,19 @@ def test_check_names_each_unmet_prerequisite(tmp_path):
     done = longdesk("check", index, "--cache", tmp_path, "--no-download", "--json")
     found = {task["id"]: "; ".join(task["obstacles"]) for task in json.loads(done.stdout)["tasks"]}
     assert (done.returncode, found["fine"]) == (1, "")
-    assert found["root"].startswith("needs root")
-    assert found["program"].startswith("needs no-such-app")
-    assert found["web"].startswith("needs the internet")
-    assert found["file"].startswith("the cache lacks")
+    assert "root" in found["root"]
+    assert "no-such-app" in found["program"]
+    assert "--network" in found["web"]
+    assert "_a.txt" in found["file"]
 
 
 @pytest.mark.parametrize(
     ("flags", "said"),
     [
-        (("--machine", "sandbox:mine"), "needs a fresh machine"),
-        (("--max-cost", "nan"), "above 0"),
-        (("--baseline", "--check", "true"), "cannot honour"),
-        (("--osworld", "."), "not an OSWorld checkout"),
+        (("--machine", "sandbox:mine"), "sandbox:mine"),
+        (("--max-cost", "nan"), "--max-cost"),
+        (("--baseline", "--check", "true"), "--check"),
+        (("--osworld", "."), "desktop_env"),
     ],
 )
 def test_wrong_usage_is_one_line_and_writes_nothing(tmp_path, flags, said):

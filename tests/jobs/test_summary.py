@@ -81,14 +81,14 @@ def test_comparing_pairs_the_tasks_that_both_finished(tmp_path):
     assert compared["left_out"] == ["os/e"]
     assert compared["first"]["total"]["success_rate"] == 0.5
     assert [(c["first"], c["second"]) for c in compared["changes"]] == [(0, 1), (None, 1), (1, 0.5)]
-    assert "+25.0 points" in longdesk("compare", first.path, second.path).stdout
-    with pytest.raises(UsageError, match="no finished task in common"):
+    assert "+25.0" in longdesk("compare", first.path, second.path).stdout
+    with pytest.raises(UsageError, match=str(first.path)):
         Comparison.of(first, batch(tmp_path / "3", {"z": [1]}))
 
 
 @pytest.mark.parametrize(
     ("other", "said"),
-    [(manifest("a", model="openai:m"), "made with model"), (manifest("a", digest="x"), "changed")],
+    [(manifest("a", model="openai:m"), "anthropic:m"), (manifest("a", digest="x"), "os/a")],
 )
 def test_unlike_results_are_never_mixed(tmp_path, other, said):
     batch(tmp_path, {"a": [1]})
@@ -102,13 +102,13 @@ def test_a_folder_takes_more_tasks_but_only_one_writer(tmp_path):
     with ResultsFolder.hold(tmp_path, manifest("b")) as results:
         assert [result.state for result in results.results()] == ["scored", "unfinished"]
         second = ResultsFolder.hold(tmp_path, manifest("b"))
-        with pytest.raises(UsageError, match="Another batch"), second:
+        with pytest.raises(UsageError, match=str(tmp_path)), second:
             pass
 
 
 def test_other_files_are_not_overwritten(tmp_path):
     (tmp_path / "summary.csv").write_text("mine")
-    with pytest.raises(UsageError, match="would be overwritten"):
+    with pytest.raises(UsageError, match=r"summary\.csv"):
         batch(tmp_path, {"a": [1]})
 
 

@@ -4,8 +4,8 @@ import pytest
 
 from longdesk.agent.jobs.tasks.loading import find_tasks
 from tests.suite import solutions
-from tests.suite.desk import Desk
 from tests.suite.fakes import FAKES
+from tests.support.scoring import Desk
 
 ENTRIES = find_tasks(Path("suite"))
 

@@ -2,18 +2,13 @@
 
 import json
 import re
-import subprocess
-import sys
-from pathlib import Path
 
 from longdesk.agent.scripted import Reply, ToolCall
-
-LONGDESK = str(Path(sys.executable).with_name("longdesk"))
+from tests.support import stage
 
 
 def longdesk(*arguments, **more):
-    command = [LONGDESK, "jobs", *map(str, arguments)]
-    return subprocess.run(command, capture_output=True, text=True, stdin=subprocess.DEVNULL, **more)
+    return stage.longdesk("jobs", *arguments, **more)
 
 
 def note_task(id, plan, **more):
@@ -24,6 +19,10 @@ def note_task(id, plan, **more):
         "expected": {"type": "rule", "rules": {"expected": "ready\n"}},
     }
     return {"id": id, "instruction": f"Write the note. <{plan}>", "evaluator": evaluator, **more}
+
+
+def step(kind, **parameters):
+    return {"type": kind, "parameters": parameters}
 
 
 def write_index(folder, domains):

@@ -2,12 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Literal
 
 from longdesk.agent.jobs.results.result import JobResult
 from longdesk.agent.jobs.results.summary import Comparison, Summary, Tally
+from longdesk.agent.views.report import cost_text
 
 NOTHING = "–"
+dollars = partial(cost_text, unknown="unknown")
 Tone = Literal["good", "warn", "bad", "neutral"]
 
 
@@ -48,10 +51,6 @@ def interval(tally: Tally) -> str:
 
 def points(score: float | None) -> str:
     return NOTHING if score is None else f"{score:.2f}"
-
-
-def dollars(usd: float | None) -> str:
-    return "unknown" if usd is None else f"${usd:,.2f}"
 
 
 def duration(seconds: float) -> str:

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
+from longdesk.agent import api
 from longdesk.agent.jobs.builtin import BuiltinEvaluator
 from longdesk.agent.jobs.osworld.evaluator import UpstreamEvaluator
 from longdesk.agent.jobs.results.result import JobResult, Stage
@@ -20,8 +21,8 @@ from longdesk.agent.journal import Entry, events
 from longdesk.agent.live.companion import companion
 from longdesk.agent.loop import Loop
 from longdesk.agent.loop.metering import Meter
-from longdesk.agent.runner import Operator, run_to_end
-from longdesk.agent.runs import Run, RunStore
+from longdesk.agent.runner import Operator
+from longdesk.agent.runs import Run
 from longdesk.agent.runs.unattended import NO_ANSWER, limited
 from longdesk.agent.settings import RunOptions
 from longdesk.core.errors import LongdeskError, Stopped
@@ -96,10 +97,8 @@ class Attempt:
             evaluator.set_up(computer)
 
         self.stage = "run"
-        self._run = RunStore().create(
-            evaluator.instruction or self.job.task.instruction, self.options
-        )
-        held.callback(self._run.close)
+        instruction = evaluator.instruction or self.job.task.instruction
+        self._run = held.enter_context(api.new_run(instruction, self.options))
         self._carry_out(self._run, machine)
 
         self.stage = "scoring"
@@ -136,8 +135,13 @@ class Attempt:
         self.monitor.started(run.id)
         loop = Baseline if self.job.settings.baseline else Loop
         try:
-            run_to_end(
-                run, machine, self._answer, [companion], operator=self._operator, loop_type=loop
+            api.work_on(
+                run,
+                machine=machine,
+                ask=self._answer,
+                companions=[companion],
+                operator=self._operator,
+                loop_type=loop,
             )
         finally:
             summary = run.summary()

@@ -24,6 +24,7 @@ from longdesk.agent.jobs.running.progress import Progress
 from longdesk.agent.jobs.tasks.loading import ListedTask
 from longdesk.agent.runner import Operator, preflight
 from longdesk.core.errors import UsageError
+from longdesk.core.role import EXECUTORS, uses_screen
 
 # Where a model is reached has no bearing on a score, and an address may hold a key. A price may
 # be stated only once the batch has said that it needs one.
@@ -53,7 +54,7 @@ class Plan:
         }
         return Manifest(
             agent="baseline" if self.settings.baseline else "longdesk",
-            model=self.settings.run_options.choice("gui").spec,
+            model=self.settings.run_options.choice(next(filter(uses_screen, EXECUTORS))).spec,
             settings={k: v for k, v in settings.items() if not k.endswith(UNRECORDED)},
             tasks=[
                 Planned(

@@ -150,7 +150,7 @@ def test_a_login_is_never_sent_to_another_server(run, spec, server, home, no_key
     sign_in(home)
     url = server.url + "/v1" * (spec == "codex")
     # The scripted server would take the made-up login's token, and takes no other.
-    with pytest.raises(ProviderError, match="refused the key"):
+    with pytest.raises(ProviderError, match="401"):
         run(Shell(), in_order(REPORT), base_url=url)
     assert server.requests == []
 

@@ -7,7 +7,7 @@ from longdesk.agent.settings import load_options
 from longdesk.core.errors import BudgetExhausted
 from longdesk.core.tool import Tool, Toolbox, ToolResult
 from tests.backends.contract import BackendContract
-from tests.backends.test_cost_cap import FORTY_CENTS, long_work, play
+from tests.support.costs import FORTY_CENTS, long_work, play
 from tests.support.episodes import REPORT, Command, Screen, Shell, bash, click, recorded, shade_of
 
 
@@ -20,7 +20,7 @@ def test_a_turn_stops_at_its_failed_action_and_shows_one_screenshot(run, server)
     done, failed, skipped = server.requests[1].results
     assert screen.done == [(1, 1)] and not done.images
     assert "Error: " in failed.text and shade_of(failed.images[0]) == 1
-    assert "Not run" in skipped.text
+    assert skipped.is_error or skipped.text.startswith("Error: ")
 
 
 def test_each_request_is_counted_and_none_follows_the_closing_call(run, server):

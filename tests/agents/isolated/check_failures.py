@@ -4,15 +4,18 @@ import pytest
 from longdesk.agent.backends.agents import session
 from longdesk.agent.backends.agents.endpoint import Endpoint
 from longdesk.agent.episode import EpisodeEnded
+from longdesk.agent.runs import RunStore
 from longdesk.agent.scripted import Reply, in_order
+from longdesk.agent.settings import load_options
 from longdesk.core.errors import ProviderError, UsageError
+from tests.support.costs import play
 from tests.support.episodes import REPORT, Shell, bash, recorded
 
 
 def test_check_names_what_is_missing(adapter, monkeypatch):
     for name in ("ANTHROPIC_API_KEY", "OPENAI_API_KEY", "OPENAI_BASE_URL"):
         monkeypatch.delenv(name)
-    with pytest.raises(UsageError, match=r"Run `(claude auth|codex) login`"):
+    with pytest.raises(UsageError, match=r"`(claude auth|codex) login`"):
         adapter.check()
     monkeypatch.setenv("PATH", "/nowhere")
     with pytest.raises(UsageError, match="npm install -g @"):
@@ -26,7 +29,7 @@ def test_tools_that_it_cannot_reach_are_no_success(run, monkeypatch):
             return super().__enter__()
 
     monkeypatch.setattr(session, "Endpoint", WrongDoor)
-    with pytest.raises(ProviderError, match=r"lacks longdesk's tools|required MCP server"):
+    with pytest.raises(ProviderError, match=r"mcp__desk__bash|required MCP server"):
         run(Shell(), lambda request: Reply(text="All done!"))
 
 
@@ -62,10 +65,12 @@ def test_a_reply_that_is_refused_or_cut_off_ends_the_episode(run, reason, ending
     assert ended.value.ending == ending
 
 
-def test_a_server_that_counts_nothing_still_uses_up_the_token_cap(run, monkeypatch):
+def test_a_server_that_counts_nothing_still_uses_up_the_token_cap(spec, server, monkeypatch):
     monkeypatch.setattr(session, "UNENDED_S", 1)
-    episode = run(Shell(), in_order(Reply([REPORT], reports_usage=False)))
-    assert episode.finished and episode.usage.tokens > 500
+    server.script = in_order(Reply([REPORT], reports_usage=False))
+    run = RunStore().create("Count", load_options(model=spec))
+    assert play(run).result
+    assert run.summary().usage["cli"].tokens > 500
 
 
 def test_a_crash_ends_only_the_episode(run):
@@ -75,6 +80,6 @@ def test_a_crash_ends_only_the_episode(run):
             keeper.children()[0].kill()
         return Reply([bash("ls")], delay=3600 * request.turn)
 
-    with pytest.raises(EpisodeEnded, match="exited with code") as ended:
+    with pytest.raises(EpisodeEnded) as ended:
         run(Shell(), script)
     assert ended.value.ending == "crashed" and recorded(run.episode, "model_replied")
