@@ -12,7 +12,6 @@ from pathlib import Path
 
 from harbor.environments.base import BaseEnvironment, ExecResult
 
-from longdesk.vm.computer import shell
 from longdesk.vm.machines.machine import MachineSettings
 from longdesk.vm.machines.sandbox.machine import Sandbox
 
@@ -46,7 +45,7 @@ class SandboxEnvironment(BaseEnvironment):
         variables = [f"{name}={value}" for name, value in (self._merge_env(env) or {}).items()]
         words = ["env", "-C", moved(cwd or WORKING_FOLDER), "-u", "DISPLAY", *variables]
         script = shlex.join([*words, "/bin/bash", "-c", moved(command)])
-        done = await asyncio.to_thread(shell.run, self.computer, script, timeout=timeout_sec or 600)
+        done = await asyncio.to_thread(self.computer.shell.run, script, timeout=timeout_sec or 600)
         return ExecResult(stdout=done.stdout, stderr=done.stderr, return_code=done.exit_code)
 
     async def upload_file(self, source_path, target_path):

@@ -17,7 +17,6 @@ from longdesk.agent.jobs.osworld.environment import ensure_environment
 from longdesk.agent.jobs.osworld.evaluator import UpstreamEvaluator, read_score
 from longdesk.agent.jobs.tasks.evaluator import EvaluatorError, TaskInputs
 from longdesk.agent.jobs.tasks.loading import load_task
-from longdesk.vm.computer.desktop import Desktop
 from tests.support.jobs import longdesk, one_round
 
 pytestmark = [pytest.mark.slow, pytest.mark.timeout(1800)]
@@ -74,7 +73,7 @@ def test_scoring_saves_the_open_workbook_and_compares_it(computer, tmp_path):
     with evaluator_for(file) as evaluator:
         evaluator.set_up(computer)
         assert evaluator.score(computer, gave_up=False).value == 0
-        Desktop(computer).type("apples\n")
+        computer.desktop().type("apples\n")
         assert evaluator.score(computer, gave_up=False).value == 1
         assert evaluator.score(computer, gave_up=True).value == 0
         assert evaluator.version == "desktop-env 1.0.2"

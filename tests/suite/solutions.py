@@ -18,8 +18,6 @@ from docx.oxml import OxmlElement
 from docx.oxml.ns import qn
 from openpyxl.chart import BarChart, Reference
 
-from longdesk.vm.computer.desktop import Desktop
-
 
 def quarterly_sales(desk):
     exports = zipfile.ZipFile(io.BytesIO(desk.read("Sales/exports.zip")))
@@ -162,7 +160,7 @@ def lost_minutes(desk):
 
 
 def stuck_stock_sync(desk):
-    desktop = Desktop(desk.computer)
+    desktop = desk.computer.desktop()
     desktop.focus("Stock Sync")
     for key in ("Return", "Escape", "alt+F4"):
         desktop.press(key)

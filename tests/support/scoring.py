@@ -10,7 +10,6 @@ import pptx
 
 from longdesk.agent.jobs.builtin import BuiltinEvaluator
 from longdesk.agent.jobs.tasks.evaluator import TaskInputs
-from longdesk.vm.computer import shell
 
 OPENERS = {"docx": docx.Document, "pptx": pptx.Presentation, "xlsx": openpyxl.load_workbook}
 
@@ -27,7 +26,7 @@ class Desk:
         return self.evaluator.score(self.computer, gave_up=self.gave_up)
 
     def run(self, command):
-        done = shell.run(self.computer, f"set -e; cd ~/Documents; {command}", timeout=300)
+        done = self.computer.shell.run(f"set -e; cd ~/Documents; {command}", timeout=300)
         assert done.exit_code == 0, done.stdout + done.stderr
         return done.stdout
 

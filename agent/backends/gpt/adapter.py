@@ -44,7 +44,6 @@ class OpenAi(AgentAdapter):
         super().__init__(choice)
         self.vision = choice.vision()
         self.max_images, self.context = choice.max_images, DEFAULT_CONTEXT
-        self.told_to_use_responses = False
 
     @cached_property
     def client(self) -> openai.OpenAI:
@@ -69,10 +68,9 @@ class OpenAi(AgentAdapter):
     def server(self) -> str:
         return connection.server_name(self.client.base_url)
 
-    @property
+    @cached_property
     def dialect(self) -> type[Dialect]:
-        at_openai = self.client.base_url.host.endswith(".openai.com")
-        return Responses if at_openai or self.told_to_use_responses else Chat
+        return Responses if self.client.base_url.host.endswith(".openai.com") else Chat
 
     def check(self) -> None:
         name = self.choice.model
@@ -172,7 +170,7 @@ class _Exchange(Conversation):
         if NO_TOOLS.search(message):
             raise ProviderError(f"{adapter.server} is not set up for tool calls: {message}")
         if "/v1/responses" in message and isinstance(dialect, Chat) and len(dialect.history) == 1:
-            adapter.told_to_use_responses = True
+            adapter.dialect = Responses
             self._dialect = Responses(adapter.choice, self._episode)
             self._dialect.tell((), self._opening)
             return True

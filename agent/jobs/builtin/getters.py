@@ -15,7 +15,7 @@ from pydantic import Field
 
 from longdesk.agent.jobs.builtin.context import Context, Parameters, beside
 from longdesk.agent.jobs.tasks.evaluator import EvaluatorError
-from longdesk.vm.computer import shell
+from longdesk.vm.computer.osworld import Command
 
 MAX_FILES = 5000
 MAX_BYTES = 512 * 2**20
@@ -42,7 +42,7 @@ class Rule(Getter):
 
 
 class CommandOutput(Getter):
-    command: str | list[str] = Field(min_length=1)
+    command: Command = Field(min_length=1)
     shell: bool = False
 
     def get(self, context: Context) -> str:
@@ -94,7 +94,7 @@ class GuestFolder(Getter):
         computer, copy = context.computer, context.new_folder()
         root = computer.files.absolute(self.path)
         search = f"cd {shlex.quote(root)} && find . -name '.?*' -prune -o -type f -printf '%P\\0'"
-        found = shell.run(computer, search, timeout=60, clean=True)
+        found = computer.shell.run(search, timeout=60, clean=True)
         if found.timed_out:
             raise EvaluatorError(f"{root} could not be listed in time.")
         names, room = found.stdout.split("\0")[:-1], MAX_BYTES
@@ -130,12 +130,12 @@ def _has_formulas_without_values(workbook: bytes) -> bool:
 
 
 def _calculated(workbook: bytes, context: Context) -> bytes:
-    done = shell.run(context.computer, CALCULATE, timeout=180, clean=True, stdin=workbook)
+    done = context.computer.shell.run(CALCULATE, timeout=180, clean=True, stdin=workbook)
     if done.exit_code:
         raise EvaluatorError("LibreOffice on the guest could not calculate a workbook's formulas.")
     work = done.stdout.strip()
     calculated = context.actions.fetch(f"{work}/out/book.xlsx")
-    shell.run(context.computer, f"rm -rf {shlex.quote(work)}", timeout=60, clean=True)
+    context.computer.shell.run(f"rm -rf {shlex.quote(work)}", timeout=60, clean=True)
     return calculated or workbook
 
 

@@ -9,8 +9,7 @@ from pydantic import Field
 from longdesk.agent.jobs.builtin.context import Context, Parameters, beside, files_in
 from longdesk.agent.jobs.tasks.downloads import cache_name
 from longdesk.agent.jobs.tasks.evaluator import EvaluatorError
-
-Command = str | list[str]
+from longdesk.vm.computer.osworld import Command
 
 
 class CommandFailed(EvaluatorError):

@@ -3,8 +3,6 @@
 import re
 from xml.etree import ElementTree
 
-from pydantic import BaseModel, TypeAdapter
-
 from longdesk.agent.jobs.osworld.actions import GuestActions
 from longdesk.core.errors import ToolError
 
@@ -22,32 +20,19 @@ STANDS_IN_FOR = {"Chromium": "Google Chrome"}
 NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffc-\uffff]")
 
 
-class Node(BaseModel):
-    parent: int
-    role: str
-    name: str
-    text: str
-    state: list[int]
-    attributes: dict[str, str]
-
-
 def terminal_text(guest: GuestActions) -> str | None:
     guest.settle()
-    computer = guest.computer
     try:
-        text = computer.link.call("osworld_tree.terminal", slowness=computer.slowness).value
+        return guest.computer.osworld.terminal_text()
     except ToolError:  # Upstream also asks this to see whether the server is up.
         return None
-    return None if text is None else str(text)
 
 
 def tree_as_xml(guest: GuestActions) -> str:
     guest.settle()
-    computer = guest.computer
-    reply = computer.link.call("osworld_tree.nodes", slowness=computer.slowness, timeout=300)
     root = ElementTree.Element("desktop-frame")
     elements = {-1: root}
-    for place, node in enumerate(TypeAdapter(list[Node]).validate_python(reply.value)):
+    for place, node in enumerate(guest.computer.osworld.nodes()):
         bits = sum(word << 32 * index for index, word in enumerate(node.state[:2]))
         name = STANDS_IN_FOR.get(node.name, node.name) if node.parent < 0 else node.name
         attributes = {

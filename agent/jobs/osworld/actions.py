@@ -9,12 +9,12 @@ import re
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
 from typing import Any
 
 from longdesk.core.errors import ToolError
 from longdesk.vm.computer import Computer
-from longdesk.vm.computer.desktop import Desktop
+from longdesk.vm.computer.osworld import Command
+from longdesk.vm.computer.shell import Completed
 from longdesk.vm.computer.windows import Window
 
 COMMAND_S = 120
@@ -32,20 +32,11 @@ SAVE_UNASKED = (
     b'<prop oor:name="WarnAlienFormat" oor:op="fuse"><value>false</value></prop></item>\n'
 )
 
-Command = str | list[str]
-
-
-@dataclass(frozen=True)
-class Finished:
-    exit_code: int
-    stdout: str
-    stderr: str
-    timed_out: bool
-
 
 class GuestActions:
     def __init__(self, computer: Computer) -> None:
-        self.computer, self._desktop = computer, Desktop(computer)
+        self.computer, self._desktop = computer, computer.desktop()
+        self.expand = computer.osworld.expand
         self._disturbed = True
 
     def let_office_save_unasked(self) -> None:
@@ -57,34 +48,21 @@ class GuestActions:
 
     def execute(
         self, command: Command, shell: bool = False, seconds: float = COMMAND_S
-    ) -> Finished:
-        """Reads no profile. Raises `ToolError` if the program cannot be started."""
+    ) -> Completed:
         self.settle()
-        reply = self.computer.link.call(
-            "osworld.execute",
-            command=command,
-            shell=shell,
-            seconds=seconds * self.computer.slowness,
-            timeout=seconds + 60,
-        )
+        done = self.computer.osworld.execute(command, shell, seconds)
         self._disturbed = bool(SENDS_INPUT.search(str(command)))
-        told = reply.value
-        output, errors = reply.payload[: told["split"]], reply.payload[told["split"] :]
-        return Finished(told["exit_code"], _text(output), _text(errors), told["timed_out"])
+        return done
 
     def launch(self, command: Command, shell: bool = False) -> None:
-        self.computer.link.call("osworld.launch", command=command, shell=shell)
+        self.computer.osworld.launch(command, shell)
         self._disturbed = True
         self.settle()
 
     def settle(self) -> None:
         if self._disturbed:
-            link, slowness = self.computer.link, self.computer.slowness
-            link.call("osworld.settle", seconds=REST_S, slowness=slowness, timeout=REST_S + 60)
+            self.computer.osworld.settle(REST_S)
             self._disturbed = False
-
-    def expand(self, path: str) -> str:
-        return str(self.computer.link.call("osworld.expand", path=path).value)
 
     def upload(self, path: str, data: bytes) -> None:
         self.computer.files.write(self.expand(path), data)
@@ -96,7 +74,7 @@ class GuestActions:
 
     def directory_tree(self, path: str) -> Any:
         self.settle()
-        return self.computer.link.call("osworld.directory_tree", path=self.expand(path)).value
+        return self.computer.osworld.directory_tree(self.expand(path))
 
     def open_file(self, path: str) -> None:
         """In its usual app, or as a program if there is no such file. Waits for the window."""
@@ -151,8 +129,3 @@ class GuestActions:
             self._disturbed = True
             with suppress(ToolError):  # As with wmctrl, a window that does not obey is no error.
                 act(window)
-
-
-def _text(data: bytes) -> str:
-    """With newlines translated, as upstream's server gives them."""
-    return data.decode(errors="replace").replace("\r\n", "\n").replace("\r", "\n")

@@ -5,8 +5,9 @@ from collections.abc import Callable
 from typing import Any
 
 from longdesk.agent.jobs.osworld import accessibility
-from longdesk.agent.jobs.osworld.actions import Finished, GuestActions
+from longdesk.agent.jobs.osworld.actions import GuestActions
 from longdesk.core.errors import ToolError
+from longdesk.vm.computer.shell import Completed
 
 Arguments = dict[str, Any]
 
@@ -71,7 +72,7 @@ def change_wallpaper(guest: GuestActions, asked: Arguments) -> None:
     guest.execute(["gsettings", "set", "org.gnome.desktop.background", "picture-uri", uri])
 
 
-def _outcome(done: Finished) -> Arguments:
+def _outcome(done: Completed) -> Arguments:
     return {
         "status": "error" if done.exit_code or done.timed_out else "success",
         "output": done.stdout,

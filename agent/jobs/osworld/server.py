@@ -17,7 +17,7 @@ from longdesk.agent.jobs.osworld.actions import GuestActions
 from longdesk.agent.jobs.osworld.endpoints import ENDPOINTS, NotFound
 from longdesk.core.errors import Interruption, MachineError, ToolError
 from longdesk.vm.computer import Computer
-from longdesk.vm.link import Link
+from longdesk.vm.computer.osworld import Tunnel
 
 SERVER_PORT = 5000
 MAX_BODY = 2**31
@@ -70,7 +70,7 @@ class GuestServer:
             if port == SERVER_PORT:
                 _Request(connection, self)
             else:
-                _relay(connection, self.guest.computer.link, port, self._closed)
+                _relay(connection, self.guest.computer.osworld.tunnel(port), self._closed)
 
 
 class _Request(BaseHTTPRequestHandler):
@@ -121,18 +121,16 @@ def _arguments(kind: str, body: bytes) -> dict[str, Any]:
     return found
 
 
-def _relay(connection: socket.socket, link: Link, port: int, closed: threading.Event) -> None:
-    number = link.call("tunnel.connect", port=port).value
-
+def _relay(connection: socket.socket, tunnel: Tunnel, closed: threading.Event) -> None:
     def inwards() -> None:
         with suppress(OSError, MachineError, Interruption):
             while data := connection.recv(2**20):
-                link.call("tunnel.send", number=number, payload=data)
-            link.call("tunnel.close", number=number)
+                tunnel.send(data)
+            tunnel.close()
 
     threading.Thread(target=inwards, daemon=True).start()
     try:
-        while not closed.is_set() and (reply := link.call("tunnel.receive", number=number)).value:
-            connection.sendall(reply.payload)
+        while not closed.is_set() and (data := tunnel.receive()) is not None:
+            connection.sendall(data)
     finally:
         connection.shutdown(socket.SHUT_RDWR)

@@ -84,7 +84,7 @@ class Attempt:
         self.stage = "machine"
         machine = held.enter_context(fresh_machine(self.options, scratch, self._operator))
         computer = machine.start()
-        with computer.link.watch(self._operator.check_stop):
+        with computer.watch(self._operator.check_stop):
             self.stage = "check"
             if self.job.settings.checked:
                 task = self.job.task
@@ -103,7 +103,7 @@ class Attempt:
 
         self.stage = "scoring"
         computer = machine.start()
-        with computer.link.watch(self._operator.check_stop):
+        with computer.watch(self._operator.check_stop):
             score = evaluator.score(computer, gave_up=self.gave_up)
         self.result.state = "scored"
         self.result.score, self.result.partial_scores = score.value, score.parts
