@@ -1,18 +1,22 @@
 """The loop between a model and an episode's tools, the same for every provider's API."""
 
+import random
+import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 from longdesk.agent.backends import handover
-from longdesk.agent.backends.faults import PendingRequest, with_retries
+from longdesk.agent.backends.faults import PendingRequest, Transient, outlasted
 from longdesk.agent.backends.handover import Limits, Size
 from longdesk.agent.episode import Episode, EpisodeEnded
 from longdesk.agent.journal import events
 from longdesk.core.tool import Content, ToolCall, ToolResult, content_of
 from longdesk.core.usage import Usage
 
+FIRST_WAIT_S, LONGEST_WAIT_S = 1.0, 60.0
 IDLE_TURNS = 3
 NUDGE = (
     "You called no tool, and nobody reads plain text here. Go on with your tools, or end the "
@@ -70,7 +74,7 @@ def converse(
         conversation.tell((), opening)
         size = Size().plus(opening)
         while True:
-            turn = with_retries(episode, conversation.ask, conversation.priced, outage_seconds)
+            turn = _ask(episode, conversation, outage_seconds)
             idle = 0 if turn.calls else idle + 1
             if idle >= IDLE_TURNS:
                 raise EpisodeEnded("invalid", f"it called no tool in {idle} turns running")
@@ -89,3 +93,27 @@ def converse(
         notice = f"The {episode.role.name} role's conversation was full; it goes on in a fresh one"
         episode.journal.append(events.Notice(text=notice))
         opening = recap.opening(episode, limits)
+
+
+def _ask(episode: Episode[Any], conversation: Conversation, outage_seconds: float) -> Turn:
+    """Make a request until it succeeds, within the episode's budgets, and record every try."""
+    outage, backoff = 0.0, FIRST_WAIT_S
+    while True:
+        episode.before_request()
+        started, pending = time.monotonic(), PendingRequest()
+        try:
+            return episode.wait_for(partial(conversation.ask, pending))
+        except Transient as error:
+            fault = error
+        finally:
+            pending.abandon()
+            if pending.usage:
+                episode.replied(conversation.priced(pending.usage), pending.text)
+        # The jitter keeps parallel runs from all coming back at the same moment.
+        wait = max(fault.retry_after or 0, backoff * random.uniform(0.75, 1))
+        lost = time.monotonic() - started
+        outage += lost + wait
+        if outage > outage_seconds:
+            raise outlasted(fault, outage_seconds) from fault
+        episode.back_off(wait, str(fault), lost=lost)
+        backoff = min(backoff * 2, LONGEST_WAIT_S)

@@ -1,22 +1,16 @@
 """Sorts a provider's failures into those to wait out, and those that end an episode or a run."""
 
-import random
 import re
 import socket
-import time
-from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any, TypeVar
 
 import httpx2
 
-from longdesk.agent.episode import Episode, EpisodeEnded
+from longdesk.agent.episode import EpisodeEnded
 from longdesk.core.errors import ProviderError
 from longdesk.core.usage import Usage
 
-T = TypeVar("T")
-FIRST_WAIT_S, LONGEST_WAIT_S = 1.0, 60.0
 SPENT = re.compile(
     r"credit balance|insufficient.(quota|balance|credits)|spend.limit|usage limits", re.IGNORECASE
 )
@@ -89,41 +83,5 @@ class PendingRequest:
                 connection.shutdown(socket.SHUT_RDWR)
 
 
-def with_retries(
-    episode: Episode[Any],
-    request: Callable[[PendingRequest], T],
-    priced: Callable[[Usage], Usage],
-    outage_seconds: float,
-) -> T:
-    """Make a request until it succeeds, within the episode's budgets, and record every try."""
-    outage, backoff = 0.0, FIRST_WAIT_S
-    while True:
-        episode.before_request()
-        started = time.monotonic()
-        try:
-            return _try_once(episode, request, priced)
-        except Transient as fault:
-            # The jitter keeps parallel runs from all coming back at the same moment.
-            wait = max(fault.retry_after or 0, backoff * random.uniform(0.75, 1))
-            lost = time.monotonic() - started
-            outage += lost + wait
-            if outage > outage_seconds:
-                raise outlasted(fault, outage_seconds) from fault
-            episode.back_off(wait, str(fault), lost=lost)
-            backoff = min(backoff * 2, LONGEST_WAIT_S)
-
-
 def outlasted(fault: Exception, seconds: float) -> ProviderError:
     return ProviderError(f"{fault}. It did not recover within {seconds:g} s.")
-
-
-def _try_once(
-    episode: Episode[Any], request: Callable[[PendingRequest], T], priced: Callable[[Usage], Usage]
-) -> T:
-    pending = PendingRequest()
-    try:
-        return episode.wait_for(lambda: request(pending))
-    finally:
-        pending.abandon()
-        if pending.usage:
-            episode.replied(priced(pending.usage), pending.text)

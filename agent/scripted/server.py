@@ -4,7 +4,6 @@ import json
 import socket
 import socketserver
 import threading
-from collections.abc import Sequence
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler
 from typing import Any, Self
@@ -28,20 +27,13 @@ class ScriptedServer(socketserver.ThreadingTCPServer):
     daemon_threads = True
     request_queue_size = 64
 
-    def __init__(
-        self,
-        script: Script | None = None,
-        *,
-        keep_requests: bool = True,
-        apis: Sequence[Api] = (),
-    ) -> None:
-        """`apis` are asked before the built-in ones."""
+    def __init__(self, script: Script | None = None, *, keep_requests: bool = True) -> None:
         super().__init__(("127.0.0.1", 0), _Handler)
         self.script = script or in_order()
         self.requests: list[ScriptedRequest] = []
         self.refusals: list[str] = []
         """Why each request that broke one of the API's rules was turned away."""
-        self.apis = [*apis, *(kind() for kind in APIS)]
+        self.apis: list[Api] = [kind() for kind in APIS]
         self._keep_requests = keep_requests
         self._failures: list[BaseException] = []
         self.closing = threading.Event()

@@ -1,6 +1,6 @@
 import pytest
 
-from longdesk.agent.backends import faults
+from longdesk.agent.backends import conversation
 from longdesk.agent.backends.adapter import ModelChoice
 from longdesk.agent.backends.registry import load_adapter
 from tests.support.episodes import make_episode
@@ -25,7 +25,7 @@ def connect(server, monkeypatch, tmp_path):
     }
     for name, value in clouds.items():
         monkeypatch.setenv(name, value)
-    monkeypatch.setattr(faults, "FIRST_WAIT_S", 0.01)
+    monkeypatch.setattr(conversation, "FIRST_WAIT_S", 0.01)
     return lambda spec, **options: load_adapter(ModelChoice(spec, **options))
 
 

@@ -13,12 +13,11 @@ from longdesk.agent.backends.agents import program
 from longdesk.agent.backends.agents.endpoint import SERVER_NAME
 from longdesk.agent.backends.agents.program import Exited, Program
 from longdesk.agent.backends.agents.session import TOOL_TIMEOUT_S, Session
-from longdesk.agent.backends.claude.wire import content_block, read_usage
+from longdesk.agent.backends.claude.wire import ENDINGS, content_block, read_usage
 from longdesk.agent.backends.faults import HttpFailure
 from longdesk.agent.backends.schemas import Json
 from longdesk.agent.backends.tokens import priced
 from longdesk.agent.episode import Episode
-from longdesk.agent.journal import events
 from longdesk.core.errors import UsageError
 from longdesk.core.tool import Content
 
@@ -46,11 +45,6 @@ SETTINGS = {
 FOREIGN = re.compile(
     r"CLAUDE(?!_(CONFIG_DIR|CODE_(OAUTH_|USE_|SKIP_\w+_AUTH|CLIENT_|CERT_|MAX_OUTPUT_TOKENS)))"
 )
-ENDINGS: dict[str, events.Ending] = {
-    "refusal": "refused",
-    "max_tokens": "truncated",
-    "model_context_window_exceeded": "context_full",
-}
 
 
 class ClaudeCode(AgentAdapter):

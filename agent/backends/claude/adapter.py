@@ -14,7 +14,7 @@ from longdesk.agent.backends.claude import hosts
 from longdesk.agent.backends.claude.history import BREAKPOINT, History
 from longdesk.agent.backends.claude.tools import Offer, offer
 from longdesk.agent.backends.claude.traits import traits_of
-from longdesk.agent.backends.claude.wire import read_usage
+from longdesk.agent.backends.claude.wire import ENDINGS, read_usage
 from longdesk.agent.backends.conversation import Conversation, Turn, converse, early_end
 from longdesk.agent.backends.faults import HttpFailure, PendingRequest, Transient
 from longdesk.agent.backends.handover import Limits
@@ -145,14 +145,10 @@ class _Messages(Conversation):
     def _turn(self, message: Message, tools: Offer, pending: PendingRequest) -> Turn:
         pending.text = "\n".join(block.text for block in message.content if block.type == "text")
         tokens = pending.usage.tokens if pending.usage else 0
+        if ending := ENDINGS.get(message.stop_reason or ""):
+            why = message.stop_details and message.stop_details.explanation
+            raise early_end(ending, why or pending.text)
         match message.stop_reason:
-            case "refusal":
-                why = message.stop_details and message.stop_details.explanation
-                raise early_end("refused", why or pending.text)
-            case "max_tokens":
-                raise early_end("truncated")
-            case "model_context_window_exceeded":
-                raise early_end("context_full")
             case "schema_enforcement_failed":
                 return Turn((), "", tokens, unfinished=True)
             case "end_turn" | "tool_use" | "stop_sequence" | "pause_turn":

@@ -1,10 +1,18 @@
-"""Content and token counts as the Messages API writes them, and so Claude Code too."""
+"""Content, endings and token counts as the Messages API writes them, and so Claude Code too."""
 
 import base64
 
 from longdesk.agent.backends.schemas import Json
+from longdesk.agent.journal import events
 from longdesk.core.tool import Image
 from longdesk.core.usage import Usage
+
+ENDINGS: dict[str, events.Ending] = {
+    "refusal": "refused",
+    "max_tokens": "truncated",
+    "model_context_window_exceeded": "context_full",
+}
+"""By stop reason."""
 
 
 def content_block(part: str | Image) -> Json:

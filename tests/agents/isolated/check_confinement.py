@@ -131,7 +131,8 @@ def test_a_subscription_login_is_used(adapter, run, server, home, no_keys):
 @pytest.mark.parametrize("spec", ["codex"])
 def test_a_login_is_used_and_stays_renewed(run, server, home, tmp_path, no_keys, monkeypatch):
     sign_in(home, token="expired")
-    with ScriptedServer(apis=[Renewal()]) as logins:
+    with ScriptedServer() as logins:
+        logins.apis.append(Renewal())
         # A login goes only to Codex's own provider, so a wrapper moves that to the script.
         provider = f'{{name="x",base_url="{server.url}/v1",requires_openai_auth=true}}'
         wrapper = (
