@@ -124,7 +124,7 @@ class Episode(Generic[R]):
     def back_off(self, seconds: float, why: str, *, lost: float = 0) -> None:
         """Wait out a provider's fault. Neither that nor the time `lost` to it is charged."""
         self._deadline += lost
-        self.journal.append(events.Notice(text=f"{why}; trying again in {seconds:.0f} s"))
+        self.journal.notify(f"{why}; trying again in {seconds:.0f} s")
 
         def sleep() -> None:
             until = time.monotonic() + seconds

@@ -11,13 +11,18 @@ from longdesk.agent.delivery.entries import guest_name
 from longdesk.agent.journal import Entry, events
 from longdesk.agent.ledger import Ledger
 from longdesk.agent.loop import Loop
+from longdesk.agent.loop.auditing import Auditing
 from longdesk.agent.loop.control import POLL_S, Control
-from longdesk.agent.loop.episodes import Adapters, Cast, load_adapters
+from longdesk.agent.loop.episodes import Adapters, EpisodeRunner, load_adapters
 from longdesk.agent.runs import Run
 from longdesk.agent.settings import RunOptions, state_home
 from longdesk.agent.views.summary import RunSummary
-from longdesk.agent.workspace.results import LISTED, with_undelivered
-from longdesk.agent.workspace.workspace import Workspace
+from longdesk.agent.workspace.changes import Changes
+from longdesk.agent.workspace.placing import place_new_inputs
+from longdesk.agent.workspace.protection import Protection
+from longdesk.agent.workspace.results import LISTED, Results, with_undelivered
+from longdesk.agent.workspace.session import Session
+from longdesk.core.blobs import BlobStore
 from longdesk.core.errors import BudgetExhausted, LongdeskError, MachineLost, Stopped, UsageError
 from longdesk.vm.computer import Computer
 from longdesk.vm.machines import open_machine
@@ -125,7 +130,22 @@ class Runner:
         self.control = Control(self.journal, ledger, operator.stop)
         settings = machine_settings(self.options, run.folder / "machine", operator)
         self.machine = machine or open_machine(self.options.machine, settings)
-        self.workspace = Workspace(run, self.options, ledger, self.machine)
+        journal, abilities = self.journal, self.machine.abilities
+        self.results = Results(journal, ledger, run.outputs if abilities.outputs else None)
+        self.changes = Changes(journal, ledger, self.results, abilities.confined)
+        self.protection, self.copies = (
+            Protection(journal, ledger),
+            BlobStore(run.folder / "audited"),
+        )
+        self.session = Session(journal, ledger, self.machine, self.changes, self.results)
+
+    def new_loop(self, adapters: Adapters, kind: type[Loop] = Loop) -> Loop:
+        journal, ledger, control, session = self.journal, self.ledger, self.control, self.session
+        episodes = EpisodeRunner(journal, ledger, self.options, control, adapters)
+        measuring = self.changes, self.protection, self.copies, session.read_checkpoint
+        auditing = Auditing(journal, ledger, control, episodes, *measuring)
+        steps = auditing, self._prepare, self._await_answer
+        return kind(journal, ledger, self.options, control, episodes, session, *steps)
 
     def work(self, companions: Sequence[Companion], loop_type: type[Loop]) -> None:
         if self.ledger.machine:
@@ -144,17 +164,15 @@ class Runner:
         if self.owns_machine:
             self.machine.check()
         self.journal.append(events.RunStarted())
-        cast = Cast(self.journal, ledger, self.options, self.control, adapters)
         with ExitStack() as stack:
             stack.enter_context(self.control.listening())
             if self.owns_machine:
                 stack.callback(self.machine.stop)
             try:
-                self.workspace.start()
+                self.session.start()
                 for companion in companions:
-                    stack.enter_context(companion(self.run, lambda: self.workspace.computer))
-                loop = loop_type(cast, self.workspace, self._await_answer)
-                ending = self._loop_through_restarts(loop)
+                    stack.enter_context(companion(self.run, lambda: self.session.computer))
+                ending = self._loop_through_restarts(self.new_loop(adapters, loop_type))
             except Stopped as stop:
                 ending = events.RunEnded(status="stopped", reply=str(stop))
             except BudgetExhausted as limit:
@@ -178,9 +196,13 @@ class Runner:
                 losses.append(len(self.ledger.audits))
                 if losses.count(losses[-1]) > RESTARTS:
                     raise
-                self.workspace.notify(f"{loss} Starting the machine again.")
+                self.journal.notify(f"{loss} Starting the machine again.")
                 self.machine.stop()
-                self.workspace.start()
+                self.session.start()
+
+    def _prepare(self) -> None:
+        place_new_inputs(self.session.computer, self.journal, self.ledger, self.changes)
+        self.protection.note_originals(self.session.computer)
 
     def _await_answer(self, question: events.Asked) -> bool:
         """The answer may come from `ask` or from anywhere else, and a stop must get through."""
@@ -199,20 +221,32 @@ class Runner:
         return True
 
     def _end(self, ending: events.RunEnded) -> None:
-        if self.ledger.machine and hasattr(self.workspace, "computer"):
+        if self.ledger.machine and hasattr(self.session, "computer"):
             try:
-                with self.workspace.computer.link.unwatched():
-                    if ending.status != "done" and self.owns_machine:
-                        self.workspace.unsaved.keep(self.workspace.computer)
-                    ending = self.workspace.hand_over(ending)
+                with self.session.computer.unwatched():
+                    ending = self._hand_over(self.session.computer, ending)
             except (LongdeskError, OSError) as error:
                 if ending.status == "done":
                     reply = f"The work is verified, but its files could not be copied: {error}"
                     ending = events.RunEnded(status="failed", reply=reply)
-                ending = with_undelivered(ending, self.workspace.undelivered().items())
+                ending = with_undelivered(ending, self.results.problems().items())
         if self.options.apply and (ending.status, ending.originals) == ("done", "to_apply"):
             ending = self._applied(ending)
         self.run.end(ending, self.ledger)
+
+    def _hand_over(self, computer: Computer, ending: events.RunEnded) -> events.RunEnded:
+        """Bring the outputs up to date as the run ends."""
+        if ending.status != "done" and self.owns_machine:
+            self.session.unsaved.keep(computer)
+        if not (ending.status == "done" and self.ledger.final_audit):
+            self.protection.undo_damage(computer)
+            self.changes.record(computer)
+        watches, authorship = self.changes.watches, self.changes.authorship(computer)
+        ending = self.results.hand_over(computer, ending, self.copies, watches, authorship)
+        self.copies.clear()
+        if ending.status == "done":
+            self.session.unsaved.drop()
+        return ending.model_copy(update={"measured": True})
 
     def _applied(self, ending: events.RunEnded) -> events.RunEnded:
         try:
@@ -226,7 +260,7 @@ class Runner:
             conflicts = ((guest_name(each.path), each.reason) for each in result.conflicts)
             return with_undelivered(ending.model_copy(update=update), conflicts)
         for remark in result.left_out[:LISTED]:
-            self.workspace.notify(f"Not applied: {remark.path}: {remark.reason}")
+            self.journal.notify(f"Not applied: {remark.path}: {remark.reason}")
         return ending.model_copy(update={"originals": "applied" if result.changes else "current"})
 
 

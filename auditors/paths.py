@@ -42,7 +42,7 @@ class PathReader:
             self.computer: Computer = files.with_secrets(secrets) if secrets else files
             files = self.computer.read_only.files
         self.files: ReadOnlyFiles = files
-        self._copies, self.vision, self.check = copies, vision or Vision(), check
+        self.copies, self.vision, self.check = copies, vision or Vision(), check
 
     def read(self, path: str, request: ReadRequest, limit: int = DEFAULT_LIMIT) -> PathReading:
         status = self.files.stat(path)
@@ -66,7 +66,7 @@ class PathReader:
 
     def _file(self, status: Stat, request: ReadRequest, limit: int) -> PathReading:
         fingerprints = [self._copy(status.path)]
-        source, log = self._copies.path(fingerprints[0].digest), None
+        source, log = self.copies.path(fingerprints[0].digest), None
         with source.open("rb") as file:
             database = file.read(len(SQLITE_HEADER)) == SQLITE_HEADER
         if database:
@@ -74,7 +74,7 @@ class PathReader:
             beside = self.files.stat(f"{status.path}-wal")
             if beside.kind == "file":
                 fingerprints.append(self._copy(beside.path))
-                log = self._copies.path(fingerprints[1].digest)
+                log = self.copies.path(fingerprints[1].digest)
             elif beside.kind == "missing":
                 fingerprints.append(Fingerprint(path=beside.path, kind="missing"))
         name = posixpath.basename(status.path)
@@ -95,7 +95,7 @@ class PathReader:
         return PathReading(Reading(text, reading.images, reading.lines), tuple(fingerprints))
 
     def _copy(self, path: str) -> Fingerprint:
-        digest = self._copies.put(self.files.chunks(path, MAX_BYTES))
+        digest = self.copies.put(self.files.chunks(path, MAX_BYTES))
         return Fingerprint(path=path, kind="file", digest=digest)
 
     def _folder(self, status: Stat, request: ReadRequest, limit: int) -> PathReading:

@@ -86,6 +86,10 @@ class Verdict(Params):
     answer: str = ""
     """In a closing audit: the reply that the user will read."""
 
+    @property
+    def is_good(self) -> bool:
+        return (self.completion, self.integrity) == ("complete", "clean")
+
     def claims(self) -> list[Finding | Fact | Artifact]:
         """All that it says is so, and that therefore needs evidence."""
         met = [finding for finding in self.findings if finding.status == "met"]

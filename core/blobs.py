@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+import shutil
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from tempfile import NamedTemporaryFile
@@ -21,6 +22,9 @@ class BlobStore:
         if not re.fullmatch("[0-9a-f]{64}", digest):
             raise FileNotFoundError(digest)
         return self.folder / digest
+
+    def clear(self) -> None:
+        shutil.rmtree(self.folder, ignore_errors=True)
 
     def put(self, chunks: Iterable[bytes]) -> str:
         self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)

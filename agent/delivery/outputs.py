@@ -27,8 +27,8 @@ from longdesk.agent.delivery.entries import (
 )
 from longdesk.agent.delivery.receipts import Receipt, Receipts
 from longdesk.core.blobs import chunks_of
+from longdesk.core.errors import GuestFault
 from longdesk.vm.computer.files import Files
-from longdesk.vm.link import GuestFault
 
 ELSEWHERE = "_elsewhere"
 REMOVALS = "_deleted-and-renamed.txt"

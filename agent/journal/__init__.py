@@ -12,7 +12,7 @@ from typing import Any
 
 from pydantic import TypeAdapter
 
-from longdesk.agent.journal.events import Configured, Event, ModelReplied
+from longdesk.agent.journal.events import Configured, Event, ModelReplied, Notice
 from longdesk.agent.journal.inbox import Inbox
 from longdesk.core.blobs import BlobStore
 from longdesk.core.errors import LongdeskError
@@ -97,6 +97,10 @@ class Journal:
                 "INSERT INTO events (time, kind, body) VALUES (?, ?, ?)", (now, event.kind, body)
             )
             self._uncommitted.append(Entry(row.lastrowid or 0, now, stored))
+
+    def notify(self, text: str) -> None:
+        """Tell the user something."""
+        self.append(Notice(text=text))
 
     def entries(self, after: int = 0, kinds: Collection[str] = ()) -> Iterator[Entry]:
         while page := self._select(after, kinds, f"seq LIMIT {PAGE}"):

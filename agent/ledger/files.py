@@ -79,6 +79,11 @@ class GuestFiles:
     def delivered(self) -> list[events.InputsDelivered]:
         return [each.delivered for each in self.inputs.values() if each.delivered]
 
+    @property
+    def copies(self) -> list[str]:
+        """Where the inputs are."""
+        return [path for each in self.delivered for path in each.placed.values()]
+
     def net_after(self, lineage: Iterable[int]) -> NetChanges:
         net = NetChanges()
         for round in sorted(lineage):

@@ -94,6 +94,11 @@ class Records(dict[str, Record]):
         return [record for record in self.of_kind("requirement") if not record.withdrawn]
 
     @property
+    def open_requirements(self) -> list[Record]:
+        """All that an audit can still be asked about."""
+        return [record for record in self.requirements if not record.happened]
+
+    @property
     def withdrawn_ids(self) -> list[str]:
         return [record.id for record in self.values() if record.withdrawn]
 

@@ -42,9 +42,7 @@ class Audit:
 
     @property
     def passed(self) -> bool:
-        verdict = self.verdict
-        good = verdict and (verdict.completion, verdict.integrity) == ("complete", "clean")
-        return bool(good) and not self.objections
+        return bool(self.verdict and self.verdict.is_good) and not self.objections
 
     def cause_of_failure(self, round: Round | None) -> str:
         parts = [f"The executor did not finish: {round.detail}."] if round and round.detail else []

@@ -1,10 +1,9 @@
-"""Who plays each role, and the playing of one episode within the run's budget."""
+"""Runs one episode of a role on its model, within the run's budget."""
 
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Generic
 
 from longdesk.agent.backends.adapter import AgentAdapter, ModelChoice
@@ -16,10 +15,16 @@ from longdesk.agent.ledger import Ledger
 from longdesk.agent.loop.control import Control
 from longdesk.agent.loop.metering import Meter, MeteredEpisode
 from longdesk.agent.settings import RunOptions
-from longdesk.core.errors import BudgetExhausted, Interruption, LongdeskError, MachineError
+from longdesk.core.errors import (
+    BudgetExhausted,
+    GuestFault,
+    Interruption,
+    LongdeskError,
+    MachineError,
+)
 from longdesk.core.role import EXECUTORS, R, Role, RoleName
 from longdesk.core.tool import Image, Toolbox
-from longdesk.vm.link import GuestFault, Link
+from longdesk.vm.computer import Computer
 
 Adapters = dict[ModelChoice, AgentAdapter]
 
@@ -39,23 +44,32 @@ class Outcome(Generic[R]):
     detail: str = ""
 
 
-@dataclass(frozen=True)
-class Cast:
-    journal: Journal
-    ledger: Ledger
-    options: RunOptions
-    control: Control
-    adapters: Adapters
+class EpisodeRunner:
+    def __init__(
+        self,
+        journal: Journal,
+        ledger: Ledger,
+        options: RunOptions,
+        control: Control,
+        adapters: Adapters,
+    ) -> None:
+        self._journal, self._ledger, self._options, self._control = (
+            journal,
+            ledger,
+            options,
+            control,
+        )
+        self._adapters, self._meter = adapters, Meter(options)
 
     def adapter(self, role: RoleName) -> AgentAdapter:
-        audits = self.ledger.audits
+        audits = self._ledger.audits
         struggling = role in EXECUTORS and audits and not audits[-1].passed
-        escalate = struggling and self.options.escalates
-        return self.adapters[self.options.choice("escalation" if escalate else role)]
+        escalate = struggling and self._options.escalates
+        return self._adapters[self._options.choice("escalation" if escalate else role)]
 
     def check_budget(self) -> None:
-        meter, options = self._meter, self.options
-        meter.catch_up(self.journal)
+        meter, options = self._meter, self._options
+        meter.catch_up(self._journal)
         if meter.usd >= options.max_cost:
             spent = "may have spent" if meter.assumed_for else "has spent"
             raise BudgetExhausted(
@@ -63,7 +77,7 @@ class Cast:
                 "Resume it with a higher --max-cost."
                 + "".join(f" {assumption(spec)}" for spec in meter.assumed_for)
             )
-        if (tokens := self.ledger.spending.total.tokens) >= options.max_tokens:
+        if (tokens := self._ledger.spending.total.tokens) >= options.max_tokens:
             raise BudgetExhausted(
                 f"The run has used {tokens:,} of its {options.max_tokens:,} tokens. "
                 "Resume it with a higher --max-tokens."
@@ -74,24 +88,25 @@ class Cast:
         role: Role[R],
         brief: str,
         toolbox: Toolbox,
-        link: Link | None = None,
+        computer: Computer | None = None,
         vet: Callable[[R], None] = lambda result: None,
+        seconds: float | None = None,
     ) -> Outcome[R]:
         """One episode, in a fresh context. Only what ends the whole run is raised."""
         adapter, number, began = (
             self.adapter(role.name),
-            self.ledger.spending.episodes + 1,
+            self._ledger.spending.episodes + 1,
             time.monotonic(),
         )
         outcome: Outcome[R] = Outcome(None, "interrupted", "the run was interrupted")
         try:
-            episode = self._open(role, brief, toolbox, adapter, vet)
-            outcome = _drive(adapter, episode, link)
+            episode = self._open(role, brief, toolbox, adapter, vet, seconds)
+            outcome = _drive(adapter, episode, computer)
         finally:
-            with self.cleaning_up():
+            with cleaning_up(self._journal):
                 toolbox.close(finished=outcome.result is not None)
-            if self.ledger.spending.episodes == number:
-                self.journal.append(
+            if self._ledger.spending.episodes == number:
+                self._journal.append(
                     events.EpisodeFinished(
                         episode=number,
                         role=role.name,
@@ -102,20 +117,8 @@ class Cast:
                 )
         return outcome
 
-    @contextmanager
-    def cleaning_up(self) -> Iterator[None]:
-        """A clean-up that fails is told of, but hides neither a stop nor the work to be audited."""
-        try:
-            yield
-        except MachineError as error:
-            self.journal.append(events.Notice(text=f"Could not clean up: {error}"))
-
-    @cached_property
-    def _meter(self) -> Meter:
-        return Meter(self.options)
-
     def _before_request(self) -> None:
-        self.control.rest()
+        self._control.rest()
         self.check_budget()
 
     def _open(
@@ -125,10 +128,11 @@ class Cast:
         toolbox: Toolbox,
         adapter: AgentAdapter,
         vet: Callable[[R], None],
+        seconds: float | None,
     ) -> Episode[R]:
-        journal, control, takeovers = self.journal, self.control, self.control.takeovers
+        journal, control, takeovers = self._journal, self._control, self._control.takeovers
         content = [brief, *toolbox.opening()]
-        number = self.ledger.spending.episodes + 1
+        number = self._ledger.spending.episodes + 1
         journal.append(
             events.EpisodeStarted(
                 episode=number,
@@ -140,23 +144,29 @@ class Cast:
             )
         )
         budget = Budget(
-            self.options.timeout(role.name),
+            seconds or self._options.timeout(role.name),
             control.check_stop,
             self._before_request,
             lambda: control.before_action(takeovers),
         )
-        spec, price = adapter.choice.spec, self.options.price(adapter.choice.spec)
+        spec, price = adapter.choice.spec, self._options.price(adapter.choice.spec)
         return MeteredEpisode(
             role, content, toolbox, budget, journal, number=number, vet=vet, spec=spec, price=price
         )
 
 
-def _drive(adapter: AgentAdapter, episode: Episode[R], link: Link | None) -> Outcome[R]:
+@contextmanager
+def cleaning_up(journal: Journal) -> Iterator[None]:
+    """A clean-up that fails is told of, but hides neither a stop nor the work to be audited."""
     try:
-        if link:
-            with link.watch(episode.check):
-                adapter.run(episode)
-        else:
+        yield
+    except MachineError as error:
+        journal.notify(f"Could not clean up: {error}")
+
+
+def _drive(adapter: AgentAdapter, episode: Episode[R], computer: Computer | None) -> Outcome[R]:
+    try:
+        with computer.watch(episode.check) if computer else nullcontext():
             adapter.run(episode)
     except EpisodeEnded as ended:
         return Outcome(None, ended.ending, str(ended))

@@ -10,6 +10,7 @@ from bisect import bisect
 from collections.abc import Callable, Collection, Sequence
 
 from longdesk.agent.journal import Journal, events
+from longdesk.agent.journal.calls import calls_in
 from longdesk.agent.ledger import Ledger
 from longdesk.vm.computer.files import Files
 
@@ -21,7 +22,7 @@ LATE_SAVE_S = 3.0
 
 class Authorship:
     def __init__(self, journal: Journal, ledger: Ledger, files: Files) -> None:
-        self._ledger, self._files, self._reveal = ledger, files, journal.secrets.reveal
+        self._ledger, self._files = ledger, files
         asked = time.time()
         self._ahead = files.clock() - asked
         self._slack = time.time() - asked + CLOCK_TICK_S
@@ -30,15 +31,12 @@ class Authorship:
         rounds = {round.episode: round for round in ledger.rounds}
         words = [round.contract.goal for round in ledger.rounds]
         words += [path for round in ledger.rounds for path in round.contract.evidence_paths]
-        for entry in journal.entries(kinds=["tool_called", "tool_returned"]):
-            match entry.event:
-                case events.ToolCalled(episode=episode, arguments=given) if episode in rounds:
-                    words += map(str, given.values() if isinstance(given, dict) else [given])
-                    self._starts.append(entry.time)
-                    self._ends.append(float("inf"))  # Unless it returns.
-                case events.ToolReturned(episode=episode) if episode in rounds:
-                    gui = rounds[episode].contract.on_screen
-                    self._ends[-1] = entry.time + LATE_SAVE_S * gui
+        for call in calls_in(journal.entries(kinds=["tool_called", "tool_returned"])):
+            if round := rounds.get(call.called.episode):
+                given = call.called.arguments
+                words += map(str, given.values() if isinstance(given, dict) else [given])
+                self._starts.append(call.time)
+                self._ends.append(call.end + LATE_SAVE_S * round.contract.on_screen)
         self._words = "\n".join(words).replace("\\ ", " ")
 
     def was_acting(self, when: float) -> bool:
@@ -51,18 +49,18 @@ class Authorship:
         return is_named(path, self._words)
 
     def sort(
-        self, changes: Sequence[events.FileChange], is_input: Callable[[str], object]
+        self, changes: Sequence[events.FileChange], is_ours: Callable[[str], object]
     ) -> tuple[list[events.FileChange], list[events.FileChange]]:
         """The run's own changes, and the changes to earlier files that may be."""
-        times = self._files.change_times([self._reveal(change.path) for change in changes])
+        times = self._files.change_times([change.path for change in changes])
         results = self._ledger.files.net.results
         new_folders = {path for path, origin in results.items() if not origin.path}
         ours, unsure = [], []
         for change in sorted(changes, key=lambda change: change.path):
             paths = list(filter(None, (change.path, change.old_path)))
-            acting = self.was_acting(times[self._reveal(change.path)])
+            acting = self.was_acting(times[change.path])
             if (
-                any(path in results or is_input(path) for path in paths)
+                any(map(is_ours, paths))
                 or _is_within(change.path, new_folders)
                 or (acting and any(map(self.has_named, paths)))
             ):

@@ -5,29 +5,16 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 
-from pydantic import BaseModel, TypeAdapter
-
 from longdesk.agent.journal import Journal, events
 from longdesk.agent.ledger.rounds import Round
 from longdesk.agent.workspace.authorship import is_named
 from longdesk.core.errors import ToolError
 from longdesk.vm.computer import Computer
-from longdesk.vm.computer.desktop import Desktop
 
 RUNNING_RECORD = re.compile(r"/\.|/logs?/|/nohup\.out$|\.(log|pid|lock)(\.\d+)?$|-shm$", re.I)
 """Logs and the like, which go on for as long as their program does."""
 SHELL_WORD = re.compile(r"""'[^']*'|"(?:\\.|[^"\\])*"|&&|[<>]&|&>|[();&<>\n]|[^\s();&<>'"]+""")
 OPENERS, CLOSERS = {"(", "{", "while", "until", "for", "if"}, {")", "}", "done", "fi"}
-
-
-class Process(BaseModel):
-    pid: int
-    parent: int
-    tag: str
-    arguments: list[str]
-    script: str
-    writing: list[str]
-    serves: bool
 
 
 @dataclass
@@ -54,28 +41,23 @@ def tag_of(journal: Journal, round: int) -> str:
 
 def running_jobs(computer: Computer, journal: Journal, rounds: Sequence[Round]) -> list[Job]:
     episodes = {tag_of(journal, round.number): round.episode for round in rounds}
-    reply = computer.link.call("processes.jobs", tags=list(episodes))
-    processes = {each.pid: each for each in TypeAdapter(list[Process]).validate_python(reply.value)}
+    processes = {each.pid: each for each in computer.processes.jobs(list(episodes))}
     with_windows: set[int | None] = set()
     if processes and computer.has_screen:
         with suppress(ToolError):
-            with_windows = {window.pid for window in Desktop(computer).windows()}
+            with_windows = {window.pid for window in computer.desktop().windows()}
     jobs: dict[int, Job] = {}
     for process in processes.values():
         first = process
         for _ in processes:  # Bounded, since the guest's word is not trusted.
             first = processes.get(first.parent, first)
-        own_shell = "__ld_command" in " ".join(process.arguments)
-        if own_shell:
+        command, text = process.command, process.operands
+        if "__ld_command" in command:
             command = text = " ; ".join(_sent_to_background(journal, episodes[process.tag]))
-        else:
-            command = " ".join(process.arguments)
-            # A script is the program, and not what the program changes.
-            text = " ".join([*process.arguments[1 + bool(process.script) :], process.script])
         job = jobs.setdefault(first.pid, Job(first.pid, command))
         job.command = command if process is first else job.command
-        job.text += "\n" + journal.secrets.hide(text)
-        job.writing.update(map(journal.secrets.hide, process.writing))
+        job.text += "\n" + text
+        job.writing.update(process.writing)
         job.is_service |= process.serves or process.pid in with_windows
     return list(jobs.values())
 

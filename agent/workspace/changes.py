@@ -2,46 +2,51 @@
 
 import secrets
 
-from pydantic import BaseModel
-
 from longdesk.agent.journal import Journal
-from longdesk.agent.journal.events import Event, FileChange
+from longdesk.agent.journal.events import Event, FileChange, FilesChanged
+from longdesk.agent.ledger import Ledger
+from longdesk.agent.workspace.authorship import Authorship
+from longdesk.agent.workspace.results import Results
 from longdesk.vm.computer import Computer
 
 BEYOND_HOME = ("/opt", "/srv", "/mnt")
 
 
-class Scan(BaseModel):
-    whole: bool
-    stamps: dict[str, str]
-    """Kind, inode, size, mtime and ctime. Empty for a file that is gone."""
-
-
-class ChangeTracker:
+class Changes:
     """The stamps are kept in the journal, so that a resumed run sees what a killed one did."""
 
-    def __init__(self, journal: Journal, confined: bool) -> None:
-        self._journal, self._confined = journal, confined
+    def __init__(self, journal: Journal, ledger: Ledger, results: Results, confined: bool) -> None:
+        self._journal, self._ledger, self._results = journal, ledger, results
+        self.confined = confined
         self._token = self._pending_token = ""
         self._pending: dict[str, str] = {}
 
+    def record(self, computer: Computer) -> list[FileChange]:
+        """Put what the run has changed since the last scan in the journal and the outputs."""
+        protected = tuple(f"{root}/" for root in self._ledger.files.protected)
+        changes = [it for it in self.scan(computer) if not f"{it.path}/".startswith(protected)]
+        unsure: list[FileChange] = []
+        if changes and (authorship := self.authorship(computer)):
+            written = self._results.places()
+            changes = [change for change in changes if change.path.rstrip("/") not in written]
+            changes, unsure = authorship.sort(changes, self._results.is_ours)
+        # Delivered first: if we die in between, the next scan finds the same changes again.
+        if changes:
+            changes = self._results.follow(computer, changes)
+        event = FilesChanged(changes=tuple(changes), unsure=tuple(unsure))
+        self.commit(*[event] * bool(changes or unsure))
+        return changes
+
+    def authorship(self, computer: Computer) -> Authorship | None:
+        return None if self.confined else Authorship(self._journal, self._ledger, computer.files)
+
     def scan(self, computer: Computer) -> list[FileChange]:
         """What has changed since the last scan that was committed."""
-        home, token = computer.home, secrets.token_hex(8)
-        skipped = [] if self._confined else [str(self._journal.folder.parent.parent)]
-        reply = computer.link.call(
-            "tree.changes",
-            roots=[home, *(BEYOND_HOME if self._confined else ())],
-            skipped=skipped,
-            since=self._token,
-            token=token,
-            timeout=1800,
-        )
-        scan = Scan.model_validate(reply.value)
-        hide = self._journal.secrets.hide
-        after = {hide(path): stamp for path, stamp in scan.stamps.items()}
-        before = self._journal.stamps(None if scan.whole else after)
-        after = dict.fromkeys(before, "") | after
+        token, roots = secrets.token_hex(8), [computer.home, *BEYOND_HOME * self.confined]
+        skipped = [] if self.confined else [str(self._journal.folder.parent.parent)]
+        scan = computer.files.scan(roots, skipped, self._token, token)
+        before = self._journal.stamps(None if scan.whole else scan.stamps)
+        after = dict.fromkeys(before, "") | scan.stamps
         self._pending = {path: now for path, now in after.items() if before.get(path, "") != now}
         self._token, self._pending_token = "", token
         changes = _describe(before, self._pending)

@@ -7,17 +7,17 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 from longdesk.agent.journal.events import CheckRan
-from longdesk.core.secrets import Secrets
 from longdesk.core.secrets.commands import runnable
-from longdesk.vm.computer import Computer, shell
+from longdesk.vm.computer import Computer
 
 KEPT = 1500
 SCRIPT = re.compile(r".*\.(sh|bash|py|js|mjs|pl|rb)|[^.]*")
 CHECKER = re.compile(r"check|test|verif|valid|accept|grade", re.IGNORECASE)
 
 
-def run_check(computer: Computer, command: str, timeout: float, secrets: Secrets) -> CheckRan:
-    done = shell.run(computer, runnable(command, secrets), timeout=timeout, clean=True)
+def run_check(computer: Computer, command: str, timeout: float) -> CheckRan:
+    secrets = computer.secrets
+    done = computer.shell.run(runnable(command, secrets), timeout=timeout, clean=True)
     # Hidden before the cut, which could leave too little of a secret to recognise.
     output = secrets.hide(done.stdout + done.stderr).strip()
     if len(output) > 2 * KEPT:

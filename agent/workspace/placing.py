@@ -1,44 +1,45 @@
 """Puts the user's inputs on the guest, and says where they are."""
 
 import posixpath
-import secrets
 import tarfile
-from collections.abc import Callable, Collection
 
-from longdesk.agent.journal import events
-from longdesk.core.blobs import BlobStore, chunks_of
+from longdesk.agent.journal import Journal, events
+from longdesk.agent.ledger import Ledger
+from longdesk.agent.ledger.files import Input
+from longdesk.agent.workspace.changes import Changes
+from longdesk.core.blobs import chunks_of
 from longdesk.core.text import quoted
 from longdesk.vm.computer import Computer
-from longdesk.vm.guest.protocol import carried
+from longdesk.vm.computer.paths import carried
 
 LISTED_INPUTS = 30
 LISTED_LINKS = 10
 
 
-def place_inputs(
-    computer: Computer,
-    blobs: BlobStore,
-    added: events.InputsAdded,
-    placed: dict[str, str],
-    staying: Collection[str] | None,
-    notify: Callable[[str], None],
+def place_new_inputs(
+    computer: Computer, journal: Journal, ledger: Ledger, changes: Changes
+) -> None:
+    for given in [each for each in ledger.files.inputs.values() if each.since is None]:
+        if ledger.rounds:
+            changes.record(computer)
+        # On a machine of ours, only what this run has put on the desktop keeps its name.
+        desktop, own = (
+            f"{computer.home}/Desktop/",
+            [*ledger.files.copies, *ledger.files.net.results],
+        )
+        staying = {desktop + path.removeprefix(desktop).partition("/")[0] for path in own}
+        delivered = _place(computer, journal, given, staying if changes.confined else None)
+        changes.scan(computer)
+        changes.commit(delivered)
+
+
+def _place(
+    computer: Computer, journal: Journal, given: Input, staying: set[str] | None
 ) -> events.InputsDelivered:
-    """Only the paths in `staying` keep their names from a new input, or with None, all do."""
-    source, upload = blobs.path(added.archive), f"{computer.home}/.longdesk-{secrets.token_hex(6)}"
-    computer.files.write(upload, chunks_of(source))
-    try:
-        done = computer.link.call(
-            "inputs.unpack",
-            archive=upload,
-            folder=f"{computer.home}/Desktop",
-            placed=placed,
-            staying=None if staying is None else list(staying),
-            timeout=1800,
-        ).value
-    finally:
-        with computer.link.unwatched():
-            computer.files.remove(upload)
-    placed = done["placed"]
+    added, source, notify = given.added, journal.blobs.path(given.added.archive), journal.notify
+    earlier = given.delivered.placed if given.delivered else {}
+    done = computer.files.unpack_inputs(chunks_of(source), earlier, staying)
+    placed = done.placed
 
     def on_the_guest(name: str) -> str:
         top, _, rest = name.partition("/")
@@ -49,7 +50,7 @@ def place_inputs(
     lines = [f"{on_the_guest(name)} ({size:,} bytes)" for name, size in files[:LISTED_INPUTS]]
     if len(files) > LISTED_INPUTS or not files:
         lines.append(f"{len(files):,} files in all, in {', '.join(placed.values())[:500]}")
-    for old, new in done["set_aside"].items():
+    for old, new in done.set_aside.items():
         notify(f"What was at {quoted(old)} has made way for the input, and is now {quoted(new)}")
     for name, path in placed.items():
         if posixpath.basename(path) != name:

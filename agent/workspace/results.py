@@ -2,16 +2,15 @@
 
 import os
 import posixpath
-from collections.abc import Callable, Iterable, Sequence
-from functools import cached_property
+from collections.abc import Callable, Iterable
+from pathlib import Path
 
-from longdesk.agent.delivery.inputs import Inputs
+from longdesk.agent.delivery.inputs import Inputs, given_inputs
 from longdesk.agent.delivery.outputs import Outputs
 from longdesk.agent.delivery.receipts import Receipts
-from longdesk.agent.journal import events
+from longdesk.agent.journal import Journal, events
 from longdesk.agent.ledger import Ledger
 from longdesk.agent.ledger.files import NetChanges, worth_telling
-from longdesk.agent.runs import Run
 from longdesk.agent.workspace.authorship import Authorship
 from longdesk.core.blobs import BlobStore
 from longdesk.core.text import quoted
@@ -24,30 +23,28 @@ GONE = ("deleted", "renamed")
 class Results:
     """Paths come as the journal has them: a folder's with a slash, a secret as its placeholder."""
 
-    def __init__(self, run: Run, ledger: Ledger, computer: Callable[[], Computer]) -> None:
-        self._run, self._ledger, self._computer = run, ledger, computer
+    def __init__(self, journal: Journal, ledger: Ledger, folder: Path | None) -> None:
+        """Without a `folder`, nothing is delivered."""
+        self._journal, self._ledger, self._folder = journal, ledger, folder
+        self.receipts = Receipts(journal.folder)
         self._inputs: tuple[object, Inputs] | None = None
-
-    @cached_property
-    def receipts(self) -> Receipts:
-        return Receipts(self._run.folder)
 
     @property
     def inputs(self) -> Inputs:
-        delivered = list(self._ledger.files.delivered)
+        delivered = self._ledger.files.delivered
         if not self._inputs or self._inputs[0] != delivered:
-            self._inputs = delivered, Inputs(self._run.inputs())
+            history = self._journal.entries(kinds=["inputs_added", "inputs_delivered"])
+            given = given_inputs(self._journal.blobs, (entry.event for entry in history))
+            self._inputs = delivered, Inputs(given)
         return self._inputs[1]
 
-    @property
-    def _outputs(self) -> Outputs:
-        computer = self._computer()
-        return Outputs(self._run.outputs, self.receipts, computer.files, computer.home)
+    def is_ours(self, path: str) -> bool:
+        return path in self._ledger.files.net.results or bool(self.inputs.holding(self._real(path)))
 
-    def adopt_earlier_outputs(self) -> None:
-        if not (self.receipts.file.exists() or self._run.options.output):
-            writes = self._run.journal.entries(0, ["files_changed", "rolled_back", "run_ended"])
-            self._outputs.adopt(max((entry.time for entry in writes), default=0))
+    def adopt_earlier_outputs(self, computer: Computer) -> None:
+        if self._folder and not (self.receipts.file.exists() or self._ledger.options.get("output")):
+            writes = self._journal.latest("files_changed", "rolled_back", "run_ended")
+            self._outputs(computer).adopt(writes[0].time if writes else 0)
 
     def set_apart(self, paths: Iterable[str]) -> None:
         """Another run has written over these on the guest, so our copies are the only ones."""
@@ -57,14 +54,18 @@ class Results:
 
     def places(self) -> set[str]:
         """Where we have written on the host, which may be the guest too."""
-        folder = os.path.realpath(self._run.outputs)
+        folder = os.path.realpath(self._folder or "")
         return {os.path.join(folder, each.place) for each in self.receipts.values() if each.place}
 
-    def follow(self, changes: Sequence[events.FileChange]) -> list[events.FileChange]:
+    def follow(
+        self, computer: Computer, changes: list[events.FileChange]
+    ) -> list[events.FileChange]:
         """Returns the changes, with each rename that hides an edit marked."""
+        if not self._folder:
+            return changes
         earlier = {each.path: self._content(each.old_path) for each in changes if each.old_path}
         gone = (each.old_path or each.path for each in changes if each.change in GONE)
-        outputs = self._outputs
+        outputs = self._outputs(computer)
         outputs.remove(self._kept_up(gone), deleted=True)
         outputs.fetch(self._kept_up(each.path for each in changes if each.change != "deleted"))
         return [
@@ -74,8 +75,8 @@ class Results:
             for change in changes
         ]
 
-    def go_back(self, touched: set[str], then: NetChanges) -> None:
-        now, outputs = self._ledger.files.net, self._outputs
+    def go_back(self, computer: Computer, touched: set[str], then: NetChanges) -> None:
+        now, outputs = self._ledger.files.net, self._outputs(computer)
         touched |= now.results.keys() ^ then.results.keys() | now.vacated ^ then.vacated
         watched = set(map(self._real, (*touched, *now.results)))
         others = [path for path, receipt in self.receipts.items() if receipt.place]
@@ -87,15 +88,18 @@ class Results:
 
     def hand_over(
         self,
+        computer: Computer,
         ending: events.RunEnded,
         copies: BlobStore,
         is_watched: Callable[[str], bool],
         authorship: Authorship | None,
     ) -> events.RunEnded:
         """The ending as it must be told, once all that can be delivered has been."""
-        ledger, outputs, receipts = self._ledger, self._outputs, self.receipts
+        if not self._folder:
+            return ending
+        ledger, outputs, receipts = self._ledger, self._outputs(computer), self.receipts
         cited, artifacts = self._named_by_evidence()
-        proved = self._proved(cited, artifacts, is_watched, authorship)
+        proved = self._proved(computer, cited, artifacts, is_watched, authorship)
         kept_up = set(self._kept_up(ledger.files.net.results))
         again = {path for path, *_ in outputs.displaced()}
         again |= {path for path in kept_up if path not in receipts or receipts[path].problem}
@@ -105,7 +109,7 @@ class Results:
         for path, digest in seen.items():
             if (path := self._real(path)) in kept_up or path in proved:
                 outputs.pin(path, digest, copies.path(digest))
-        self._note_removals()
+        self._note_removals(outputs)
         problems = self.problems()
         # A link has no bytes to lose, and a listing may show files that are nobody's result.
         within = tuple(f"{path}/" for path in artifacts)
@@ -122,13 +126,13 @@ class Results:
             path: f"{quoted(own)} was left as it is, and this version is {quoted(place)}"
             for path, own, place in outputs.displaced()
         }
-        if self._run.options.output:
+        if ledger.options.get("output"):
             problems |= taken
         verified = ending.status == "done" and not missing
         if ending.status == "done" and missing:
             lead = "The work is verified, but not all of it could be delivered."
             ending = events.RunEnded(status="failed", reply=f"{lead}\n\n{ending.reply}")
-        elif ending.status == "done" and taken and self._run.options.output:
+        elif ending.status == "done" and taken and ledger.options.get("output"):
             ending = events.RunEnded(status="blocked", reason="conflict", reply=ending.reply)
         ending = with_undelivered(ending, problems.items())
         notes = [f"{quoted(path)}: {why}." for path, why in taken.items() if path not in problems]
@@ -145,6 +149,10 @@ class Results:
     def problems(self) -> dict[str, str]:
         return {path: each.problem for path, each in self.receipts.items() if each.problem}
 
+    def _outputs(self, computer: Computer) -> Outputs:
+        assert self._folder
+        return Outputs(self._folder, self.receipts, computer.verbatim.files, computer.verbatim.home)
+
     def _named_by_evidence(self) -> tuple[set[str], set[str]]:
         """The paths that proofs rest on, and those of them that are named as artifacts."""
         records = [each for each in self._ledger.records.values() if each.status == "completed"]
@@ -154,38 +162,39 @@ class Results:
 
     def _proved(
         self,
+        computer: Computer,
         cited: set[str],
         artifacts: set[str],
         is_watched: Callable[[str], bool],
         authorship: Authorship | None,
     ) -> set[str]:
         """All that the run made or changed among the cited paths, and in them."""
-        ledger, hide, computer = self._ledger, self._run.journal.secrets.hide, self._computer()
+        ledger = self._ledger
         results = set(map(self._real, ledger.files.net.results))
         worked_in = tuple(
             f"{path}/"
-            for path in cited - {computer.home}
+            for path in cited - {computer.verbatim.home}
             if authorship and (path in artifacts or authorship.has_named(path))
         )
 
-        def is_result(path: str, changed: float) -> bool:
-            if path in results:
+        def is_result(name: str, changed: float) -> bool:
+            if (path := self._real(name)) in results:
                 return True
             if changed < ledger.files.began or self.inputs.holding(path):
                 return False
             if authorship is None:
-                return not is_watched(hide(path))
+                return not is_watched(name)
             vouched = path in cited or path.startswith(worked_in)
             acting = vouched and authorship.was_acting(changed)
             return acting or path in artifacts or authorship.has_named(path)
 
         shown = computer.files.shown_by(cited, artifacts) if cited else {}
-        made = {path for path, changed in shown.items() if is_result(path, changed)}
+        made = {self._real(name) for name, changed in shown.items() if is_result(name, changed)}
         return (made - self.places()) | (cited & results)
 
-    def _note_removals(self) -> None:
+    def _note_removals(self, outputs: Outputs) -> None:
         changes = self._ledger.files.net.listed()
-        self._outputs.list_removals(
+        outputs.list_removals(
             "".join(
                 f"renamed {quoted(each.old_path)} -> {quoted(each.path)}\n"
                 if each.old_path
@@ -219,12 +228,12 @@ class Results:
 
     def _kept_up(self, paths: Iterable[str]) -> list[str]:
         """All under the home, and beyond it what an audit has proved before."""
-        home = posixpath.join(self._computer().home, "")
+        home = posixpath.join(self._real(self._ledger.home), "")
         real = map(self._real, paths)
         return [path for path in real if path.startswith(home) or path in self.receipts]
 
     def _real(self, path: str) -> str:
-        return self._run.journal.secrets.reveal(path).rstrip("/") or "/"
+        return self._journal.secrets.reveal(path).rstrip("/") or "/"
 
 
 def with_undelivered(

@@ -7,43 +7,23 @@ beside its disk and not in the journal, because they may hold secrets.
 import posixpath
 import secrets
 from contextlib import suppress
-from typing import Literal
 
-from pydantic import BaseModel, Field, TypeAdapter, ValidationError
+from pydantic import BaseModel, Field, ValidationError
 
-from longdesk.agent.journal import events
+from longdesk.agent.journal import Journal
 from longdesk.agent.ledger import Ledger
-from longdesk.agent.runs import Run
 from longdesk.core.blobs import chunks_of
 from longdesk.core.errors import ToolError
 from longdesk.core.text import quoted
-from longdesk.vm.computer import Computer
+from longdesk.vm.computer import Computer, unsaved
 from longdesk.vm.machines.machine import Machine
 
 MOST_COPIES = 50
 APPS = {"document": "LibreOffice", "tab": "Mousepad"}
 
 
-class Work(BaseModel):
-    kind: Literal["document", "tab", "text"]
-    title: str
-
-
-class Copy(Work):
-    """The guest's `Copy`, which explains the fields."""
-
-    file: str = Field(pattern=r"\.[a-z]{3}$")
-    path: str
-    stamp: str
-    saving: dict[str, str]
-    cell: str
-    typed: str
+class Copy(unsaved.Copy):
     after_round: int = 0
-
-
-class Found(BaseModel):
-    copies: list[Copy]
-    missed: list[Work]
 
 
 class Index(BaseModel):
@@ -53,9 +33,9 @@ class Index(BaseModel):
 
 
 class Unsaved:
-    def __init__(self, run: Run, ledger: Ledger, machine: Machine) -> None:
-        self._journal, self._ledger, self._machine = run.journal, ledger, machine
-        self._folder = run.folder / "machine" / "unsaved"
+    def __init__(self, journal: Journal, ledger: Ledger, machine: Machine) -> None:
+        self._journal, self._ledger, self._machine = journal, ledger, machine
+        self._folder = journal.folder / "machine" / "unsaved"
         self._reopened: list[Copy] | None = None
         """None until the offer is complete. Before that, the copies are the newest work."""
 
@@ -69,17 +49,16 @@ class Unsaved:
             return ()
         index, reopened, lines = self._index(), [], []
         if index.whole_after == len(self._ledger.rounds):  # Else Mousepad's own copies may help.
-            computer.link.call("unsaved.keeping.forget_session")
-        place = computer.link.call("unsaved.keeping.place").value
-        folder, still_open = TypeAdapter(tuple[str, bool]).validate_python(place)
-        with computer.link.watch(self._machine.settings.check_stop):
+            computer.unsaved.forget_session()
+        folder, still_open = computer.unsaved.place()
+        with computer.watch(self._machine.settings.check_stop):
             for copy in index.copies:
                 if copy.kind != "text" and still_open:
                     reopened.append(copy)
                     continue
                 there = posixpath.join(folder, copy.file)
                 line = f"{quoted(copy.title)} could not be put back on the machine."
-                with suppress(ToolError, OSError, ValidationError):
+                with suppress(ToolError, OSError):
                     computer.files.write(there, chunks_of(self._folder / copy.file))
                     line = f"{quoted(copy.title)} is not open. Its work is in the file {there}."
                     if copy.kind != "text":
@@ -95,8 +74,8 @@ class Unsaved:
             return
         try:
             self._keep(computer, self._reopened)
-        except (ToolError, OSError, ValidationError) as error:
-            self._notify(f"Unsaved work in open windows could not be kept: {error}")
+        except (ToolError, OSError) as error:
+            self._journal.notify(f"Unsaved work in open windows could not be kept: {error}")
 
     def drop(self) -> None:
         """The run is done, so whatever was to be saved has been."""
@@ -108,8 +87,7 @@ class Unsaved:
         self.offer(computer)
 
     def _keep(self, computer: Computer, reopened: list[Copy]) -> None:
-        reply = computer.link.call("unsaved.keeping.keep", slowness=computer.slowness)
-        found, index = Found.model_validate(reply.value), self._index()
+        found, index = computer.unsaved.keep(), self._index()
         fresh, missed = [], found.missed + found.copies[MOST_COPIES:]
         for copy in found.copies[:MOST_COPIES]:
             try:
@@ -123,9 +101,9 @@ class Unsaved:
         rounds = index.whole_after if "tab" in unread else len(self._ledger.rounds)
         self._store(Index(copies=earlier + fresh, whole_after=rounds))
         if kept := ", ".join(quoted(copy.path or copy.title) for copy in earlier + fresh):
-            self._notify(f"Unsaved work is kept for when the run is resumed: {kept}.")
+            self._journal.notify(f"Unsaved work is kept for when the run is resumed: {kept}.")
         if names := ", ".join(quoted(work.title) for work in missed[:MOST_COPIES]):
-            self._notify(
+            self._journal.notify(
                 f"These could not be read, so anything newly typed in them is lost: {names}."
             )
 
@@ -135,7 +113,7 @@ class Unsaved:
         worked = any(each.contract.on_screen and each.ending == "finished" for each in since)
         return copy.kind == "text" and worked
 
-    def _fetch(self, computer: Computer, copy: Copy) -> Copy:
+    def _fetch(self, computer: Computer, copy: unsaved.Copy) -> Copy:
         name = secrets.token_hex(4) + copy.file[-4:]
         chunks = computer.files.chunks(copy.file)
         if copy.kind == "text":  # An executor will open it, and so show it to a model.
@@ -144,7 +122,7 @@ class Unsaved:
         self._folder.mkdir(parents=True, exist_ok=True)
         with (self._folder / name).open("wb") as file:
             file.writelines(chunks)
-        return copy.model_copy(update={"file": name, "after_round": len(self._ledger.rounds)})
+        return Copy(**dict(copy) | {"file": name, "after_round": len(self._ledger.rounds)})
 
     def _index(self) -> Index:
         try:
@@ -162,16 +140,9 @@ class Unsaved:
             if file.name not in {"index.json", *(copy.file for copy in index.copies)}:
                 file.unlink()
 
-    def _notify(self, text: str) -> None:
-        self._journal.append(events.Notice(text=text))
-
 
 def _reopen(computer: Computer, copy: Copy) -> str:
-    fields = copy.model_dump(exclude={"after_round"})
-    reply = computer.link.call(
-        "unsaved.keeping.reopen", copy=fields, slowness=computer.slowness, timeout=120
-    )
-    title, own = TypeAdapter(tuple[str, bool]).validate_python(reply.value)
+    title, own = computer.unsaved.reopen(copy)
     line = f"{quoted(title)} is open again in {APPS[copy.kind]}, with its unsaved changes."
     if own:
         line += f" Save writes it to {quoted(copy.path)}."

@@ -4,7 +4,7 @@ import itertools
 
 import pytest
 
-from longdesk.agent.workspace import workspace
+from longdesk.agent.loop import auditing
 from longdesk.agent.workspace.background import background_parts
 from tests.support.stage import eventually
 from tests.support.tasks import approves, one_step
@@ -12,7 +12,7 @@ from tests.support.tasks import approves, one_step
 
 @pytest.fixture
 def impatient(monkeypatch):
-    monkeypatch.setattr(workspace, "JOB_PATIENCE_S", 0)
+    monkeypatch.setattr(auditing, "JOB_PATIENCE_S", 0)
 
 
 def after(condition, auditor):

@@ -3,7 +3,7 @@
 import pytest
 
 from longdesk.agent.demo.playbook import call, saying
-from longdesk.agent.loop.episodes import Cast
+from longdesk.agent.loop.episodes import EpisodeRunner
 from longdesk.core.errors import UsageError
 from tests.support.parts import (
     asks,
@@ -194,14 +194,14 @@ def test_an_irreversible_step_on_a_networked_machine_waits_for_a_yes_each_time(s
 
 
 def test_a_yes_sent_before_the_question_approves_nothing(stage, monkeypatch):
-    early, check_budget = ["ok"], Cast.check_budget
+    early, check_budget = ["ok"], EpisodeRunner.check_budget
 
-    def hears_a_yes_just_before_asking(cast):
-        if cast.ledger.agenda.plan and early:
+    def hears_a_yes_just_before_asking(episodes):
+        if episodes.ledger.agenda.plan and early:
             stage.run.send("message", early.pop())
-        check_budget(cast)
+        check_budget(episodes)
 
-    monkeypatch.setattr(Cast, "check_budget", hears_a_yes_just_before_asking)
+    monkeypatch.setattr(EpisodeRunner, "check_budget", hears_a_yes_just_before_asking)
     pays = [executes("Pay the bill", new=A, irreversible=True) for _ in range(2)]
     summary = stage.play(network=True, manager=pays)
     assert (early, summary.status, summary.approval, summary.rounds) == ([], "waiting", True, 0)

@@ -8,17 +8,14 @@ from hypothesis import HealthCheck, Phase, seed, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_state_machine_as_test
 
-from longdesk.agent import loop
 from longdesk.agent.backends.adapter import AgentAdapter
 from longdesk.agent.demo.playbook import call
 from longdesk.agent.episode import EpisodeEnded
 from longdesk.agent.ledger import Ledger
-from longdesk.agent.loop import auditing
-from longdesk.agent.loop.control import Control
-from longdesk.agent.loop.episodes import Cast
+from longdesk.agent.loop import verdicts
+from longdesk.agent.runner import Operator, Runner
 from longdesk.agent.runs import RunStore
 from longdesk.agent.settings import RunOptions
-from longdesk.agent.workspace.workspace import Workspace
 from tests.support.parts import contract, finding, verdict
 
 IDS = ("r1", "r2")
@@ -126,13 +123,10 @@ def hostile_run(sandbox, monkeypatch, endings):
             self.ledger = Ledger.replay(journal)
             journal.listeners.append(lambda entry: self.ledger.apply(entry.event))
             self.world = World(options, sandbox.start())
-            self.control = Control(journal, self.ledger)
-            cast = Cast(
-                journal, self.ledger, options, self.control, {self.world.choice: self.world}
-            )
-            self.workspace = Workspace(self.run, options, self.ledger, sandbox)
-            self.workspace.start()
-            self.loop = loop.Loop(cast, self.workspace, lambda asked: False)
+            runner = Runner(self.run, self.ledger, sandbox, None, False, Operator())
+            self.control, self.session = runner.control, runner.session
+            self.session.start()
+            self.loop = runner.new_loop({self.world.choice: self.world})
 
         @rule(plan=PLANS, deed=DEEDS, audit=AUDITS, steps=st.integers(1, 4), vetted=st.booleans())
         def play(self, plan, deed, audit, steps, vetted):
@@ -140,7 +134,7 @@ def hostile_run(sandbox, monkeypatch, endings):
             world.plan, world.deed, world.audit = plan, deed, audit
             with monkeypatch.context() as patch:
                 if not vetted:  # The ledger must hold even if nothing is sent back for correction.
-                    patch.setattr(auditing, "vet_verdict", lambda *_: None)
+                    patch.setattr(verdicts, "vet_verdict", lambda *_: None)
                 for _ in range(5 - steps):
                     if ending := self.loop.step():
                         endings[ending.status] += 1
@@ -153,7 +147,7 @@ def hostile_run(sandbox, monkeypatch, endings):
         def interfere(self, how):
             self.world.proved = {}
             if how == "restart":
-                self.workspace.start()
+                self.session.start()
             else:
                 self.run.send("message", "One more thing")
                 self.control.take_messages()

@@ -4,7 +4,7 @@ from contextlib import closing
 
 from longdesk.agent.ledger import Ledger
 from longdesk.agent.loop.control import Control
-from longdesk.agent.loop.episodes import Cast, load_adapters
+from longdesk.agent.loop.episodes import EpisodeRunner, load_adapters
 from longdesk.agent.runs import RunStore
 from longdesk.agent.scripted import Reply
 from longdesk.core.contract import Report
@@ -22,8 +22,8 @@ def play(run, adapter=None):
         ledger, choice = Ledger.replay(journal), options.choice("cli")
         journal.listeners.append(lambda entry: ledger.apply(entry.event))
         adapters = {choice: adapter(choice)} if adapter else load_adapters(options)
-        cast = Cast(journal, ledger, options, Control(journal, ledger), adapters)
-        return cast.play(Role("cli", PROMPT, "report", Report), BRIEF, Shell())
+        episodes = EpisodeRunner(journal, ledger, options, Control(journal, ledger), adapters)
+        return episodes.play(Role("cli", PROMPT, "report", Report), BRIEF, Shell())
 
 
 def long_work(**reply):

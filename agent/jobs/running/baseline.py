@@ -1,7 +1,6 @@
 """What the loop is measured against: one conversation, both executors' tools, and no checks."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from typing import Literal
 
 from longdesk.agent.journal import events
@@ -54,16 +53,16 @@ class AllTools(Toolbox):
 class Baseline(Loop):
     def step(self) -> events.RunEnded:
         # It may take as long as all of the loop's executions together.
-        options, computer = self.cast.options, self.workspace.computer
+        options, computer, episodes = self.options, self.session.computer, self.episodes
         seconds = options.executor_timeout * options.max_rounds
-        cast = replace(self.cast, options=options.changed(executor_timeout=seconds))
-        context = ExecutorContext(
-            computer, cast.journal.folder.name, cast.adapter(ROLE.name).vision, cast.journal.secrets
+        vision = episodes.adapter(ROLE.name).vision
+        tools = AllTools(
+            ExecutorContext(computer, self.journal.folder.name, vision, computer.secrets), self._ask
         )
-        brief = f"{self.ledger.task}\n\nThe machine: {self.workspace.machine.description}"
-        self.workspace.prepare()
-        outcome = cast.play(ROLE, brief, AllTools(context, self._ask), computer.link)
-        self.workspace.record_changes()
+        assert self.ledger.machine
+        brief = f"{self.ledger.task}\n\nThe machine: {self.ledger.machine.description}"
+        self.prepare()
+        outcome = episodes.play(ROLE, brief, tools, computer, seconds=seconds)
         match outcome.result:
             case Finish(outcome="done", answer=answer):
                 return events.RunEnded(status="done", reply=answer)
@@ -79,9 +78,7 @@ class Baseline(Loop):
         return events.RunEnded(status="blocked", reason="stalled", reply=reply)
 
     def _ask(self, params: Question) -> ToolResult:
-        self.record(asked := events.Asked(question=params.question))
+        self.journal.append(asked := events.Asked(question=params.question))
         if not self.await_answer(asked):
             raise ToolError("The user answers no more questions.")
-        *_, last = self.cast.journal.entries(kinds=["user_said"])
-        assert isinstance(last.event, events.UserSaid)
-        return ToolResult(last.event.text)
+        return ToolResult(self.ledger.messages[-1].text)

@@ -7,7 +7,7 @@ import PIL.Image
 from longdesk.agent.journal import Journal, events
 from longdesk.agent.journal.calls import CALL_KINDS, calls_in
 from longdesk.agent.ledger.rounds import Round
-from longdesk.auditors.notebook import Notebook
+from longdesk.auditors.observer import Observer
 from longdesk.core.text import one_line, quoted
 from longdesk.core.tool import Image, ToolResult
 
@@ -15,7 +15,7 @@ MAX_STEP = 3000
 
 
 def recorded_steps(
-    notebook: Notebook, journal: Journal, round: Round, changes: list[events.FileChange]
+    observer: Observer, journal: Journal, round: Round, changes: list[events.FileChange]
 ) -> Iterator[ToolResult]:
     """Those that the report points at, or that were cut short."""
     if round.report and not round.report.steps:
@@ -35,7 +35,7 @@ def recorded_steps(
             images = [_stored_image(journal, name) for name in call.returned.images[-1:]]
         else:
             text += "It was cut short, so it may or may not have taken effect."
-        yield notebook.note("step", f"The executor's step {step}, as recorded", text, images)
+        yield observer.note("step", f"The executor's step {step}, as recorded", text, images)
 
 
 def _quoted_output(text: str) -> str:

@@ -1,0 +1,64 @@
+"""What an auditor is asked about, and the rules that its verdict must keep."""
+
+from collections.abc import Iterator
+
+from longdesk.agent.ledger import Ledger
+from longdesk.agent.ledger.judging import proof_from, shows
+from longdesk.agent.workspace.background import RUNNING_RECORD
+from longdesk.auditors import guard
+from longdesk.core.audit import Artifact, Fact, Verdict
+from longdesk.core.errors import ToolError
+from longdesk.core.text import one_line
+from longdesk.vm.computer.paths import absolute
+
+
+def asked_about(ledger: Ledger) -> list[str]:
+    round = ledger.unaudited
+    open_ones = [record.id for record in ledger.records.open_requirements]
+    if round and not ledger.evidence.closing:
+        open_ones = [id for id in open_ones if id in round.contract.requirements]
+    return open_ones + [record.id for record in ledger.records.violations]
+
+
+def all_that_is_asked(ledger: Ledger) -> str:
+    said = [ledger.task, *(message.text for message in ledger.messages)]
+    return " ".join([*said, *(record.text for record in ledger.records.requirements)])
+
+
+def vet_verdict(verdict: Verdict, ledger: Ledger) -> None:
+    """Gives the auditor a chance to correct what the ledger would otherwise not count."""
+    if broken := list(_broken_rules(verdict, ledger)):
+        given = ", ".join(ledger.evidence.seen) or "none yet"
+        raise ToolError(" ".join(["Refused.", *broken, f"This audit's observations: {given}."]))
+
+
+def _broken_rules(verdict: Verdict, ledger: Ledger) -> Iterator[str]:
+    for finding in verdict.findings:
+        if finding.id not in ledger.records:
+            yield f"There is no record {finding.id}. Put what no record covers in `missing`."
+    for claim in verdict.claims():
+        if isinstance(claim, Artifact | Fact):
+            name = repr(claim.path if isinstance(claim, Artifact) else one_line(claim.text, 40))
+        elif (record := ledger.records.get(name := claim.id)) is None or record.happened:
+            continue
+        proof = proof_from(claim.evidence, ledger.evidence.seen, {})
+        if proof is None:
+            yield f"Only evidence completes: {name} must cite observations of this audit alone."
+        elif isinstance(claim, Artifact) and not shows(proof, absolute(claim.path, ledger.home)):
+            yield f"The artifact {name} must cite an observation of that very file."
+    if ledger.evidence.closing and verdict.is_good:
+        judged = {finding.id for finding in verdict.findings}
+        required = [record.id for record in ledger.records.open_requirements]
+        if left_out := [id for id in required if id not in judged]:
+            yield f"A closing audit judges every requirement: add {', '.join(left_out)}."
+
+
+def may_go_on(path: str, verdict: Verdict, found: guard.Disturbance, ledger: Ledger) -> bool:
+    """Whether a task can be done while this keeps changing, as logs and live settings do."""
+    path = path.rstrip("/")
+    ongoing = (absolute(each, ledger.home) for each in verdict.ongoing)
+    if RUNNING_RECORD.search(path) or any(f"{path}/".startswith(f"{each}/") for each in ongoing):
+        return True
+    results = {absolute(artifact.path, ledger.home) for artifact in verdict.artifacts}
+    holds = any(each.path == path for each in found.live.values())
+    return holds and bool(ledger.evidence.volatile.get(path)) and path not in results
