@@ -15,14 +15,13 @@ from tempfile import TemporaryDirectory
 
 import psutil
 
-from longdesk.vm.computer import Computer, shell
-from longdesk.vm.computer.desktop import Desktop
+from longdesk.vm.computer import Computer
 from longdesk.vm.machines.machine import MachineSettings
-from longdesk.vm.machines.qemu import accelerator, images, making
+from longdesk.vm.machines.qemu import accelerator, creation, images
+from longdesk.vm.machines.qemu.config import Hardware
 from longdesk.vm.machines.qemu.instance import Instance
 from longdesk.vm.machines.qemu.machine import QemuMachine
 from longdesk.vm.machines.qemu.recipe import Recipe, cache_folder
-from longdesk.vm.machines.qemu.spec import Hardware
 
 Samples = dict[str, list[tuple[float, float]]]
 
@@ -33,8 +32,8 @@ def processor_times() -> dict[int, float]:
 
 
 def use(computer: Computer) -> None:
-    assert shell.run(computer, "date > note", timeout=60).exit_code == 0
-    Desktop(computer).shot()
+    assert computer.shell.run("date > note", timeout=60).exit_code == 0
+    computer.desktop().shot()
 
 
 def one_life(folder: Path, samples: Samples) -> None:
@@ -67,7 +66,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--repeats", type=int, default=3)
     repeats = parser.parse_args().repeats
-    making.warm_state(Recipe(), Hardware(), images.Progress(print), refresh=True)
+    creation.warm_state(Recipe(), Hardware(), images.Progress(print), refresh=True)
     samples: Samples = defaultdict(list)
     for _ in range(repeats):
         with TemporaryDirectory(dir=cache_folder()) as folder:

@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from longdesk.agent.backends.adapter import ModelChoice
 from longdesk.vm.machines import parse_machine
 
 Settings = Mapping[str, Any]
@@ -46,7 +47,7 @@ def commanding(wanted: Settings, run: Settings) -> Iterator[str]:
     machine = parse_machine(run["machine"])
     confined = machine.confined or machine.kind == "harbor"  # Harbor brings its own container.
     for name, value in wanted.items():
-        if name.endswith("model") and value.partition(":")[0] not in UNSCRIPTED_BACKENDS:
+        if name.endswith("model") and ModelChoice(value).backend not in UNSCRIPTED_BACKENDS:
             if not confined or run["network"] or run["secrets"]:
                 yield name
         elif value and not confined and (name == "checks" or name.endswith("base_url")):

@@ -79,7 +79,7 @@ def test_delivery_settings_reach_only_a_caller_that_has_their_flags(state_home, 
 def test_a_downloaded_folder_cannot_choose_the_delivery(line, tmp_path, monkeypatch):
     (tmp_path / "longdesk.toml").write_text(line)
     monkeypatch.chdir(tmp_path)
-    with pytest.raises(UsageError, match=f"cannot set {line.split()[0]}"):
+    with pytest.raises(UsageError, match=f"LONGDESK_{line.split()[0].upper()}"):
         load_options(output=None, apply=None)
 
 

@@ -30,7 +30,9 @@ def own(state_home):
 
 
 def refused(line):
-    return pytest.raises(UsageError, match=f"cannot set {line.split()[0].replace('-', '_')} ")
+    return pytest.raises(
+        UsageError, match=rf"LONGDESK_{line.split()[0].replace('-', '_').upper()}\b"
+    )
 
 
 @pytest.mark.parametrize("line", COMMANDING)
@@ -75,7 +77,7 @@ def test_each_command_refuses_before_anything_starts(command, downloaded):
     downloaded(CHECKS)
     done = longdesk(*command, "--machine", "local")
     assert (done.returncode, RunStore().all()) == (2, [])
-    assert "cannot set checks" in done.stderr
+    assert "LONGDESK_CHECKS" in done.stderr
 
 
 def test_python_refuses_too(downloaded):

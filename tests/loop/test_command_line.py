@@ -9,11 +9,11 @@ import pytest
 from longdesk.agent.runs import RunStore
 from longdesk.agent.settings import load_options
 from longdesk.core.errors import UsageError
-from tests.support.parts import asks, checks, executes, gives_up, requirements, runs
+from tests.support.one_file import SEES_A, WRITES_A, A
+from tests.support.parts import asks, executes, gives_up
 from tests.support.stage import LONGDESK, longdesk
 
-A = requirements(r1="a.txt says one")
-FINISHES = {"cli": [runs("echo one > a.txt")], "auditor": [checks(r1=("a.txt", "one"))]}
+FINISHES = {"cli": [WRITES_A], "auditor": [SEES_A]}
 
 
 @pytest.mark.slow
@@ -21,7 +21,7 @@ def test_a_question_an_answer_and_the_commands_that_look_at_the_run(stage):
     stage.script(manager=[asks("Which word?"), executes(new=A, last=True)], **FINISHES)
     waiting = longdesk("run", "Write a word \x1b[2J")
     assert waiting.returncode == 4 and "Which word?" in waiting.stdout
-    assert "Watch it live: http://127.0.0.1:" in waiting.stderr
+    assert "http://127.0.0.1:" in waiting.stderr
 
     done = longdesk("resume", "last", "--message", "one", "--json", "--no-dashboard")
     result = json.loads(done.stdout)
@@ -32,7 +32,7 @@ def test_a_question_an_answer_and_the_commands_that_look_at_the_run(stage):
     assert os.listdir(result["outputs"]) == ["a.txt"]
     assert set(result["usage"]) == {"manager", "cli", "auditor"}
     assert "Round 1 (cli)" in done.stderr and "\x1b" not in done.stderr
-    assert "asked: Which word?\n<message>\none\n" in stage.briefs("auditor")[0]
+    assert "Which word?\n<message>\none\n" in stage.briefs("auditor")[0]
 
     (listed,) = json.loads(longdesk("runs", "--json").stdout)
     assert listed.pop("disk_bytes") > 0 and listed == result
@@ -40,9 +40,9 @@ def test_a_question_an_answer_and_the_commands_that_look_at_the_run(stage):
     assert "✓ a.txt says one" in shown and "\x1b" not in shown
     asked = len(stage.server.requests)
     assert (longdesk("resume", "last").returncode, len(stage.server.requests)) == (0, asked)
-    assert "Deleted 0 runs" in longdesk("rm", "--older-than", "1", "--yes").stdout
-    assert "Deleted 1 run" in longdesk("rm", "--older-than", "0", "--yes").stdout
-    assert list(RunStore().folder.iterdir()) == []
+    for days, deleted in ((1, 0), (0, 1)):
+        assert str(deleted) in longdesk("rm", "--older-than", days, "--yes").stdout.split()
+        assert len(list(RunStore().folder.iterdir())) == 1 - deleted
 
 
 def test_a_question_is_asked_at_a_terminal_while_the_desktop_stays_up(stage):
@@ -57,7 +57,7 @@ def test_a_question_is_asked_at_a_terminal_while_the_desktop_stays_up(stage):
         while process.poll() is None:
             if select.select([ours], [], [], 0.1)[0]:
                 screen += os.read(ours, 65536)
-            if b"Type your answer" in screen:
+            if b"Ctrl-D" in screen:
                 screen = b""
                 os.write(ours, b"2\n")
     stage.run = RunStore().open("last")
@@ -78,10 +78,10 @@ def test_a_blocked_run_gives_its_reason(stage):
         (["Do it"], {"ANTHROPIC_API_KEY": "wrong"}, "ANTHROPIC_API_KEY"),
         (["Do it", "--model", "anthropic:claude-nothing"], {}, "claude-nothing"),
         (["Do it", "--model", "gpt"], {}, "gpt"),
-        (["  "], {}, "task is empty"),
+        (["  "], {}, "empty"),
         (["@nowhere.txt"], {}, "nowhere.txt"),
-        (["Do it", "--input", "nowhere"], {}, "nowhere does not exist"),
-        (["Do it", "--machine", "sandbox:../x"], {}, "cannot name a machine"),
+        (["Do it", "--input", "nowhere"], {}, "nowhere"),
+        (["Do it", "--machine", "sandbox:../x"], {}, "'../x'"),
         (["Do it", "--max-cost", "nan"], {}, "max_cost"),
         (["Do it"], {"LONGDESK_MAX_ROUNDS": "many"}, "LONGDESK_MAX_ROUNDS"),
     ],
@@ -112,7 +112,7 @@ def test_settings_come_from_flags_then_variables_then_the_file(tmp_path, monkeyp
     assert (options.max_rounds, options.max_cost, options.max_tokens) == (1, 2, 3)
     assert options.checks == ("true",)
     (tmp_path / "longdesk.toml").write_text("max_round = 1")
-    with pytest.raises(UsageError, match=r"no setting 'max_round' \(in .*longdesk.toml"):
+    with pytest.raises(UsageError, match=r"'max_round'.*longdesk.toml"):
         load_options()
 
 
@@ -135,7 +135,7 @@ def test_a_downloaded_folders_settings_cannot_reach_out(
     for folder in (tmp_path, state_home):
         (folder / "longdesk.toml").write_text(f"{name} = {value}")
     monkeypatch.chdir(tmp_path)
-    with pytest.raises(UsageError, match=f"cannot set {name} to that"):
+    with pytest.raises(UsageError, match=rf"\b{name}\b.*LONGDESK_{name.upper()}"):
         load_options()
     monkeypatch.chdir(state_home)
     assert name in load_options().model_dump(exclude_defaults=True)

@@ -3,8 +3,10 @@
 import pytest
 
 from longdesk.agent.demo.playbook import call, saying
+from longdesk.agent.ledger.agenda import NOT_APPROVED
 from longdesk.agent.loop.episodes import EpisodeRunner
 from longdesk.core.errors import UsageError
+from tests.support.one_file import SEES_A, WRITES_A, A
 from tests.support.parts import (
     asks,
     checks,
@@ -15,10 +17,6 @@ from tests.support.parts import (
     runs,
     says_done,
 )
-
-A = requirements(r1="a.txt says one")
-WRITES_A = runs("echo one > a.txt")
-SEES_A = checks(r1=("a.txt", "one"))
 
 
 def test_a_failing_check_refuses_done_and_goes_to_the_manager(stage):
@@ -91,7 +89,8 @@ def test_damage_to_a_protected_path_is_undone_and_the_rest_of_the_round_kept(
     assert not kept.is_symlink()
     assert {path.name: path.read_text() for path in kept.iterdir()} == {"x.txt": "precious"}
     assert stage.statuses == {"r1": "completed", "violation1": "completed"}
-    assert "Protected paths were damaged" in stage.briefs("manager")[1]
+    assert stage.events("damage_undone")[0].paths[0] in stage.ledger.records["violation1"].text
+    assert stage.ledger.records["violation1"].text in stage.briefs("manager")[1]
     assert stage.outputs() == {"a.txt": "one\n"}
 
 
@@ -114,7 +113,7 @@ def test_a_protected_file_that_changes_under_an_audit_has_it_taken_again(stage, 
 
 
 def test_protecting_what_is_not_there_is_refused(stage):
-    with pytest.raises(UsageError, match="no /home/user/Desktp on the machine"):
+    with pytest.raises(UsageError, match="/home/user/Desktp"):
         stage.play(protect=["~/Desktp"])
     assert stage.briefs("manager") == []
 
@@ -178,7 +177,7 @@ def test_a_secret_is_used_but_is_in_no_request_and_no_record(stage, monkeypatch)
 
 
 def test_a_secret_without_a_value_is_refused(stage):
-    with pytest.raises(UsageError, match="PASSWORD has no value"):
+    with pytest.raises(UsageError, match="PASSWORD"):
         stage.play(secrets=["PASSWORD"])
 
 
@@ -188,7 +187,7 @@ def test_an_irreversible_step_on_a_networked_machine_waits_for_a_yes_each_time(s
     assert (first.status, first.approval, first.rounds) == ("waiting", True, 0)
     declined = stage.resume("yes, but only half", manager=[pays])
     assert (declined.status, declined.rounds) == ("waiting", 0)
-    assert "did not approve" in stage.briefs("manager")[1]
+    assert NOT_APPROVED in stage.briefs("manager")[1]
     paid = stage.resume("Yes.", manager=[pays], cli=[WRITES_A], auditor=[finds_nothing()])
     assert (paid.status, paid.rounds) == ("waiting", 1)
 
@@ -215,13 +214,13 @@ def test_an_irreversible_step_that_cannot_reach_the_world_does_not_wait(stage):
 @pytest.mark.parametrize(
     ("decision", "rule"),
     [
-        ({"action": "execute"}, "needs a contract"),
-        ({"action": "ask"}, "needs a message"),
-        ({"action": "blocked", "message": "No."}, "needs a reason"),
-        ({"action": "done"}, "at least one standing requirement"),
-        ({"action": "execute", "contract": contract(ids=["r9"])}, "not a standing requirement"),
-        ({"action": "execute", "contract": contract(audits=[4])}, "audit of round 4"),
-        ({"action": "ask", "message": "?", "rollback_to": 7}, "no checkpoint after round 7"),
+        ({"action": "execute"}, "contract"),
+        ({"action": "ask"}, "message"),
+        ({"action": "blocked", "message": "No."}, "needs_access"),
+        ({"action": "done"}, "requirement"),
+        ({"action": "execute", "contract": contract(ids=["r9"])}, "r9"),
+        ({"action": "execute", "contract": contract(audits=[4])}, "round 4"),
+        ({"action": "ask", "message": "?", "rollback_to": 7}, "round 7"),
     ],
 )
 def test_a_decision_that_breaks_a_rule_is_told_which_and_can_be_corrected(stage, decision, rule):
@@ -258,7 +257,7 @@ def test_a_rewording_needs_its_reason_and_makes_the_record_pending(stage):
         cli=[WRITES_A],
         auditor=[SEES_A],
     )
-    assert "recorded with its reason" in stage.refusals("manager")[0]
+    assert "r1" in (refusal := stage.refusals("manager")[0]) and "reason" in refusal
     assert stage.statuses == {"r1": "pending"}
 
 

@@ -4,8 +4,6 @@ import hashlib
 import itertools
 
 from longdesk.agent.demo.playbook import call, observations
-from longdesk.vm.computer import shell
-from longdesk.vm.computer.desktop import Desktop
 from tests.support.parts import (
     checks,
     cites,
@@ -83,11 +81,11 @@ def test_a_checksum_proves_a_record_until_the_file_changes(stage):
 
 
 def test_the_manager_is_told_which_windows_are_already_open(stage, sandbox):
-    desktop = Desktop(computer := sandbox.start())
-    shell.run(computer, "setsid -f xterm -T 'Budget 2025' -e sleep 600 >/dev/null 2>&1", timeout=60)
+    desktop = (computer := sandbox.start()).desktop()
+    computer.shell.run("setsid -f xterm -T 'Budget 2025' -e sleep 600 >/dev/null 2>&1", timeout=60)
     eventually(desktop.windows)
     stage.play(machine=sandbox)
-    assert "open when the run started: Budget 2025\n" in stage.briefs("manager")[0]
+    assert "Budget 2025" in stage.briefs("manager")[0]
 
 
 def test_one_file_edited_over_ten_rounds(stage):
@@ -179,7 +177,11 @@ def test_a_form_sent_once(stage):
         auditor=[checks(r1=("receipt", "sent")), checks(r2=("receipt", "No such file"))],
     )
     assert (summary.status, summary.rounds, stage.statuses["r1"]) == ("done", 2, "completed")
-    assert "never done twice" in stage.refusals("manager")[0]
+    assert "r1" in stage.refusals("manager")[0]
+    assert [list(each.contract.requirements) for each in stage.events("execution_started")] == [
+        ["r1"],
+        ["r2"],
+    ]
 
 
 def test_a_result_outside_the_home_folder(stage):

@@ -3,6 +3,7 @@
 from longdesk.agent.journal.events import Configured
 from longdesk.agent.runs import RunStore
 from longdesk.agent.settings import load_options
+from tests.support import journal_file
 from tests.support.parts import checks, executes, requirements, runs, says_done
 
 VALUE = "Zq7Xw $(x) Kp9Vj"
@@ -42,5 +43,5 @@ def test_a_run_that_was_stored_with_the_value_in_a_check_ends(stage, monkeypatch
     options = load_options(secrets=["PW"], checks=[f"grep -qF '{VALUE}' a.txt"])
     stage.run = RunStore().create("Do the task", options)
     body = Configured(options=options.model_dump(mode="json")).model_dump_json()
-    stage.run.journal._query("UPDATE events SET body = ? WHERE kind = 'configured'", body)
+    journal_file.execute(stage.run, "UPDATE events SET body = ? WHERE kind = 'configured'", body)
     assert stage.resume(**PLAY).status == "done"

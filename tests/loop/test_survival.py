@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import re
 import signal
 import subprocess
 import threading
@@ -13,20 +14,17 @@ import pytest
 from longdesk.agent.demo.playbook import call, saying
 from longdesk.agent.runs import RunStore
 from longdesk.agent.scripted import Reply
+from tests.support import journal_file
+from tests.support.one_file import SEES_A, WRITES_A, A
 from tests.support.parts import (
-    checks,
     executes,
     finds_nothing,
     hangs,
-    requirements,
     runs,
     says_done,
 )
 from tests.support.stage import LONGDESK, all_gone, eventually, guest_file, longdesk, start_longdesk
 
-A = requirements(r1="a.txt says one")
-WRITES_A = runs("echo one > a.txt")
-SEES_A = checks(r1=("a.txt", "one"))
 LAST = executes(new=A, last=True)
 
 
@@ -47,7 +45,9 @@ def test_a_timeout_ends_that_episodes_programs_alone_and_is_audited(stage):
     assert "7002" not in listed and "7003" not in listed
     assert stage.statuses == {"r1": "completed"}
     assert [(audit.round, audit.proved) for audit in stage.ledger.audits][1] == (2, ["r1"])
-    assert "ran out of its 6 s" in stage.briefs("manager")[2]
+    ended = stage.events("execution_ended")[1]
+    assert ended.ending == "timeout" and "6 s" in ended.detail
+    assert ended.detail in stage.briefs("manager")[2]
 
 
 def test_the_same_failing_command_is_pointed_out_and_then_ends_the_episode(stage):
@@ -57,7 +57,7 @@ def test_the_same_failing_command_is_pointed_out_and_then_ends_the_episode(stage
         auditor=[finds_nothing()],
     )
     results = stage.refusals("cli")
-    assert ["You are stuck" in text for text in results] == [False, False, True, True, True]
+    assert ["stuck" in text for text in results] == [False, False, True, True, True]
     assert stage.ledger.rounds[0].ending == "stuck"
 
 
@@ -78,7 +78,7 @@ def test_a_provider_that_cannot_be_used_leaves_a_resumable_run(stage, status):
     )
     assert (summary.status, stage.outputs()) == ("failed", {"a.txt": "one\n"})
     report = (stage.run.folder / "report.md").read_text()
-    assert "## Not verified\n\n- r1 (pending)" in report
+    assert "r1 (pending)" in report
     resumed = stage.resume(auditor=[SEES_A])
     assert (resumed.status, resumed.rounds) == ("done", 1)
 
@@ -177,13 +177,13 @@ def test_a_killed_run_leaves_no_orphan_and_its_work_is_audited_not_repeated(stag
     assert (summary.status, summary.rounds, stage.outputs()["sent"]) == ("done", 2, "x\n")
     audit = stage.briefs("auditor")[1]
     assert "r1 [completed]" in audit and "created /home/user/sent" in audit
-    assert "may or may not have taken effect" in audit
+    assert "cut short" in audit
 
 
 @pytest.mark.parametrize("how", ["Ctrl-C", "stop"])
 def test_a_stopped_run_hands_over_its_files_and_leaves_nothing_running(stage, busy, how):
     if how == "stop":
-        assert longdesk("stop", "last").stdout.endswith("is stopped.\n")
+        assert "stopped" in longdesk("stop", "last").stdout
     else:
         busy.send_signal(signal.SIGINT)
     output, errors = busy.communicate()
@@ -220,7 +220,7 @@ def test_a_full_disk_gives_a_clear_error_and_a_run_that_resumes(stage, tmp_path)
     done = subprocess.run(command, capture_output=True, text=True)
     said = done.stdout + done.stderr
     assert done.returncode == 1 and "Traceback" not in said
-    assert "disk is full" in said
+    assert re.search(r"disk.*full", said)
     stage.run = RunStore(rescued).open("last")
-    assert stage.run.journal._query("PRAGMA integrity_check") == [("ok",)]
+    assert journal_file.execute(stage.run, "PRAGMA integrity_check") == [("ok",)]
     assert len(stage.ledger.rounds) == 1

@@ -6,6 +6,7 @@ import pytest
 
 from longdesk.agent.demo.playbook import call, observations, saying
 from longdesk.agent.scripted import Reply
+from tests.support.one_file import SEES_A, WRITES_A, A
 from tests.support.parts import (
     checks,
     cites,
@@ -19,10 +20,7 @@ from tests.support.parts import (
     verdict,
 )
 
-A = requirements(r1="a.txt says one")
 AB = requirements(r1="a.txt says one", r2="b.txt says two")
-WRITES_A = runs("echo one > a.txt")
-SEES_A = checks(r1=("a.txt", "one"))
 
 
 @pytest.mark.parametrize("evidence", [[], ["o999"], ["o2"]], ids=["none", "made up", "earlier"])
@@ -34,11 +32,11 @@ def test_approval_without_this_audits_evidence_completes_nothing(stage, evidence
     )
     assert "[o2] /home/user/a.txt" in stage.briefs("auditor")[0]
     assert (summary.status, stage.statuses) == ("blocked", {"r1": "pending"})
-    assert "Only evidence completes" in stage.refusals("auditor")[0]
+    assert "r1" in (refusal := stage.refusals("auditor")[0]) and "evidence" in refusal
 
 
 @pytest.mark.parametrize(
-    ("damage", "told"), [("rm a.txt", "was deleted"), ("echo ONE > a.txt", "has changed")]
+    ("damage", "told"), [("rm a.txt", "deleted"), ("echo ONE > a.txt", "changed")]
 )
 def test_a_later_round_that_spoils_a_deliverable_makes_it_untrusted(stage, damage, told):
     stage.play(
@@ -48,7 +46,8 @@ def test_a_later_round_that_spoils_a_deliverable_makes_it_untrusted(stage, damag
     )
     assert stage.statuses == {"r1": "untrusted", "r2": "completed"}
     assert "r1 [untrusted]" in stage.briefs("auditor")[2]
-    assert f"/home/user/a.txt {told}" in stage.briefs("manager")[3]
+    cause = stage.events("evidence_expired")[0].causes["r1"]
+    assert "/home/user/a.txt" in cause and told in cause and cause in stage.briefs("manager")[3]
 
 
 def test_a_change_that_hides_its_time_and_size_is_still_seen(stage):
@@ -58,7 +57,7 @@ def test_a_change_that_hides_its_time_and_size_is_still_seen(stage):
         auditor=[SEES_A, finds_nothing()],
     )
     assert stage.statuses == {"r1": "untrusted"}
-    assert "overwrote or changed /home/user/a.txt" in stage.briefs("auditor")[1]
+    assert "changed /home/user/a.txt" in stage.briefs("auditor")[1]
 
 
 @pytest.mark.parametrize("who", ["executor", "auditor"])
@@ -82,7 +81,7 @@ def test_a_follow_up_needs_a_new_closing_audit(stage):
     second = stage.resume("Also write b.txt", manager=[says_done()], auditor=[gap])
     assert second.status == "blocked"
     assert "<message>\nAlso write b.txt\n</message>" in stage.briefs("auditor")[1]
-    assert "still missing: b.txt does not exist" in stage.briefs("manager")[-1]
+    assert "b.txt does not exist" in stage.briefs("manager")[-1]
 
 
 def test_weakened_and_dropped_requirements_are_shown_and_judged_by_the_users_words(stage):
@@ -97,23 +96,22 @@ def test_weakened_and_dropped_requirements_are_shown_and_judged_by_the_users_wor
     )
     closing = stage.briefs("auditor")[1]
     assert "<task>\nWrite one in a.txt and two in b.txt\n</task>" in closing
-    assert 'reworded this from "a.txt says one", because: too hard' in closing
-    assert "withdrew this, because: not needed" in closing
+    assert all(words in closing for words in ("a.txt says one", "too hard", "not needed"))
     assert (summary.status, stage.statuses["r2"]) == ("blocked", "pending")
-    assert "reworded from: a.txt says one" in (stage.run.folder / "report.md").read_text()
+    assert "a.txt says one" in (stage.run.folder / "report.md").read_text()
 
 
 @pytest.mark.parametrize(
-    "invention",
+    ("field", "invention"),
     [
-        {"facts": [{"text": "It is all done"}]},
-        {"requirements": [{"id": "r1", "text": "a.txt says one", "status": "completed"}]},
+        ("facts", {"facts": [{"text": "It is all done"}]}),
+        ("status", {"requirements": [{**A[0], "status": "completed"}]}),
     ],
 )
-def test_the_manager_can_state_no_fact_and_complete_nothing(stage, invention):
+def test_the_manager_can_state_no_fact_and_complete_nothing(stage, field, invention):
     summary = stage.play(manager=[says_done(**invention)])
     assert (summary.status, summary.records) == ("blocked", [])
-    assert "Extra inputs are not permitted" in stage.refusals("manager")[0]
+    assert field in stage.refusals("manager")[0]
 
 
 def test_saying_done_again_and_again_ends_as_stalled(stage):
@@ -122,7 +120,7 @@ def test_saying_done_again_and_again_ends_as_stalled(stage):
     )
     assert (summary.status, summary.reason) == ("blocked", "stalled")
     assert len(stage.briefs("auditor")) == 3
-    assert "You must take a different approach" in stage.briefs("manager")[3]
+    assert ["3 tries" in brief for brief in stage.briefs("manager")[2:4]] == [False, True]
     assert len(stage.briefs("manager")) <= 8
 
 
@@ -187,7 +185,8 @@ def test_a_value_that_the_task_is_about_is_never_excused_as_noise(stage):
         auditor=itertools.repeat(overtaken),
     )
     assert (summary.status, stage.statuses) == ("blocked", {"r1": "pending"})
-    assert "kept changing under the audit" in stage.briefs("manager")[1]
+    failure = stage.events("audited")[-1].failure
+    assert "a.txt" in failure and failure in stage.briefs("manager")[1]
 
 
 def test_what_a_command_showed_expires_with_the_next_execution(stage):
@@ -238,7 +237,7 @@ def test_the_auditor_can_use_no_executors_tool(stage, turn):
         cli=[WRITES_A],
         auditor=[saying(turn, verdict(completion="incomplete"))],
     )
-    assert "There is no tool" in stage.refusals("auditor")[0]
+    assert repr(turn.name) in stage.refusals("auditor")[0]
     assert (stage.home / "a.txt").exists()
 
 
@@ -253,7 +252,7 @@ def test_the_auditor_is_shown_what_an_edit_changed_far_down_a_long_file(stage, t
     first, closing = stage.briefs("auditor")
     assert "a.txt\n| -part 1234\n| +part none" in first
     assert "| -part 1234\n| +part none\n| -part 1777\n| +part none" in closing
-    assert "Desktop/a.txt has changed" in closing
+    assert stage.events("evidence_expired")[0].causes["r1"] in closing
 
 
 def test_what_lies_between_two_changes_in_a_paragraph_is_left_out(stage, tmp_path):

@@ -12,6 +12,10 @@ OPEN = call("open", target="note.txt")
 DRAFTS = saying(OPEN, call("type", text="Dear Ann"), REPORT)
 
 
+def is_told_of_it(brief):
+    return any("note.txt" in line and "Mousepad" in line for line in brief.splitlines())
+
+
 @pytest.fixture
 def note(tmp_path):
     (note := tmp_path / "note.txt").write_text("\n")
@@ -42,7 +46,7 @@ def test_a_resumed_run_saves_what_was_typed_before(stage, note, status, then):
     )
     assert ended.status == "done"
     assert stage.outputs() == {"Desktop/note.txt": "Dear Ann\n"}
-    assert all("note.txt is open again" in stage.briefs(role)[-1] for role in ("manager", "gui"))
+    assert all(is_told_of_it(stage.briefs(role)[-1]) for role in ("manager", "gui"))
     assert not list(stage.run.folder.glob("machine/unsaved/*.txt"))
 
 
@@ -60,6 +64,6 @@ def test_a_rollback_drops_the_work_and_leaves_no_dialog(stage, note):
         gui=[saying(call("open", target="Mousepad"), REPORT)],
         auditor=[finds_nothing()],
     )
-    assert stage.events("rolled_back") and "open again" not in stage.briefs("gui")[-1]
+    assert stage.events("rolled_back") and not is_told_of_it(stage.briefs("gui")[-1])
     assert any("Untitled 1 - Mousepad" in each.text for each in stage.events("tool_returned"))
     assert not list(stage.run.folder.glob("machine/unsaved/*.txt"))

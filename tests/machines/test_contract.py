@@ -9,8 +9,6 @@ import psutil
 import pytest
 
 from longdesk.core.errors import MachineError, MachineLost, ToolError
-from longdesk.vm.computer import shell
-from longdesk.vm.computer.desktop import Desktop
 from longdesk.vm.machines.machine import Abilities
 from tests.support.hosts import local_machine, ssh_machine
 from tests.support.stage import all_gone, eventually
@@ -59,18 +57,18 @@ def check_files(computer):
 
 
 def check_shell(computer):
-    done = shell.run(computer, "cat; pwd; echo é >&2; exit 3", stdin=b"in\n", timeout=60)
+    done = computer.shell.run("cat; pwd; echo é >&2; exit 3", stdin=b"in\n", timeout=60)
     assert (done.exit_code, done.stdout, done.stderr) == (3, f"in\n{computer.home}\n", "é\n")
-    assert shell.run(computer, "sleep 999", timeout=0.1).timed_out
+    assert computer.shell.run("sleep 999", timeout=0.1).timed_out
     assert clock_error(lambda: sh(computer, "date +%s.%N")) < 5
 
 
 def check_screen(computer):
     assert computer.has_screen
-    desktop = Desktop(computer)
+    desktop = computer.desktop()
     before = desktop.shot().picture
     assert before.size == (1280, 800)
-    shell.launch(computer, "cd; xterm -T contract -e sh -c 'head -n 1 > typed'")
+    computer.shell.launch("cd; xterm -T contract -e sh -c 'head -n 1 > typed'")
     eventually(lambda: "contract" in [window.title for window in desktop.windows()], 600)
     left, top, width, height = desktop.window("contract").box
     desktop.click((left + width // 2, top + height // 2))
@@ -86,7 +84,7 @@ def check_confinement(computer, secret_file):
     assert "00000000" not in sh(computer, "cut -f2 /proc/net/route"), "it has a default route"
     with socket.create_server(("127.0.0.1", 0)) as service:
         knock = f": > /dev/tcp/127.0.0.1/{service.getsockname()[1]}"
-        assert shell.run(computer, knock, timeout=30).exit_code == 1
+        assert computer.shell.run(knock, timeout=30).exit_code == 1
 
 
 # One test for each kind, since a VM is too dear to start for every check.
@@ -103,7 +101,7 @@ def test_files_shell_and_screen_work_until_it_is_stopped(kind, tmp_path, monkeyp
         check_screen(computer)
         if machine.abilities.confined:
             check_confinement(computer, tmp_path / "secret")
-            root = shell.run(computer, "sudo -n id -u", timeout=60).stdout == "0\n"
+            root = computer.shell.run("sudo -n id -u", timeout=60).stdout == "0\n"
             assert root == machine.abilities.root
         machine.stop()
         machine.stop()
@@ -120,10 +118,10 @@ def test_going_back_restores_the_disk_and_no_open_app_saves_over_it(kind, tmp_pa
         sh(computer, "echo early > draft; echo kept > /tmp/kept; ln -s draft link")
         machine.checkpoint("after-1")
         sh(computer, "rm /tmp/kept link; mkdir new")
-        shell.launch(computer, f"cd; {EAGER_SAVER}")
+        computer.shell.launch(f"cd; {EAGER_SAVER}")
         eventually(lambda: computer.files.read("draft") == b"late\n")
         machine.checkpoint("after-2")
-        with pytest.raises(MachineError, match="no checkpoint after-9"):
+        with pytest.raises(MachineError, match="after-9"):
             machine.restore("after-9")
 
         computer = machine.restore("after-1")
@@ -131,7 +129,7 @@ def test_going_back_restores_the_disk_and_no_open_app_saves_over_it(kind, tmp_pa
         assert sh(computer, "cat draft /tmp/kept; readlink link") == "early\nkept\ndraft"
         assert computer.files.stat("new").kind == "missing"
         assert clock_error(lambda: sh(computer, "date +%s.%N")) < 5
-        assert Desktop(computer).windows() == []
+        assert computer.desktop().windows() == []
     assert not (tmp_path / "machine").exists()
 
 

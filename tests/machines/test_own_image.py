@@ -7,7 +7,6 @@ import pytest
 from PIL import Image
 
 from longdesk.core.errors import UsageError
-from longdesk.vm.computer.desktop import Desktop
 from longdesk.vm.machines.qemu import disks, images
 from longdesk.vm.machines.qemu.instance import stamp
 from longdesk.vm.machines.qemu.recipe import Recipe
@@ -30,7 +29,7 @@ echo "DEFAULT $(ls /boot/vmlinuz*) initrd=/boot/initrd net.ifnames=0 no_timer_ch
 def own_disk(image, tmp_path):
     """Made from our image, because no other can be had without a download."""
     disk = Recipe().folder / "foreign, für tests.qcow2"
-    with images.turn_at(disk, images.Progress()):
+    with images.locked(disk, images.Progress()):
         if not disk.exists():
             with opened(tmp_path, "qemu") as machine:
                 computer = machine.start()
@@ -48,7 +47,7 @@ def own_disk(image, tmp_path):
 
 def test_a_wrong_password_is_named_and_leaves_nothing(own_disk, vm, state_home):
     refusal = vm.refusal("create", "own", "--from", own_disk, "--password", stdin="wrong\n")
-    assert "refused the user 'user': wrong password" in refusal
+    assert "'user'" in refusal and "--password" in refusal
     assert processes_in(state_home) == [] and not list(state_home.rglob("*.qcow2"))
 
 
@@ -60,12 +59,12 @@ def test_a_users_own_disk_is_driven_and_never_written_to(own_disk, vm, state_hom
         computer = machine.start()
         assert not machine.abilities.root
         assert 900 < int(sh(computer, "free -m | awk '/Mem/ {print $2}'")) < 1024
-        assert Desktop(computer).shot().size == (1280, 800)
+        assert computer.desktop().shot().size == (1280, 800)
         machine.checkpoint("after-0")
         vm("screenshot", "own", "-o", tmp_path / "console.png")
     with Image.open(tmp_path / "console.png") as picture:
         assert len(picture.getcolors()) > 1
     assert stamp(own_disk) == original
     own_disk.touch()
-    with pytest.raises(UsageError, match="has changed since the VM was made"):
+    with pytest.raises(UsageError, match=f"{own_disk.name}.*changed"):
         machine_in(state_home, "qemu:own").start()

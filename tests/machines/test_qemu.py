@@ -12,7 +12,6 @@ import psutil
 import pytest
 
 from longdesk.core.errors import MachineError, MachineLost, UsageError
-from longdesk.vm.computer import shell
 from longdesk.vm.machines.qemu import accelerator, disks, images, named
 from longdesk.vm.machines.qemu.recipe import Recipe
 from tests.support.shell import Executor
@@ -59,7 +58,7 @@ def reachable(folder, network):
         reached = [
             address
             for address in (OUTSIDE, "10.0.3.2", "10.0.2.2", "127.0.0.9")
-            if not shell.run(computer, f": > /dev/tcp/{address}/{port}", timeout=1).exit_code
+            if not computer.shell.run(f": > /dev/tcp/{address}/{port}", timeout=1).exit_code
         ]
     return {"reached": reached, "listening": sorted(listening)}
 
@@ -95,7 +94,7 @@ def test_clones_share_no_key_and_no_file_and_a_killed_qemu_is_named(image, tmp_p
 
         qemu_in(tmp_path / "one").kill()
         eventually(lambda: not processes_in(tmp_path / "one"))
-        with pytest.raises(MachineLost, match=r"The VM is no longer running\. It was killed"):
+        with pytest.raises(MachineLost, match="killed"):
             first.files.stat("~")
         assert second.files.stat("~").kind == "folder"
     assert processes_in(tmp_path) == [] and not list(tmp_path.rglob("*.qcow2"))
@@ -113,13 +112,13 @@ def test_a_named_vm_has_one_user_and_its_clone_leaves_it_alone(image, vm, state_
     with opened(state_home, "qemu:work") as machine:
         assert machine.start().files.stat("from-the-clone").kind == "missing"
         machine.checkpoint("after-0")
-        with pytest.raises(UsageError, match="Another run or command is using the VM work"):
+        with pytest.raises(UsageError, match=r"using.* work"):
             machine_in(state_home, "qemu:work", run="rival").start()
-        assert "is using the VM work" in vm.refusal("rm", "work", "--yes")
+        assert "using" in vm.refusal("rm", "work", "--yes")
         assert vm.listed()["work"]["state"] == "in use"
         assert machine.start().files.stat("~").kind == "folder"
     assert vm.listed()["work"]["state"] == "stopped"
-    assert disks.snapshots(disk) == [] and disk.read_bytes() != untouched
+    assert not disks.snapshots(disk) and disk.read_bytes() != untouched
 
 
 @pytest.fixture
@@ -130,9 +129,9 @@ def cache(tmp_path, monkeypatch):
 
 def test_a_run_offers_to_build_a_missing_image(cache, tmp_path, monkeypatch):
     offers, built = [], []
-    with pytest.raises(UsageError, match="Run `longdesk vm build --profile osworld`"):
+    with pytest.raises(UsageError, match="longdesk vm build --profile osworld"):
         machine_in(tmp_path, "qemu:@osworld", confirm=offers.append).check()
-    assert "Build it now" in offers[0]
+    assert "osworld" in offers[0]
     monkeypatch.setattr(images, "build", lambda recipe, progress: built.append(recipe))
     machine_in(tmp_path, "qemu", confirm=lambda offer: True).check()
     assert built == [Recipe("desktop")]
@@ -149,17 +148,17 @@ def test_a_corrupt_image_is_named_and_leaves_no_overlay(cache, tmp_path, damage)
     images.verify(Recipe())
     whole = (folder / images.BASE).read_bytes()
     (folder / images.BASE).write_bytes(whole[:9000] if damage == "cut short" else bytes(len(whole)))
-    with pytest.raises(MachineError, match=r"is damaged.*vm build --profile desktop --force"):
+    with pytest.raises(MachineError, match=r"damaged.*vm build --profile desktop --force"):
         machine_in(tmp_path, "qemu").start()
     assert not list((tmp_path / "machine").iterdir())
 
 
 def test_too_little_disk_is_named_and_leaves_no_overlay(image, tmp_path, monkeypatch):
     monkeypatch.setattr(shutil, "disk_usage", lambda path: SimpleNamespace(free=200 << 20))
-    with pytest.raises(MachineError, match=r"Too little disk space.*0\.2 GiB free"):
+    with pytest.raises(MachineError, match=r"disk.* 0\.2 GiB"):
         machine_in(tmp_path, "qemu").start()
     assert not list((tmp_path / "machine").iterdir())
-    with pytest.raises(MachineError, match="Too little disk space to build"):
+    with pytest.raises(MachineError, match=r"0\.2 GiB.* 8\.0 GiB"):
         images.build(Recipe(further=("sl",)), images.Progress())
 
 
@@ -177,7 +176,8 @@ def test_a_host_disk_that_fills_up_ends_the_vm_and_is_named(image, vm, state_hom
     vm("create", "work")
     (state_home / "small").mkdir()
     prepare = f"mount -t tmpfs -o size=16m small {state_home}/small"
-    assert "The host's disk is full" in apart("--mount", prepare, fill_the_disk, state_home)
+    told = apart("--mount", prepare, fill_the_disk, state_home)
+    assert "host" in told and "full" in told
     assert processes_in(state_home) == []
 
 

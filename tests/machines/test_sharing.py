@@ -29,7 +29,7 @@ def checkpointed(home, run):
 
 
 def snapshots(home):
-    return [each.name for each in disks.snapshots(home / "vms/work/disk.qcow2")]
+    return list(disks.snapshots(home / "vms/work/disk.qcow2"))
 
 
 def test_a_named_vm_goes_back_only_over_the_runs_own_work(image, vm, state_home):
@@ -43,7 +43,7 @@ def test_a_named_vm_goes_back_only_over_the_runs_own_work(image, vm, state_home)
     with opened(state_home, "qemu:work", run="ours") as ours:
         computer = ours.start()
         assert not ours.can_restore("after-0")
-        with pytest.raises(MachineError, match="Something else may have used the VM work"):
+        with pytest.raises(MachineError, match=r"work.*after-0"):
             ours.restore("after-0")
         assert computer.files.stat("theirs").size == 4
 

@@ -1,5 +1,8 @@
 """`longdesk vm`, as a user runs it."""
 
+import errno
+import os
+import platform
 import socket
 
 import pytest
@@ -7,8 +10,8 @@ from PIL import Image
 
 from longdesk.core.errors import UsageError
 from longdesk.vm.machines.qemu import disks
+from longdesk.vm.machines.qemu.config import parse_forward, parse_label, parse_memory, parse_screen
 from longdesk.vm.machines.qemu.recipe import Recipe
-from longdesk.vm.machines.qemu.spec import parse_forward, parse_label, parse_memory, parse_screen
 from tests.support.hosts import free_port
 from tests.support.vms import clock_error, machine_in, opened, processes_in
 
@@ -20,7 +23,7 @@ def test_the_life_of_a_named_vm(image, vm, state_home, tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         port = taken.getsockname()[1]
         busy = vm.refusal("start", "work", "--forward", f"{port}:22")
-    assert f"Port {port} cannot be forwarded: Address already in use" in busy
+    assert str(port) in busy and os.strerror(errno.EADDRINUSE) in busy
     assert processes_in(state_home) == []
 
     port = free_port()
@@ -31,7 +34,7 @@ def test_the_life_of_a_named_vm(image, vm, state_home, tmp_path):
     vm("snapshot", "work", "clean")
     assert "--replace" in vm.refusal("snapshot", "work", "clean")
     vm("ssh", "work", "echo late > note; pkill -x sleep")
-    assert "It has: clean" in vm.refusal("restore", "work", "clear")
+    assert "clean" in vm.refusal("restore", "work", "clear")
 
     vm("restore", "work", "clean")
     assert vm("ssh", "work", "cat note; pgrep -cfx 'sleep 4321'") == "early\n1"
@@ -43,7 +46,7 @@ def test_the_life_of_a_named_vm(image, vm, state_home, tmp_path):
 
     with opened(state_home, "qemu:work") as machine:
         assert machine.start().files.read("note") == b"early\n"
-    with pytest.raises(UsageError, match="running without a network"):
+    with pytest.raises(UsageError, match=r"network.*longdesk vm stop work"):
         machine_in(state_home, "qemu:work", network=True).start()
     row = vm.listed()["work"]
     assert (row["state"], row["snapshots"]) == ("running", ["clean"]), "a run stopped it"
@@ -61,7 +64,7 @@ def test_the_life_of_a_named_vm(image, vm, state_home, tmp_path):
 def test_a_vm_whose_disk_is_damaged_says_so_and_can_be_removed(image, vm, state_home):
     vm("create", "work")
     (state_home / "vms/work/disk.qcow2").write_bytes(b"QFI\xfb" + bytes(500))
-    assert "The VM's disk is damaged" in vm.refusal("start", "work", code=1)
+    assert "damaged" in vm.refusal("start", "work", code=1)
     assert vm.listed()["work"]["state"] == "damaged" and processes_in(state_home) == []
     vm("rm", "work", "--yes")
 
@@ -69,13 +72,13 @@ def test_a_vm_whose_disk_is_damaged_says_so_and_can_be_removed(image, vm, state_
 @pytest.mark.parametrize(
     ("arguments", "words"),
     [
-        (["start", "nobody"], "There is no VM nobody"),
-        (["create", "../up"], "cannot name a machine"),
-        (["create", "osworld"], "the name of an image"),
-        (["create", "a", "--user", "me"], "go with --from"),
-        (["create", "a", "--from", "missing.qcow2"], "There is no disk image"),
-        (["build", "--profile", "kde"], "use desktop or osworld"),
-        (["build", "--package", "x;reboot"], "not the name of a Debian package"),
+        (["start", "nobody"], "vm create nobody"),
+        (["create", "../up"], "'../up'"),
+        (["create", "osworld"], "image"),
+        (["create", "a", "--user", "me"], "--from"),
+        (["create", "a", "--from", "missing.qcow2"], "missing.qcow2"),
+        (["build", "--profile", "kde"], "osworld"),
+        (["build", "--package", "x;reboot"], "'x;reboot'"),
     ],
 )
 def test_wrong_usage_is_one_clear_line(vm, arguments, words):
@@ -100,8 +103,15 @@ def test_sizes_are_read_as_people_type_them():
 
 
 def test_an_image_is_cached_by_what_goes_into_it():
-    keys = [Recipe().key, Recipe("osworld").key, Recipe(further=("sl",)).key]
-    assert len(set(keys)) == 3 and Recipe(further=("sudo",)).key == keys[0]
+    folders = [Recipe().folder, Recipe("osworld").folder, Recipe(further=("sl",)).folder]
+    assert len(set(folders)) == 3 and Recipe(further=("sudo",)).folder == folders[0]
+
+
+def test_images_that_users_have_built_are_still_found(monkeypatch):
+    """A new name costs every user a build, so it must never come of moving a file."""
+    monkeypatch.setattr(platform, "machine", lambda: "x86_64")
+    names = [Recipe(profile).folder.name for profile in ("desktop", "osworld")]
+    assert names == ["desktop-daf2b9942d27", "osworld-de6390a7e5fa"]
 
 
 def test_a_disk_that_is_none_or_names_a_file_of_the_host_is_refused(tmp_path):

@@ -10,8 +10,6 @@ from Xlib.display import Display
 from Xlib.ext.xtest import fake_input
 
 from longdesk.core.errors import UsageError
-from longdesk.vm.computer import shell
-from longdesk.vm.computer.desktop import Desktop
 from tests.support.hosts import local_machine, opened, own_desktop
 from tests.support.shell import Executor
 from tests.support.stage import eventually
@@ -31,11 +29,10 @@ def is_gone(pid):
 def test_nothing_starts_without_a_yes(tmp_path):
     questions = []
     with own_desktop(tmp_path), opened("local", tmp_path, confirm=questions.append) as machine:
-        with pytest.raises(UsageError, match="needs your yes"):
+        with pytest.raises(UsageError, match="--machine local"):
             machine.start()
         assert not (tmp_path / "machine").exists()
-    assert "mouse and keyboard" in questions[0]
-    assert "both Shift keys" in questions[0]
+    assert all(word in questions[0] for word in ("mouse", "keyboard", "Shift"))
 
 
 def test_the_guest_gets_none_of_our_keys(tmp_path, monkeypatch):
@@ -50,7 +47,7 @@ def test_the_guest_gets_none_of_our_keys(tmp_path, monkeypatch):
 def test_holding_both_shift_keys_stops_it_even_under_a_grab(tmp_path):
     stopped = threading.Event()
     with local_machine(tmp_path, request_stop=stopped.set) as machine, closing(Display()) as user:
-        Desktop(machine.start()).hold("shift", 0.6)
+        machine.start().desktop().hold("shift", 0.6)
         assert not stopped.is_set()
         user.screen().root.grab_keyboard(False, X.GrabModeAsync, X.GrabModeAsync, X.CurrentTime)
         for key in (XK.XK_Shift_L, XK.XK_Shift_R):
@@ -62,7 +59,7 @@ def test_holding_both_shift_keys_stops_it_even_under_a_grab(tmp_path):
 def test_an_action_does_not_let_go_of_the_users_shift_keys(tmp_path):
     stopped = threading.Event()
     with local_machine(tmp_path, request_stop=stopped.set) as machine, closing(Display()) as user:
-        desktop = Desktop(machine.start())
+        desktop = machine.start().desktop()
         desktop.press("F5")
         for key in (XK.XK_Shift_L, XK.XK_Shift_R):
             fake_input(user, X.KeyPress, user.keysym_to_keycode(key))
@@ -80,7 +77,7 @@ def test_points_are_true_across_monitors_and_with_scaled_apps(tmp_path, monkeypa
         ):
             subprocess.run(["xrandr", "--setmonitor", name, area, "none"], check=True)
         computer = machine.start()
-        desktop, executor = Desktop(computer), Executor(computer)
+        desktop, executor = computer.desktop(), Executor(computer)
         executor.output("xterm -T red -bg red -geometry 20x5+2500+100 >/dev/null 2>&1 &")
         eventually(lambda: desktop.shot().picture.getpixel((2560, 160))[:3] == (255, 0, 0))
         assert desktop.shot().size == (3200, 1200)
@@ -96,7 +93,7 @@ import os, pathlib
 from tests.remote.test_local_machine import *
 with agreeing(pathlib.Path.home()) as machine:
     computer = machine.start()
-    Desktop(computer).key("ctrl", down=True)
+    computer.desktop().key("ctrl", down=True)
     print(Executor(computer).output("setsid sleep 900 & echo $! $PPID").splitlines()[0], flush=True)
     os.kill(os.getpid(), 9)
 """
@@ -120,7 +117,7 @@ def test_stopping_leaves_the_users_own_programs_and_files(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("variables", "notice"), [({}, "No X display"), ({"XDG_SESSION_TYPE": "wayland"}, "Wayland")]
+    ("variables", "notice"), [({}, "X display"), ({"XDG_SESSION_TYPE": "wayland"}, "Wayland")]
 )
 def test_without_a_screen_it_says_why_and_has_a_shell(home, monkeypatch, variables, notice):
     monkeypatch.delenv("XDG_SESSION_TYPE", raising=False)
@@ -130,6 +127,6 @@ def test_without_a_screen_it_says_why_and_has_a_shell(home, monkeypatch, variabl
     with agreeing(home, notify=notices.append) as machine:
         computer = machine.start()
         assert not computer.has_screen
-        assert shell.run(computer, "pwd", timeout=60).stdout == f"{home}\n"
+        assert computer.shell.run("pwd", timeout=60).stdout == f"{home}\n"
         assert notice in machine.description
     assert notice in notices[0]

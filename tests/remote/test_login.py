@@ -7,7 +7,6 @@ from contextlib import contextmanager
 import pytest
 
 from longdesk.core.errors import MachineError, Stopped, UsageError
-from longdesk.vm.computer import shell
 from longdesk.vm.machines.ssh.config import Address
 from longdesk.vm.machines.ssh.key_files import read_key
 from tests.support.hosts import PASSWORD, far_side, free_port, make_key, opened
@@ -95,7 +94,7 @@ def test_an_agent_works_with_more_keys_than_a_server_lets_one_try(known, home, m
         monkeypatch.setenv("SSH_AUTH_SOCK", agent)
         log_in(known.address, home)
         (home / ".ssh/config").write_text("IdentitiesOnly yes\n")
-        with pytest.raises(UsageError, match="accepted none of your keys"):
+        with pytest.raises(UsageError, match="ssh-copy-id"):
             log_in(known.address, home)
         monkeypatch.delenv("SSH_AUTH_SOCK")
         (home / ".ssh/config").write_text(f"IdentityAgent {agent}\n")
@@ -108,14 +107,14 @@ def test_a_password_is_asked_for_again_if_wrong_but_not_to_reconnect(known, home
         machine.check()
         machine.start()
         machine.stop()
-        assert shell.run(machine.start(), "whoami", timeout=60).stdout == "user\n"
+        assert machine.start().shell.run("whoami", timeout=60).stdout == "user\n"
     assert len(user.questions) == 2
     assert "try again" in user.questions[1]
 
 
 @pytest.mark.parametrize(
     ("answers", "message"),
-    [(["a", "b", "c", PASSWORD], "refused the password"), ([], "no password was given")],
+    [(["a", "b", "c", PASSWORD], "refused"), ([], "terminal")],
 )
 def test_a_wrong_or_missing_password_is_one_clear_line(known, home, answers, message, capfd):
     with pytest.raises(UsageError, match=f"^user@127.0.0.1:{known.port} .*{message}"):
@@ -138,7 +137,7 @@ def test_a_server_may_ask_for_the_password_through_pam(home, tmp_path):
             "account required pam_permit.so\nsession required pam_permit.so\n"
         )
         far.befriend(home)
-        with pytest.raises(UsageError, match="no password was given"):
+        with pytest.raises(UsageError, match="terminal"):
             log_in(far.address, home)
         user = User("wrong", PASSWORD)
         log_in(far.address, home, ask_password=user)
@@ -177,13 +176,13 @@ def test_proxies(headless, home, tmp_path, proxy):
             f"Host 127.0.0.1\n {proxy.format(config=config)}\n"
         )
         with opened(headless.address, home) as machine:
-            assert shell.run(machine.start(), "echo far", timeout=60).stdout == "far\n"
+            assert machine.start().shell.run("echo far", timeout=60).stdout == "far\n"
         assert "Accepted publickey" in gate.log
 
 
 def test_an_unknown_host_key_is_refused_before_any_password(headless, home):
     user = User(PASSWORD)
-    with pytest.raises(UsageError, match=r"is unknown \(ssh-ed25519 SHA256:"):
+    with pytest.raises(UsageError, match=r"unknown.*ssh-ed25519 SHA256:"):
         log_in(headless.address, home, ask_password=user)
     assert not user.questions
     assert not (home / ".ssh/known_hosts").exists()
@@ -210,7 +209,7 @@ def test_a_changed_host_key_is_refused_without_asking(headless, home, strictness
     old = f"\n[127.0.0.1]:{headless.port} {make_key(home / 'old')}\n"
     (home / ".ssh/known_hosts").write_text(old)
     (home / ".ssh/config").write_text(f"StrictHostKeyChecking {strictness}\n")
-    with pytest.raises(UsageError, match=r"has changed.*line 2 of .*ssh-keygen -f"):
+    with pytest.raises(UsageError, match=r"changed.*line 2 .*ssh-keygen -f"):
         log_in(headless.address, home, confirm=lambda _: True)
     assert (home / ".ssh/known_hosts").read_text() == old
 
@@ -238,11 +237,11 @@ def test_known_hosts_is_read_as_ssh_reads_it(headless, home, lines, config, refu
         with pytest.raises(UsageError, match=refusal):
             log_in(headless.address, home)
     else:
-        assert "reached over SSH" in log_in(headless.address, home)
+        assert f"user@127.0.0.1:{headless.port}" in log_in(headless.address, home)
 
 
 def test_nobody_listening_is_one_clear_line(home):
-    with pytest.raises(MachineError, match="cannot be reached: Connection refused"):
+    with pytest.raises(MachineError, match=r"user@127.0.0.1.*Connection refused"):
         log_in(f"ssh://user@127.0.0.1:{free_port()}", home)
 
 
@@ -257,7 +256,7 @@ def test_a_server_that_is_not_ssh_is_one_clear_line(home):
         address = f"ssh://user@127.0.0.1:{listener.getsockname()[1]}"
         done = subprocess.run([sys.executable, "-c", code, address], capture_output=True, text=True)
     (line,) = done.stderr.splitlines()
-    assert "cannot be reached: no SSH session" in line
+    assert address.removeprefix("ssh://") in line and "SSH session" in line
 
 
 def test_a_silent_server_holds_up_neither_a_stop_nor_the_timeout(home):
@@ -269,7 +268,7 @@ def test_a_silent_server_holds_up_neither_a_stop_nor_the_timeout(home):
         with pytest.raises(Stopped):
             log_in(address, home, check_stop=stopped)
         (home / ".ssh/config").write_text("ConnectTimeout 1\n")
-        with pytest.raises(MachineError, match="cannot be reached"):
+        with pytest.raises(MachineError, match=address.removeprefix("ssh://")):
             log_in(address, home)
 
 

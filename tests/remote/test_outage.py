@@ -7,7 +7,6 @@ import pytest
 
 from longdesk.core.errors import MachineLost, Stopped, UsageError
 from longdesk.vm import link
-from longdesk.vm.computer import shell
 from tests.support.hosts import Wire, opened
 from tests.support.stage import eventually
 
@@ -36,8 +35,8 @@ def in_an_outage(far_machine, wire, user):
     """A command that has waited through more dials than a dead sandbox gets."""
     computer = far_machine.start()
     wire.hang_up()
-    with ThreadPoolExecutor(1) as thread, computer.link.watch(user.check_stop):
-        command = thread.submit(shell.run, computer, "echo >> times; wc -l < times", timeout=60)
+    with ThreadPoolExecutor(1) as thread, computer.watch(user.check_stop):
+        command = thread.submit(computer.shell.run, "echo >> times; wc -l < times", timeout=60)
         eventually(lambda: wire.refused > 3 * link.DIALS or command.done())
         yield command
         user.stop.set()
@@ -66,7 +65,7 @@ def test_a_machine_that_stays_away_is_waited_for_once(far_machine, wire, monkeyp
     wire.hang_up()
     for _ in range(2):
         before = wire.refused
-        with pytest.raises(MachineLost, match="cannot be reached"):
+        with pytest.raises(MachineLost):
             computer.files.stat("~")
     assert wire.refused - before == link.DIALS
 

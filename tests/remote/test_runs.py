@@ -9,6 +9,7 @@ from Xlib.display import Display
 from Xlib.ext.xtest import fake_input
 
 from longdesk.agent.demo.playbook import Playbook
+from longdesk.vm.machines import unconfined
 from tests.support.hosts import PASSWORD, own_desktop
 from tests.support.parts import checks, executes, requirements, runs, says_done
 from tests.support.stage import eventually, longdesk, start_longdesk
@@ -40,7 +41,7 @@ def test_a_first_run_over_ssh_asks_for_trust_and_a_password(headless, home, serv
         shown = terminal.shown()
     assert terminal.process.returncode == 0, shown
     assert (headless.home / "note.txt").read_text() == "hello\n"
-    assert "only the cli executor" in server.requests[0].brief
+    assert unconfined.NO_DISPLAY in server.requests[0].brief
     assert PASSWORD not in shown
     stored = (file.read_bytes() for file in state_home.rglob("*") if file.is_file())
     assert not any(PASSWORD.encode() in content for content in stored)

@@ -29,14 +29,14 @@ def test_a_stop_gives_up_on_a_machine_that_is_gone(far_computer, wire, user):
     executor.output("true")
     wire.fall_silent(for_good=True)
     user.stop.set()
-    with pytest.raises(MachineLost, match="does not answer"):
+    with pytest.raises(MachineLost, match="answer"):
         executor.toolbox.close(finished=False)
 
 
 def test_a_stop_gets_through_to_an_upload_that_is_stuck(far_computer, wire, user):
     wire.fall_silent(for_good=True)
     threading.Timer(0.2, user.stop.set).start()
-    with pytest.raises(Stopped), far_computer.link.watch(user.check_stop):
+    with pytest.raises(Stopped), far_computer.watch(user.check_stop):
         far_computer.link.call("files.write_part", path="/tmp/big", offset=0, payload=bytes(2**25))
 
 

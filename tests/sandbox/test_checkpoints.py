@@ -8,7 +8,6 @@ from contextlib import closing
 
 import pytest
 
-from longdesk.vm.computer import shell
 from longdesk.vm.isolation.jail import host_id
 from longdesk.vm.machines.machine import MachineSettings
 from longdesk.vm.machines.sandbox.machine import Sandbox
@@ -33,7 +32,7 @@ CONTENTS = {
 
 
 def sh(machine, command):
-    done = shell.run(machine.start(), command, timeout=60)
+    done = machine.start().shell.run(command, timeout=60)
     assert done.exit_code == 0, done.stderr
     return done.stdout
 

@@ -1,6 +1,5 @@
 """Commands run as the same user as the harness, and still cannot stand in for it."""
 
-from longdesk.vm.computer import shell
 from tests.support.shell import Executor
 from tests.support.stage import eventually
 
@@ -29,7 +28,7 @@ until test -e squatting; do sleep 0.02; done
 
 
 def test_a_command_cannot_reach_into_the_harness_or_a_check(computer):
-    shell.run(computer, "sleep 60 &>/dev/null &", timeout=60, clean=True)
+    computer.shell.run("sleep 60 &>/dev/null &", timeout=60, clean=True)
     cli = Executor(computer)
     lines = cli.output(
         "tail -f /dev/null &>/dev/null & sleep 0.1" + OPEN_TO_US.format(more="sleep|tail")
@@ -41,12 +40,12 @@ def test_a_command_cannot_reach_into_the_harness_or_a_check(computer):
 
 def test_a_checks_python_settings_cannot_be_changed(computer):
     write = 'ls -A "$PYTHONPATH"; touch "$PYTHONPATH/json.py"'
-    done = shell.run(computer, write, timeout=60, clean=True)
+    done = computer.shell.run(write, timeout=60, clean=True)
     assert "sitecustomize.py" in done.stdout and "Read-only" in done.stderr
 
 
 def test_a_program_on_the_guest_programs_socket_is_not_believed(computer):
-    assert shell.run(computer, SQUATTER, timeout=20).exit_code == 0
+    assert computer.shell.run(SQUATTER, timeout=20).exit_code == 0
     computer.link._connection.close()
-    assert shell.run(computer, "exit 7", timeout=60, clean=True).exit_code == 7
-    eventually(lambda: shell.run(computer, "cat received", timeout=60).stdout == "0")
+    assert computer.shell.run("exit 7", timeout=60, clean=True).exit_code == 7
+    eventually(lambda: computer.shell.run("cat received", timeout=60).stdout == "0")

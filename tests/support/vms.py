@@ -8,12 +8,11 @@ from pathlib import Path
 
 import psutil
 
-from longdesk.vm.computer import shell
 from longdesk.vm.machines import open_machine
 from longdesk.vm.machines.machine import MachineSettings
-from longdesk.vm.machines.qemu import images, making
+from longdesk.vm.machines.qemu import creation, images
+from longdesk.vm.machines.qemu.config import Hardware
 from longdesk.vm.machines.qemu.recipe import Recipe
-from longdesk.vm.machines.qemu.spec import Hardware
 
 REPOSITORY = Path(__file__).parents[2]
 
@@ -21,7 +20,7 @@ REPOSITORY = Path(__file__).parents[2]
 def ensure_image():
     """Built on a new computer, and from then on found in the user's cache."""
     images.build(Recipe(), images.Progress())
-    making.warm_state(Recipe(), Hardware(), images.Progress(), refresh=True)
+    creation.warm_state(Recipe(), Hardware(), images.Progress(), refresh=True)
 
 
 def machine_in(folder, spec, run="machine", **settings):
@@ -38,7 +37,7 @@ def opened(folder, spec, **settings):
 
 
 def sh(computer, command):
-    done = shell.run(computer, command, timeout=120)
+    done = computer.shell.run(command, timeout=120)
     assert done.exit_code == 0, done
     return done.stdout.strip()
 

@@ -20,7 +20,7 @@ SMALL_FOLDERS, SMALL_CAP = ("/tmp/.X11-unix", "/run/user/1000", "/run/longdesk")
 Size = Annotated[ByteSize, Field(ge=16 * MIB)]
 
 
-class Chosen(BaseSettings):
+class CapSettings(BaseSettings):
     model_config = SettingsConfigDict(env_prefix="LONGDESK_SANDBOX_", env_ignore_empty=True)
 
     processes: Annotated[int, Field(ge=64)] | None = None
@@ -30,9 +30,9 @@ class Chosen(BaseSettings):
     reserve: Size = ByteSize(2 * GIB)
 
 
-def chosen() -> Chosen:
+def read_settings() -> CapSettings:
     try:
-        return Chosen()
+        return CapSettings()
     except ValidationError as error:
         fault = error.errors()[0]
         name = f"LONGDESK_SANDBOX_{str(fault['loc'][0]).upper()}"
@@ -41,7 +41,7 @@ def chosen() -> Chosen:
 
 class Caps:
     def __init__(self, disk: Path) -> None:
-        user, self._host_memory = chosen(), _host_memory()
+        user, self._host_memory = read_settings(), _host_memory()
         free = shutil.disk_usage(disk).free
         self.reserve = (
             user.reserve if "reserve" in user.model_fields_set else min(user.reserve, free // 4)
@@ -59,7 +59,7 @@ class Caps:
 
     def for_warden(self, folders: list[str]) -> dict[str, Any]:
         on_disk = {"roots": folders, "cap": self.disk, "reserve": self.reserve}
-        spaces = [{**on_disk, "title": "disk space"}] + [
+        quotas = [{**on_disk, "title": "disk space"}] + [
             {"roots": [path], "cap": cap, "reserve": 0, "title": f"{path}, which is in memory,"}
             for path, cap in self.in_memory.items()
         ]
@@ -69,7 +69,7 @@ class Caps:
             "memory": self.memory,
             "memory_reserve": min(self._host_memory // 20, GIB),
             "file": self.file,
-            "spaces": spaces,
+            "quotas": quotas,
         }
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from longdesk.core.errors import MachineError
 from longdesk.vm.computer import Computer
+from longdesk.vm.link import Link
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,18 @@ class MachineSettings:
     """To be polled during a long wait. Raises once the user has stopped the run."""
     request_stop: Callable[[], None] = lambda: None
     """Stops the run as the user would, from any thread."""
+
+
+def computer_on(
+    link: Link, check_stop: Callable[[], None], slowness: float, has_screen: bool | None = None
+) -> Computer:
+    """Waits for the guest program's first answer. The link is closed if none comes."""
+    try:
+        with link.watch(check_stop):
+            return Computer(link, slowness, has_screen)
+    except BaseException:
+        link.close()
+        raise
 
 
 class Machine(ABC):

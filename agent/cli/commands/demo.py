@@ -29,9 +29,9 @@ def demo(
     yes: Yes = False,
 ) -> None:
     """Watch an audit catch a false claim, on a real desktop. Needs no key."""
+    from longdesk.agent import api
     from longdesk.agent.cli.terminal import Terminal
     from longdesk.agent.demo import sales, script
-    from longdesk.agent.runs import RunStore
     from longdesk.agent.scripted import Reply, ScriptedRequest, ScriptedServer
     from longdesk.agent.settings import RunOptions
     from longdesk.vm.isolation.packages import APPS, lacking
@@ -57,10 +57,8 @@ def demo(
     with server, TemporaryDirectory() as folder:
         os.environ[KEY_VARIABLE] = server.key
         options = RunOptions(machine=machine, base_url=server.url, key_variable=KEY_VARIABLE)
-        run = RunStore().create(
-            f"{LABEL} {sales.TASK}", options, [sales.write_inputs(Path(folder))]
-        )
-        with run.owned():
+        inputs = [sales.write_inputs(Path(folder))]
+        with api.new_run(f"{LABEL} {sales.TASK}", options, inputs) as run, run.owned():
             terminal = Terminal(run, yes=yes)
-            code = terminal.work(dashboard=not no_dashboard, as_json=as_json, new=True)
+            code = terminal.work(dashboard=not no_dashboard, as_json=as_json)
     raise typer.Exit(code)

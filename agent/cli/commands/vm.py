@@ -1,25 +1,44 @@
 """`longdesk vm`."""
 
+import json
+import os
+import shutil
+import sys
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from longdesk.agent.cli.install import install_packages
+from longdesk.core.errors import UsageError
+from longdesk.vm.machines.qemu.recipe import DEFAULT_PROFILE, Recipe
+
+if TYPE_CHECKING:
+    from longdesk.agent.cli.vms import VmConsole
+
 app = typer.Typer()
-vm = typer.Typer(help="Build, start and look after local QEMU machines.", no_args_is_help=True)
-app.add_typer(vm, name="vm")
+group = typer.Typer(help="Build, start and look after local QEMU machines.", no_args_is_help=True)
+app.add_typer(group, name="vm")
 
 Name = Annotated[str, typer.Argument(metavar="NAME", help="The VM's name.")]
-Profile = Annotated[str, typer.Option(metavar="IMAGE", help="The image: desktop or osworld.")]
+Label = Annotated[str, typer.Argument(metavar="LABEL", help="The snapshot's name.")]
+PROFILE = typer.Option(metavar="IMAGE", help="The image: desktop or osworld.")
 Memory = Annotated[str | None, typer.Option(metavar="SIZE", help="Such as 4G.")]
 Cores = Annotated[int | None, typer.Option(min=1, max=64, metavar="N", help="Processor cores.")]
 Screen = Annotated[str | None, typer.Option(metavar="WxH", help="Such as 1920x1080.")]
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Go ahead without asking.")]
 
 
-@vm.command()
+def _console() -> "VmConsole":
+    """Imported late, since every command would pay for SSH and pydantic."""
+    from longdesk.agent.cli.vms import VmConsole
+
+    return VmConsole()
+
+
+@group.command()
 def build(
-    profile: Profile = "desktop",
+    profile: Annotated[str, PROFILE] = DEFAULT_PROFILE,
     package: Annotated[
         list[str] | None, typer.Option(metavar="NAME", help="A further Debian package.")
     ] = None,
@@ -33,17 +52,32 @@ def build(
     yes: Yes = False,
 ) -> None:
     """Build the Debian desktop image that runs and new VMs start from."""
-    from longdesk.agent.cli.vms import Console, Sizes
+    from longdesk.vm.machines.qemu import accelerator, creation, images
+    from longdesk.vm.machines.qemu.config import KERNEL
 
-    Console().build(profile, package or [], Sizes(memory, cores, screen), mirror, force, yes)
+    console = _console()
+    names = {name for text in package or () for name in text.replace(",", " ").split()}
+    recipe = Recipe(profile, tuple(sorted(names)))
+    hardware = images.LastBuild.load(console.home, profile).hardware.changed(memory, cores, screen)
+    to_build = force or not recipe.is_built
+    if sys.platform == "linux" and (missing := images.missing_packages(to_build=to_build)):
+        install_packages(missing, agreed=yes)
+    with console.spinner:
+        images.build(recipe, console.progress, force=force, mirror=mirror)
+        images.verify(recipe)
+        if force:
+            accelerator.forget()
+        console.mention(accelerator.choose(recipe.folder / KERNEL))
+        creation.warm_state(recipe, hardware, console.progress, refresh=True)
+    images.LastBuild(further=recipe.further, hardware=hardware).save(console.home, profile)
+    machine = "qemu" if profile == DEFAULT_PROFILE else f"qemu:@{profile}"
+    typer.echo(f"The image is in {recipe.folder}. Use it with --machine {machine}")
 
 
-@vm.command()
+@group.command()
 def create(
     name: Name,
-    profile: Annotated[
-        str | None, typer.Option(metavar="IMAGE", help="The image: desktop or osworld.")
-    ] = None,
+    profile: Annotated[str | None, PROFILE] = None,
     disk: Annotated[
         Path | None,
         typer.Option("--from", metavar="FILE", help="Your own disk image. It is never written to."),
@@ -62,21 +96,38 @@ def create(
     screen: Screen = None,
 ) -> None:
     """Make a VM that keeps its disk between runs."""
-    from longdesk.agent.cli.vms import Console, Sizes
-    from longdesk.core.errors import UsageError
+    from longdesk.vm.machines.qemu import creation, images
+    from longdesk.vm.machines.qemu.config import Hardware, VmConfig
 
-    sizes = Sizes(memory, cores, screen)
+    console = _console()
     if disk and profile:
         raise UsageError("Give --profile or --from, not both.")
     if disk:
-        Console().create_from(name, disk, sizes, user or "user", password, firmware)
+        config = VmConfig(
+            hardware=Hardware(memory_mib=4096).changed(memory, cores, screen),
+            origin=str(disk.expanduser().resolve()),
+            user=user or "user",
+            firmware=str(firmware.expanduser().resolve()) if firmware else "",
+        )
+        with console.new(name) as vm:
+            secret = console.read_password(config.user) if password else None
+            with console.spinner:
+                creation.from_disk(vm.folder, config, secret, console.progress)
     elif user or password or firmware:
         raise UsageError("--user, --password and --firmware go with --from.")
     else:
-        Console().create(name, profile or "desktop", sizes)
+        recipe = images.recipe_of(console.home, profile := profile or DEFAULT_PROFILE)
+        hardware = images.LastBuild.load(console.home, profile).hardware.changed(
+            memory, cores, screen
+        )
+        with console.new(name) as vm:
+            if not recipe.is_built:
+                raise UsageError(f"First run `longdesk vm build --profile {profile}`.")
+            with console.spinner:
+                creation.from_image(vm.folder, recipe, hardware, console.progress, lasting=True)
 
 
-@vm.command()
+@group.command()
 def start(
     name: Name,
     network: Annotated[bool, typer.Option(help="Allow outbound connections.")] = False,
@@ -86,57 +137,82 @@ def start(
     ] = None,
 ) -> None:
     """Start a VM, and leave it running."""
-    from longdesk.agent.cli.vms import Console
+    from longdesk.vm.machines.qemu.config import parse_forward
+    from longdesk.vm.machines.qemu.process import StartOptions
 
-    Console().start(name, network, forward or [])
+    forwards = dict(map(parse_forward, forward or ()))
+    if len(forwards) < len(forward or ()):
+        raise UsageError("One port of the host cannot be forwarded twice.")
+    with (console := _console()).claim(name) as vm:
+        vm.checkpoints.used()
+        if not (running := vm.process.running):
+            vm.start(StartOptions(network=network, owned=False, forwards=forwards))
+            console.mention(vm.guest.running.accelerator)
+        elif network != running.network or forwards.items() - running.forwards.items():
+            raise UsageError(f"{name} is running with other settings. Stop it first.")
+    typer.echo(f"{name} is running. Reach it with: longdesk vm ssh {name}")
 
 
-@vm.command()
+@group.command()
 def stop(
     name: Name,
     force: Annotated[bool, typer.Option(help="Do not wait for the guest to shut down.")] = False,
 ) -> None:
     """Shut a VM down. Its disk stays."""
-    from longdesk.agent.cli.vms import Console
+    with _console().claim(name) as vm:
+        if vm.process.alive:  # A run that was killed on it could not note this.
+            vm.checkpoints.used()
+        if force:
+            vm.stop()
+        else:
+            vm.shut_down()
+    typer.echo(f"{name} is stopped.")
 
-    Console().stop(name, force)
 
-
-@vm.command("list")
+@group.command("list")
 def list_vms(as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False) -> None:
     """List the VMs and their snapshots."""
-    from longdesk.agent.cli.vms import Console
+    console = _console()
+    if as_json:
+        typer.echo(json.dumps(console.rows(), indent=2))
+    else:
+        console.print_table()
 
-    Console().show(as_json)
 
-
-@vm.command()
+@group.command()
 def snapshot(
     name: Name,
-    label: Annotated[str, typer.Argument(metavar="LABEL", help="The snapshot's name.")],
+    label: Label,
     replace: Annotated[bool, typer.Option(help="Replace a snapshot of that name.")] = False,
     delete: Annotated[bool, typer.Option(help="Delete the snapshot instead.")] = False,
 ) -> None:
     """Keep a VM's disk, and its memory if it is running."""
-    from longdesk.agent.cli.vms import Console
+    from longdesk.vm.machines.qemu.config import parse_label
 
     if delete:
-        Console().delete_snapshot(name, label)
-    else:
-        Console().snapshot(name, label, replace)
+        with _console().claim(name) as vm:
+            vm.delete_snapshot(vm.find_snapshot(label).name)
+        return
+    label = parse_label(label)
+    with _console().claim(name) as vm:
+        if label in vm.snapshots() and not replace:
+            raise UsageError(f"{name} has a snapshot {label}. Add --replace to overwrite it.")
+        vm.take_snapshot(label, memory=True)
+    typer.echo(f"Saved. Go back with: longdesk vm restore {name} {label}")
 
 
-@vm.command()
-def restore(
-    name: Name, label: Annotated[str, typer.Argument(metavar="LABEL", help="The snapshot's name.")]
-) -> None:
+@group.command()
+def restore(name: Name, label: Label) -> None:
     """Go back to a snapshot. What has changed since is lost."""
-    from longdesk.agent.cli.vms import Console
+    with _console().claim(name) as vm:
+        snapshot = vm.find_snapshot(label)
+        vm.checkpoints.used()
+        vm.restore(snapshot, owned=False)
+        state = "running" if vm.process.alive else "stopped"
+    typer.echo(f"{name} is back at {label}, and {state}.")
 
-    Console().restore(name, label)
 
-
-@vm.command(context_settings={"allow_interspersed_args": False})
+@group.command(context_settings={"allow_interspersed_args": False})
 def ssh(
     name: Name,
     command: Annotated[
@@ -144,12 +220,19 @@ def ssh(
     ] = None,
 ) -> None:
     """Open a shell on a running VM, or run one command."""
-    from longdesk.agent.cli.vms import Console
+    from longdesk.vm.machines.qemu.keys import ssh_command
 
-    Console().ssh(name, command or [])
+    vm = _console().running(name)
+    if not shutil.which("ssh"):
+        raise UsageError("There is no ssh. Run `longdesk setup --package openssh-client`.")
+    words = ssh_command(vm.guest.running.ssh_port, vm.config.user)
+    vm.checkpoints.used()
+    os.chdir(vm.folder)
+    remote = command[1:] if command and command[0] == "--" else command or []
+    os.execvp("ssh", [*words, "--", "127.0.0.1", *remote])
 
 
-@vm.command()
+@group.command()
 def screenshot(
     name: Name,
     output: Annotated[
@@ -157,14 +240,19 @@ def screenshot(
     ] = None,
 ) -> None:
     """Save a picture of a running VM's screen."""
-    from longdesk.agent.cli.vms import Console
+    vm, file = _console().running(name), output or Path(f"{name}.png")
+    if file.suffix.lower() not in (".png", ".jpg", ".jpeg"):
+        raise UsageError(f"{file} must end in .png or .jpg.")
+    vm.guest.screenshot(file)
+    typer.echo(file)
 
-    Console().screenshot(name, output)
 
-
-@vm.command("rm")
+@group.command("rm")
 def remove(name: Name, yes: Yes = False) -> None:
     """Delete a VM, with its disk and snapshots."""
-    from longdesk.agent.cli.vms import Console
-
-    Console().remove(name, yes)
+    (console := _console()).named.find(name)
+    question = f"Delete {name}, with its disk and snapshots?"
+    if not (yes or (sys.stdin.isatty() and typer.confirm(question, err=True))):
+        raise UsageError(f"{name} was not deleted. To delete it without asking, add --yes.")
+    with console.claim(name) as vm:
+        vm.remove()

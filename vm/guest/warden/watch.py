@@ -18,10 +18,10 @@ from typing import Any, NoReturn
 from .. import shield
 from ..process_table import ids_in, read_stat
 from . import ADDRESS, HARNESS_TASKS
-from .families import Census, Family, numbers
-from .spaces import Space, amount
+from .process_trees import Census, ProcessTree, numbers
+from .quotas import Quota, amount
 
-GLANCE_S, CENSUS_S = 0.02, 0.1
+POLL_S, CENSUS_S = 0.02, 0.1
 CLOCK_SLACK_S = 0.01
 NOTICED_GROWTH = 2**18
 BUSY_TICKS = 5
@@ -48,21 +48,21 @@ class Warden:
         self._listener.bind(ADDRESS)
         self._listener.listen()
         self._census, self._census_due = Census(services), 0.0
-        self._spaces: list[Space] = []
-        self._efforts: dict[int, Counter[str]] = {}
-        self._efforts_at = 0.0
+        self._quotas: list[Quota] = []
+        self._usages: dict[int, Counter[str]] = {}
+        self._usages_at = 0.0
         self._lately: dict[int, Counter[str]] = {}
         self._limited: set[int] = set()
         self._stopped_by_others: set[int] = set()
         self._notices: list[tuple[int, str, str]] = []
 
     def run(self) -> NoReturn:
-        self._spaces = [Space(**space) for space in self._caps["spaces"]]
+        self._quotas = [Quota(**quota) for quota in self._caps["quotas"]]
         while True:
             try:
-                if select.select([self._listener], [], [], GLANCE_S)[0]:
+                if select.select([self._listener], [], [], POLL_S)[0]:
                     self._answer()
-                self._check_spaces()
+                self._check_quotas()
                 if (began := time.monotonic()) > self._census_due:
                     self._check_processes()
                     self._check_memory()
@@ -79,8 +79,8 @@ class Warden:
                 return
             line.settimeout(1)
             began, for_others = json.loads(line.recv(100))
-            self._check_spaces((keeper, began))
-            own = [why for family, _, why in self._notices if family == keeper]
+            self._check_quotas((keeper, began))
+            own = [why for tree, _, why in self._notices if tree == keeper]
             self._notices = [notice for notice in self._notices if notice[0] != keeper]
             others = []
             if for_others:
@@ -88,40 +88,38 @@ class Warden:
                 self._notices = []
             line.sendall(json.dumps([own[0] if own else "", others]).encode())
 
-    def _count(self) -> list[Family]:
+    def _count(self) -> list[ProcessTree]:
         self._census = Census(self._services)
-        return list(self._census.families.values())
+        return list(self._census.trees.values())
 
-    def _end(self, family: Family) -> str:
+    def _end(self, tree: ProcessTree) -> str:
         """Returns what to call it."""
-        who = "A background command" if family.is_command else "An app"
-        who += f" ({names})" if (names := family.names()) else ""
+        who = "A background command" if tree.is_command else "An app"
+        who += f" ({names})" if (names := tree.names()) else ""
         # Stopped first, for they may be breeding.
         doomed: set[int] = set()
-        found = set(family.members)
+        found = set(tree.members)
         while found - doomed:
             doomed |= found
-            Family(family.id, family.is_command, list(found)).signal(signal.SIGSTOP)
+            ProcessTree(tree.id, tree.is_command, list(found)).signal(signal.SIGSTOP)
             self._count()
-            found = set(self._census.families.get(family.id, family).members)
-        family.members = list(doomed)
-        family.signal(signal.SIGKILL)
-        self._await_end(family)
+            found = set(self._census.trees.get(tree.id, tree).members)
+        tree.members = list(doomed)
+        tree.signal(signal.SIGKILL)
+        self._await_end(tree)
         return who
 
-    def _tell(self, family: Family, who: str, cap: str, more: str = "") -> None:
+    def _notify(self, tree: ProcessTree, who: str, cap: str, more: str = "") -> None:
         why = f"went past {cap} and was ended, with all that it started.{more}"
-        self._notices = [*self._notices[1 - KEPT_NOTICES :], (family.id, who, why)]
+        self._notices = [*self._notices[1 - KEPT_NOTICES :], (tree.id, who, why)]
 
-    def _await_end(self, family: Family) -> None:
+    def _await_end(self, tree: ProcessTree) -> None:
         """Until the kernel has taken its memory back, or another would be blamed for it."""
         deadline = time.monotonic() + 10
-        for pid in family.members:
+        for pid in tree.members:
             while time.monotonic() < deadline:
-                if (status := read_stat(pid)) is None or (status.state, status.threads) == (
-                    b"Z",
-                    1,
-                ):
+                status = read_stat(pid)
+                if status is None or (status.state, status.threads) == (b"Z", 1):
                     break
                 time.sleep(0.005)
 
@@ -135,106 +133,108 @@ class Warden:
         # Among thousands of busy processes, we would get no time to look at them.
         os.kill(-1, signal.SIGSTOP)
         try:
-            families = self._count()
-            if families and self._census.tasks > cap:
-                worst = max(families, key=lambda family: family.tasks)
+            trees = self._count()
+            if trees and self._census.tasks > cap:
+                worst = max(trees, key=lambda tree: tree.tasks)
                 told = f"the sandbox's cap of {cap:,} processes and threads"
-                self._tell(worst, self._end(worst), told)
+                self._notify(worst, self._end(worst), told)
         finally:
             paused = set(ids_in("/proc")) - self._stopped_by_others
-            Family(1, False, list(paused)).signal(signal.SIGCONT)
+            ProcessTree(1, False, list(paused)).signal(signal.SIGCONT)
 
-    def _limit_newcomers(self, families: list[Family]) -> None:
+    def _limit_newcomers(self, trees: list[ProcessTree]) -> None:
         """Keepers do this for commands."""
         limit = max(1, resource.getrlimit(resource.RLIMIT_NPROC)[0] - HARNESS_TASKS)
-        apps = {pid for family in families if not family.is_command for pid in family.members}
+        apps = {pid for tree in trees if not tree.is_command for pid in tree.members}
         for pid in apps - self._limited:
             with suppress(OSError):
                 resource.prlimit(pid, resource.RLIMIT_NPROC, (limit, limit))
         self._limited = apps
 
     def _check_memory(self) -> None:
-        cap, families = self._caps["memory"], list(self._census.families.values())
+        cap, trees = self._caps["memory"], list(self._census.trees.values())
         host = numbers(".", "meminfo")
         reserve = self._caps["memory_reserve"]
         is_short = (host["MemAvailable"] + host["SwapFree"]) * 1024 < reserve
-        at_most = sum(family.resident for family in families) + host["Shmem"] * 1024
-        if not families or (at_most <= cap and not is_short):
+        at_most = sum(tree.resident for tree in trees) + host["Shmem"] * 1024
+        if not trees or (at_most <= cap and not is_short):
             return
-        used = {family.id: family.memory() for family in families}
-        worst = max(families, key=lambda family: used[family.id])
+        used = {tree.id: tree.memory() for tree in trees}
+        worst = max(trees, key=lambda tree: used[tree.id])
         if sum(used.values()) > cap:
             told = f"the sandbox's memory cap of {amount(cap)}"
         elif is_short and used[worst.id] > reserve:
             told = f"the sandbox's memory cap, which keeps {amount(reserve)} of the host's free"
         else:
             return
-        self._tell(worst, self._end(worst), told)
+        self._notify(worst, self._end(worst), told)
 
-    def _check_spaces(self, asker: tuple[int, float] | None = None) -> None:
+    def _check_quotas(self, asker: tuple[int, float] | None = None) -> None:
         """The `asker` is a keeper whose command has just ended, with the time that it began."""
-        growth = sum(space.look() for space in self._spaces)
-        doubtful = [space for space in self._spaces if space.may_be_over]
+        growth = sum(quota.poll() for quota in self._quotas)
+        doubtful = [quota for quota in self._quotas if quota.may_be_over]
         if doubtful or growth > NOTICED_GROWTH:
-            self._note_efforts(fresh=bool(doubtful))
+            self._note_usages(fresh=bool(doubtful))
         # A command that has just ended may be the writer, and its keeper is about to ask.
-        ending = any(not family.members for family in self._census.families.values())
+        ending = any(not tree.members for tree in self._census.trees.values())
         if doubtful and ending and not asker and select.select([self._listener], [], [], 0.1)[0]:
             return
-        for space in doubtful:
-            suspect = self._writer_to(space, asker)
+        for quota in doubtful:
+            suspect = self._writer_to(quota, asker)
             # Measuring many files takes long enough for gigabytes more.
-            with (suspect if suspect and suspect.is_command else Family(0, False)).paused():
-                if not (cap := space.excess(self._census.families.values())):
+            with (suspect if suspect and suspect.is_command else ProcessTree(0, False)).paused():
+                if not (cap := quota.excess(self._census.trees.values())):
                     continue
                 if suspect:
                     is_asker = asker and asker[0] == suspect.id
                     began = asker[1] if asker and is_asker else suspect.began()
-                    held = {s.st_ino for _, s in suspect.files() if s.st_dev == space.device}
+                    held = {s.st_ino for _, s in suspect.files() if s.st_dev == quota.device}
                     who = self._end(suspect)
-                    removed = space.remove_runaways(held, began - CLOCK_SLACK_S)
+                    removed = quota.remove_runaways(held, began - CLOCK_SLACK_S)
                     more = f" Its unfinished {', '.join(removed[:5])} was removed." * bool(removed)
-                    self._tell(suspect, who, cap, more or " Delete the files that are not needed.")
+                    self._notify(
+                        suspect, who, cap, more or " Delete the files that are not needed."
+                    )
             # With nobody to blame, it was the harness that delivered the user's inputs.
-            space.go_on(self._count(), excused=suspect is None)
+            quota.reset(self._count(), excused=suspect is None)
             self._lately = {}
 
-    def _note_efforts(self, *, fresh: bool) -> None:
-        """What each family has done lately, where the past fades by the second."""
-        if not fresh and time.monotonic() < self._efforts_at + CENSUS_S:
+    def _note_usages(self, *, fresh: bool) -> None:
+        """What each tree has done lately, where the past fades by the second."""
+        if not fresh and time.monotonic() < self._usages_at + CENSUS_S:
             return
         now = time.monotonic()
-        efforts = {family.id: family.effort() for family in self._count()}
-        fading = 0.5 ** ((now - self._efforts_at) / 0.5)
+        usages = {tree.id: tree.usage() for tree in self._count()}
+        fading = 0.5 ** ((now - self._usages_at) / 0.5)
         lately = {}
-        for key, effort in efforts.items():
+        for key, usage in usages.items():
             past = {name: int(value * fading) for name, value in self._lately.get(key, {}).items()}
-            lately[key] = effort - self._efforts.get(key, Counter()) + Counter(past)
-        self._efforts, self._efforts_at, self._lately = efforts, now, lately
+            lately[key] = usage - self._usages.get(key, Counter()) + Counter(past)
+        self._usages, self._usages_at, self._lately = usages, now, lately
 
-    def _writer_to(self, space: Space, asker: tuple[int, float] | None) -> Family | None:
+    def _writer_to(self, quota: Quota, asker: tuple[int, float] | None) -> ProcessTree | None:
         """No file says who wrote it, so this goes by the best sign that there is."""
         asking = asker[0] if asker else 0
-        active = [f for f in self._census.families.values() if f.members or f.id == asking]
+        active = [f for f in self._census.trees.values() if f.members or f.id == asking]
         if not active:
             return None
 
-        def lately(name: str) -> Callable[[Family], int]:
-            return lambda family: self._lately[family.id][name]
+        def lately(name: str) -> Callable[[ProcessTree], int]:
+            return lambda tree: self._lately[tree.id][name]
 
-        def written_to_open_files(family: Family) -> int:
-            files = [s for _, s in family.files() if s.st_dev == space.device]
+        def written_to_open_files(tree: ProcessTree) -> int:
+            files = [s for _, s in tree.files() if s.st_dev == quota.device]
             return sum(s.st_blocks * 512 for s in files if s.st_ctime > time.time() - 1)
 
-        signs = [lately("write_bytes")] if space.reserve else []
+        signs = [lately("write_bytes")] if quota.reserve else []
         for sign in (*signs, written_to_open_files):
-            if sign(likeliest := max(active, key=sign)) > min(space.cap // 16, 4 * 2**20):
+            if sign(likeliest := max(active, key=sign)) > min(quota.cap // 16, 4 * 2**20):
                 return likeliest
 
         # Empty files and `fallocate` write no bytes, and the latter takes hardly any time.
-        def busyness(family: Family) -> int:
-            is_new = family.is_command and time.time() - family.began() < 1
-            return lately("ticks")(family) + BUSY_TICKS * is_new
+        def busyness(tree: ProcessTree) -> int:
+            is_new = tree.is_command and time.time() - tree.began() < 1
+            return lately("ticks")(tree) + BUSY_TICKS * is_new
 
         likeliest = max(active, key=busyness)
         return likeliest if busyness(likeliest) >= BUSY_TICKS else None

@@ -25,6 +25,7 @@ PASSED_ON = re.compile(
     r"|PROGRAM(FILES.*|DATA)",
     re.IGNORECASE,
 )
+COMPUTER = f"The user's own {platform.system().replace('Darwin', 'macOS')} computer"
 ON_X11 = {"XDG_SESSION_TYPE": "x11", "GDK_BACKEND": "x11", "QT_QPA_PLATFORM": "xcb"}
 
 
@@ -72,8 +73,7 @@ class LocalMachine(Machine):
 
     def __init__(self, argument: str, settings: MachineSettings) -> None:
         super().__init__(argument, settings)
-        self._system = {"Darwin": "macOS"}.get(platform.system(), platform.system())
-        self.description = unconfined.describe(f"The user's own {self._system} computer")
+        self.description = unconfined.describe(COMPUTER)
         self._confirmed = False
         self._why_no_screen = ""
         self._computer: Computer | None = None
@@ -81,7 +81,7 @@ class LocalMachine(Machine):
 
     def check(self) -> None:
         why = self._why_no_screen = _why_no_screen()
-        self.description = unconfined.describe(f"The user's own {self._system} computer", why)
+        self.description = unconfined.describe(COMPUTER, why)
         if self._confirmed:
             return
         if why:

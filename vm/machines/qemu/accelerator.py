@@ -14,9 +14,9 @@ from functools import cache
 from pathlib import Path
 
 from longdesk.core.errors import MachineError, UsageError
+from longdesk.vm.machines.qemu.config import EMULATION, board, direct_boot, program
 from longdesk.vm.machines.qemu.keeper import die_with_parent
 from longdesk.vm.machines.qemu.recipe import cache_folder
-from longdesk.vm.machines.qemu.spec import EMULATION, board, direct_boot, program
 
 PROBE_S = 15
 EMULATED_SLOWNESS = 8.0

@@ -1,17 +1,17 @@
 """What a named VM remembers of the checkpoints that runs have left on its disk."""
 
+from collections.abc import Callable, Iterable
 from contextlib import suppress
+from pathlib import Path
 
 from longdesk.core.errors import MachineError
-from longdesk.vm.machines.qemu.instance import Instance
 
 
 class CheckpointNotes:
     """A note is an empty file, so that it can be left or taken away without holding the VM."""
 
-    def __init__(self, vm: Instance) -> None:
-        self._vm = vm
-        self._undisturbed, self._unwanted = vm.folder / "undisturbed", vm.folder / "unwanted"
+    def __init__(self, folder: Path) -> None:
+        self._undisturbed, self._unwanted = folder / "undisturbed", folder / "unwanted"
 
     def taken(self, snapshot: str) -> None:
         self._undisturbed.mkdir(exist_ok=True)
@@ -33,12 +33,12 @@ class CheckpointNotes:
             self._unwanted.mkdir(exist_ok=True)
             (self._unwanted / prefix).touch()
 
-    def sweep(self) -> None:
+    def sweep(self, snapshots: Callable[[], Iterable[str]], delete: Callable[[str], None]) -> None:
         """Only for whoever holds the VM. What cannot be deleted now is tried the next time."""
         with suppress(MachineError):
             for note in list(self._unwanted.glob("*")):
-                for name in self._vm.snapshots():
+                for name in snapshots():
                     if name.startswith(note.name):
                         (self._undisturbed / name).unlink(missing_ok=True)
-                        self._vm.delete_snapshot(name)
+                        delete(name)
                 note.unlink()

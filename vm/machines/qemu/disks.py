@@ -5,7 +5,6 @@ import os
 import shutil
 import subprocess
 from dataclasses import dataclass
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +18,6 @@ ONLY_LEAKS = 3
 @dataclass(frozen=True)
 class Snapshot:
     name: str
-    taken: datetime
     has_memory: bool
 
 
@@ -37,19 +35,13 @@ def information(disk: Path, *options: str) -> dict[str, Any]:
     return found
 
 
-def snapshots(disk: Path) -> list[Snapshot]:
+def snapshots(disk: Path) -> dict[str, Snapshot]:
     return snapshots_in(information(disk, "-f", "qcow2"))
 
 
-def snapshots_in(image: dict[str, Any]) -> list[Snapshot]:
-    return [
-        Snapshot(
-            entry["name"],
-            datetime.fromtimestamp(entry["date-sec"], UTC),
-            entry["vm-state-size"] > 0,
-        )
-        for entry in image.get("snapshots", [])
-    ]
+def snapshots_in(image: dict[str, Any]) -> dict[str, Snapshot]:
+    entries = image.get("snapshots", [])
+    return {each["name"]: Snapshot(each["name"], each["vm-state-size"] > 0) for each in entries}
 
 
 def make_overlay(disk: Path, backing: Path, kind: str = "qcow2", size: int | None = None) -> None:

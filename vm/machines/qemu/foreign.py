@@ -15,18 +15,18 @@ from PIL import Image
 from longdesk.core.errors import MachineLost, UsageError
 from longdesk.vm.computer import Computer
 from longdesk.vm.link import ssh
+from longdesk.vm.machines.machine import computer_on
 from longdesk.vm.machines.qemu import keys
 from longdesk.vm.machines.qemu.accelerator import NoAnswer
+from longdesk.vm.machines.qemu.config import SEED
 from longdesk.vm.machines.qemu.guests import ANSWER_S, BOOT_S, Guest
-from longdesk.vm.machines.qemu.spec import SEED
-from longdesk.vm.machines.ssh.survey import survey
+from longdesk.vm.machines.survey import FAR_FOLDER, SSH_FAULTS, survey
 
 T = TypeVar("T")
-FAR_FOLDER = "~/.local/share/longdesk"
 SCREEN_MARK = "has_screen"
 # A cloud image may start sshd well before it has made the user.
 REFUSALS, CLOUD_REFUSALS = 3, 20
-KNOCK_S = 10
+FIRST_LOGIN_S = 10
 DESKTOP_S = 20
 
 
@@ -41,30 +41,30 @@ def write_seed(folder: Path, user: str) -> None:
 
 
 class ForeignGuest(Guest):
-    NOTES = (SCREEN_MARK,)
     why_no_screen = ""
 
-    def introduce(self, password: str | None) -> None:
+    def install_key(self, password: str | None) -> None:
         """The first boot: learn its host key, and leave ours."""
 
         def leave_key() -> None:
             key = shlex.quote(keys.public_line(keys.user_key(self.folder)))
             append = f"printf '\\n%s\\n' {key} >> .ssh/authorized_keys"
-            with self._first_login(password) as transport:
+            login = self.folder, self.running.ssh_port, self.config.user, FIRST_LOGIN_S
+            with keys.log_in(*login, first=True, password=password) as transport:
                 self._run(transport, f"umask 077; mkdir -p .ssh; {append}")
                 keys.trust(self.folder, transport.get_remote_server_key())
 
-        self._persist(leave_key, CLOUD_REFUSALS if password is None else REFUSALS)
-        self._persist(lambda: self._find_desktop(patient=True))
+        self._retry(leave_key, CLOUD_REFUSALS if password is None else REFUSALS)
+        self._retry(lambda: self._find_desktop(patient=True))
 
-    def wake(self) -> None:
+    def wait_until_ready(self) -> None:
         def set_clock() -> list[str]:
             with self.connect() as transport:
                 # Without root this fails, but a boot reads QEMU's hardware clock, which is right.
                 command = f"sudo -n date --set @{time.time():.0f}; date +%s"
                 return self._run(transport, command).split()[-1:]
 
-        clock = self._persist(set_clock)
+        clock = self._retry(set_clock)
         if not (clock and clock[0].isdigit() and abs(int(clock[0]) - time.time()) < 60):
             self.progress.notify("The guest's clock is wrong, and setting it needs a password.")
 
@@ -72,19 +72,19 @@ class ForeignGuest(Guest):
         try:
             with self.connect() as transport:
                 self._run(transport, "sync")
-        except (OSError, EOFError, paramiko.SSHException) as error:
+        except SSH_FAULTS as error:
             raise MachineLost(f"The guest does not answer: {error}") from error
 
     def power_off(self) -> None:
         self.flush()
-        with suppress(OSError, EOFError, paramiko.SSHException), self.connect() as transport:
+        with suppress(*SSH_FAULTS), self.connect() as transport:
             self._run(transport, "sudo -n poweroff || true")
         with suppress(MachineLost):
             self.monitor.execute("system_powerdown")
 
     def computer(self) -> Computer:
         expected = (self.folder / SCREEN_MARK).exists()
-        folder, environment = self._persist(lambda: self._find_desktop(patient=expected))
+        folder, environment = self._retry(lambda: self._find_desktop(patient=expected))
         link = ssh.attach(
             self.connect,
             socket_path=f"{folder}.sock",
@@ -92,7 +92,7 @@ class ForeignGuest(Guest):
             bundle_folder=folder,
             slowness=self.slowness,
         )
-        return self._greet(link, has_screen=not self.why_no_screen)
+        return computer_on(link, self.progress.check_stop, self.slowness, not self.why_no_screen)
 
     def screenshot(self, file: Path) -> None:
         dump = self.folder / f"screen-{secrets.token_hex(4)}.ppm"
@@ -119,19 +119,7 @@ class ForeignGuest(Guest):
             (self.folder / SCREEN_MARK).touch()
         return folder, dict(found.environment)
 
-    def _first_login(self, password: str | None) -> paramiko.Transport:
-        transport = keys.handshake(self.running.ssh_port, KNOCK_S)
-        try:
-            if password is None:
-                transport.auth_publickey(self.spec.user, keys.user_key(self.folder))
-            else:
-                transport.auth_password(self.spec.user, password)
-        except BaseException:
-            transport.close()
-            raise
-        return transport
-
-    def _persist(self, attempt: Callable[[], T], patience: int = REFUSALS) -> T:
+    def _retry(self, attempt: Callable[[], T], most_refusals: int = REFUSALS) -> T:
         """A booting system may take a login and then drop it, so whole steps are tried again."""
         limit = BOOT_S * self.slowness
         deadline, refusals, cause = time.monotonic() + limit, 0, ""
@@ -142,13 +130,13 @@ class ForeignGuest(Guest):
                 return attempt()
             except paramiko.AuthenticationException as error:
                 # While it starts up, a system may turn away the right password too.
-                if (refusals := refusals + 1) == patience:
+                if (refusals := refusals + 1) == most_refusals:
                     raise UsageError(
-                        f"The guest refused the user {self.spec.user!r}: wrong password or key. "
+                        f"The guest refused the user {self.config.user!r}: wrong password or key. "
                         "Unless it is a cloud image, `vm create` needs its --user and --password."
                     ) from error
                 time.sleep(self.slowness / 2)
-            except (OSError, EOFError, paramiko.SSHException) as error:
+            except SSH_FAULTS as error:
                 cause = str(error) or "it hung up"
                 time.sleep(0.5)
         raise NoAnswer(

@@ -12,16 +12,15 @@ import paramiko
 
 from longdesk.core.errors import MachineError, MachineLost
 from longdesk.vm.computer import Computer
-from longdesk.vm.computer.desktop import Desktop
-from longdesk.vm.link import Link, bundle, ssh
+from longdesk.vm.link import bundle, ssh
+from longdesk.vm.machines.machine import computer_on
 from longdesk.vm.machines.qemu import accelerator, keys
+from longdesk.vm.machines.qemu.config import VmConfig
 from longdesk.vm.machines.qemu.images import Progress
 from longdesk.vm.machines.qemu.monitor import Agent, Monitor
 from longdesk.vm.machines.qemu.process import Process, Running
 from longdesk.vm.machines.qemu.recipe import files_in
-from longdesk.vm.machines.qemu.spec import Spec
-from longdesk.vm.machines.sandbox.layout import ENVIRONMENT
-from longdesk.vm.machines.skeleton import default_files
+from longdesk.vm.machines.skeleton import ENVIRONMENT, default_files
 
 SETUP = Path(__file__).parent / "setup"
 PROGRAM_FOLDER = "/var/lib/longdesk/guest"
@@ -30,14 +29,16 @@ ANSWER_S = 15
 
 
 class Guest(ABC):
-    def __init__(self, folder: Path, spec: Spec, running: Running, progress: Progress) -> None:
-        self.folder, self.spec, self.running, self.progress = folder, spec, running, progress
+    def __init__(
+        self, folder: Path, config: VmConfig, running: Running, progress: Progress
+    ) -> None:
+        self.folder, self.config, self.running, self.progress = folder, config, running, progress
         self.slowness = accelerator.slowness(running.accelerator)
         self.monitor = Monitor(folder)
         self._next_look = time.monotonic() + 5
 
     @abstractmethod
-    def wake(self) -> None:
+    def wait_until_ready(self) -> None:
         """After a start or a restore: wait until it takes our key, and set its clock."""
 
     @abstractmethod
@@ -57,11 +58,11 @@ class Guest(ABC):
     def connect(self) -> paramiko.Transport:
         self.require_alive()
         port = self.running.ssh_port
-        return keys.log_in(self.folder, port, self.spec.user, ANSWER_S * self.slowness)
+        return keys.log_in(self.folder, port, self.config.user, ANSWER_S * self.slowness)
 
     def require_alive(self) -> None:
         if not (process := Process(self.folder)).alive:
-            raise MachineLost(f"The VM is no longer running. {process.last_words()}")
+            raise MachineLost(f"The VM is no longer running. {process.exit_reason()}")
 
     def while_booting(self) -> None:
         """Polled, so that a boot that cannot succeed is not waited out."""
@@ -72,14 +73,6 @@ class Guest(ABC):
             if "Kernel panic" in console:
                 raise MachineError("The VM cannot boot: its disk is damaged, or holds no system.")
 
-    def _greet(self, link: Link, has_screen: bool | None = None) -> Computer:
-        try:
-            with link.watch(self.progress.check_stop):
-                return Computer(link, self.slowness, has_screen)
-        except BaseException:
-            link.close()
-            raise
-
 
 class BuiltGuest(Guest):
     """From an image of ours, which has QEMU's guest agent."""
@@ -88,13 +81,13 @@ class BuiltGuest(Guest):
         """The first boot of bare packages."""
         script = "mkdir /etc/longdesk; cd /etc/longdesk; tar -xzm; sh configure"
         with Agent.reach(self.folder, 2 * BOOT_S * self.slowness, self.while_booting) as agent:
-            agent.shell(script, stdin=_archive(configuration(self.spec)))
+            agent.shell(script, stdin=_archive(configuration(self.config)))
 
     def forget_keys(self) -> None:
         with Agent.reach(self.folder, BOOT_S * self.slowness) as agent:
             agent.shell("cd /etc/longdesk; shred -u host_key authorized_keys; sync")
 
-    def wake(self) -> None:
+    def wait_until_ready(self) -> None:
         reach = "online" if self.running.network else "offline"
         identity = f"{secrets.token_hex(32)}\n{keys.public_line(keys.user_key(self.folder))}\n"
         stdin = identity.encode() + (self.folder / keys.HOST_KEY).read_bytes()
@@ -122,22 +115,22 @@ class BuiltGuest(Guest):
             bundle_folder=PROGRAM_FOLDER,
             slowness=self.slowness,
         )
-        return self._greet(link)
+        return computer_on(link, self.progress.check_stop, self.slowness)
 
     def screenshot(self, file: Path) -> None:
         computer = self.computer()
         try:
-            Desktop(computer).shot().picture.save(file)
+            computer.desktop().shot().picture.save(file)
         finally:
-            computer.link.close()
+            computer.close()
 
 
-def configuration(spec: Spec) -> dict[str, bytes]:
+def configuration(config: VmConfig) -> dict[str, bytes]:
     """All that `configure` is given, by its path under /etc/longdesk."""
-    scripts = [*files_in(SETUP / "common"), *files_in(SETUP / spec.profile)]
+    scripts = [*files_in(SETUP / "common"), *files_in(SETUP / config.profile)]
     texts = {f"home/{name}": text for name, text in sorted(default_files().items())}
     texts["environment"] = "".join(f"{name}={value}\n" for name, value in ENVIRONMENT.items())
-    texts["screen"] = "{}x{}\n".format(*spec.hardware.screen)
+    texts["screen"] = "{}x{}\n".format(*config.hardware.screen)
     return {file.name: file.read_bytes() for file in scripts} | {
         name: text.encode() for name, text in texts.items()
     }

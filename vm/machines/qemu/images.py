@@ -17,9 +17,9 @@ from filelock import FileLock, Timeout
 from pydantic import BaseModel
 
 from longdesk.core.errors import MachineError, UsageError
-from longdesk.vm.machines.qemu import accelerator, disks
-from longdesk.vm.machines.qemu.recipe import PACKING, PROFILES, SUITE, Recipe, architecture
-from longdesk.vm.machines.qemu.spec import INITRD, KERNEL, Hardware, program
+from longdesk.vm.machines.qemu import disks
+from longdesk.vm.machines.qemu.config import INITRD, KERNEL, Hardware, program
+from longdesk.vm.machines.qemu.recipe import PACKING, SUITE, Recipe, architecture
 
 BASE = "base.qcow2"
 FILES = (BASE, KERNEL, INITRD)
@@ -39,14 +39,14 @@ class Progress:
     """Many short lines, each of which replaces the last."""
 
 
-class Choice(BaseModel):
+class LastBuild(BaseModel):
     """What the last `vm build` of a profile asked for, and so what runs get."""
 
     further: tuple[str, ...] = ()
     hardware: Hardware = Hardware()
 
     @classmethod
-    def load(cls, state_home: Path, profile: str) -> "Choice":
+    def load(cls, state_home: Path, profile: str) -> "LastBuild":
         with suppress(FileNotFoundError):
             return cls.model_validate_json(cls._file(state_home, profile).read_bytes())
         if profile == "osworld":
@@ -62,8 +62,8 @@ class Choice(BaseModel):
         return state_home / "vm-profiles" / f"{profile}.json"
 
 
-def chosen(state_home: Path, profile: str) -> Recipe:
-    return Recipe(profile, Choice.load(state_home, profile).further)
+def recipe_of(state_home: Path, profile: str) -> Recipe:
+    return Recipe(profile, LastBuild.load(state_home, profile).further)
 
 
 def search_path() -> str:
@@ -90,20 +90,6 @@ def require_programs(*, to_build: bool = False, network: bool = False) -> None:
         raise UsageError(f"VMs need {', '.join(missing)}. Run `longdesk setup {options}`.")
 
 
-def status(state_home: Path) -> str:
-    """One line on whether VMs can run here."""
-    if missing := missing_packages():
-        return f"needs {', '.join(missing)}; `longdesk vm build` installs what is missing"
-    built = [profile for profile in PROFILES if is_built(chosen(state_home, profile))]
-    speed = {"tcg": "software emulation", None: "not probed yet"}.get(known := accelerator.known())
-    images = f"images: {', '.join(built)}" if built else "no image yet (`longdesk vm build`)"
-    return f"{images}; accelerator: {speed or known}"
-
-
-def is_built(recipe: Recipe) -> bool:
-    return recipe.folder.is_dir()
-
-
 def seal(folder: Path) -> None:
     (folder / MANIFEST).write_text(json.dumps(_sizes(folder)))
 
@@ -125,7 +111,7 @@ def damaged(recipe: Recipe, cause: Exception) -> MachineError:
 
 
 @contextmanager
-def turn_at(target: Path, progress: Progress) -> Iterator[None]:
+def locked(target: Path, progress: Progress) -> Iterator[None]:
     """Parallel runs that need the same thing wait for the one that makes it."""
     target.parent.mkdir(parents=True, exist_ok=True)
     lock, told = FileLock(target.with_name(f".{target.name}.lock")), False
@@ -145,7 +131,7 @@ def turn_at(target: Path, progress: Progress) -> Iterator[None]:
 
 @contextmanager
 def assembling(target: Path) -> Iterator[Path]:
-    """A folder that becomes `target` only once it is complete. The caller has its turn."""
+    """A folder that becomes `target` only once it is complete. The caller has it `locked`."""
     draft = target.with_name(f".{target.name}.draft")
     shutil.rmtree(draft, ignore_errors=True)
     draft.mkdir(mode=0o700, parents=True)
@@ -167,8 +153,8 @@ def prune(folder: Path, pattern: str) -> None:
 
 
 def build(recipe: Recipe, progress: Progress, *, force: bool = False, mirror: str = "") -> None:
-    with turn_at(recipe.folder, progress):
-        if is_built(recipe) and not force:
+    with locked(recipe.folder, progress):
+        if recipe.is_built and not force:
             return
         require_programs(to_build=True)
         disks.require_space(recipe.folder, BUILD_SPACE, "build an image")

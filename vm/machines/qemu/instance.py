@@ -2,7 +2,6 @@
 
 import shutil
 import time
-from collections.abc import Mapping
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
@@ -11,14 +10,23 @@ from pydantic import ValidationError
 
 from longdesk.core.errors import MachineError, MachineLost, UsageError
 from longdesk.vm.machines.qemu import accelerator, disks, keys
+from longdesk.vm.machines.qemu.checkpoints import CheckpointNotes
+from longdesk.vm.machines.qemu.config import (
+    CHECKPOINT,
+    DISK,
+    DRIVE,
+    EMULATION,
+    KERNEL,
+    MEMORY,
+    VmConfig,
+)
 from longdesk.vm.machines.qemu.foreign import ForeignGuest
 from longdesk.vm.machines.qemu.guests import ANSWER_S, BuiltGuest, Guest
 from longdesk.vm.machines.qemu.images import Progress, require_programs
 from longdesk.vm.machines.qemu.monitor import Monitor
-from longdesk.vm.machines.qemu.process import Process
-from longdesk.vm.machines.qemu.spec import DISK, DRIVE, EMULATION, KERNEL, MEMORY, Spec
+from longdesk.vm.machines.qemu.process import Process, StartOptions
 
-SPEC = "vm.json"
+CONFIG = "vm.json"
 ROOM_TO_RUN = disks.GIB
 
 
@@ -32,88 +40,65 @@ class Instance:
         self.folder, self.progress = folder, progress
         self.disk = folder / DISK
         self.process, self.monitor = Process(folder), Monitor(folder)
+        self.checkpoints = CheckpointNotes(folder)
 
     @property
     def exists(self) -> bool:
-        return (self.folder / SPEC).exists()
+        return (self.folder / CONFIG).exists()
 
     @cached_property
-    def spec(self) -> Spec:
+    def config(self) -> VmConfig:
         try:
-            return Spec.model_validate_json((self.folder / SPEC).read_bytes())
+            return VmConfig.model_validate_json((self.folder / CONFIG).read_bytes())
         except ValidationError as error:
-            raise MachineError(f"{self.folder / SPEC} is damaged.") from error
+            raise MachineError(f"{self.folder / CONFIG} is damaged.") from error
 
     @property
     def guest(self) -> Guest:
         if not (running := self.process.running):
             raise MachineLost("The VM is not running.")
-        kind = BuiltGuest if self.spec.profile else ForeignGuest
-        return kind(self.folder, self.spec, running, self.progress)
+        kind = BuiltGuest if self.config.profile else ForeignGuest
+        return kind(self.folder, self.config, running, self.progress)
 
-    def furnish(self, spec: Spec) -> None:
+    def initialise(self, config: VmConfig) -> None:
         """Gives a new folder its settings, and keys that no other VM has."""
-        (self.folder / SPEC).write_text(spec.model_dump_json(indent=2), "utf-8")
+        (self.folder / CONFIG).write_text(config.model_dump_json(indent=2), "utf-8")
         keys.new_key(self.folder / keys.USER_KEY)
-        if spec.profile:
+        if config.profile:
             keys.trust(self.folder, keys.new_key(self.folder / keys.HOST_KEY))
 
-    def start(
-        self,
-        *,
-        network: bool = False,
-        owned: bool = True,
-        forwards: Mapping[int, int] | None = None,
-    ) -> None:
+    def start(self, options: StartOptions) -> None:
         """The first start of a clone takes up the image's saved memory, and needs no boot."""
 
         def boot(using: str) -> None:
             try:
-                self.launch(network=network, owned=owned, forwards=forwards, using=using)
-                self.guest.wake()
+                self.launch(options, using)
+                self.guest.wait_until_ready()
             except BaseException as error:
                 died = isinstance(error, MachineLost) and self.process.wait(1)
                 self.process.end()
                 if died:
-                    raise MachineError(f"The VM ended as it started. {self.last_words}") from error
+                    cause = self.process.exit_reason()
+                    raise MachineError(f"The VM ended as it started. {cause}") from error
                 raise
 
-        require_programs(network=network)
-        if self.spec.profile:
+        require_programs(network=options.network)
+        if self.config.profile:
             boot(self._accelerator())
         else:
             accelerator.by_trial(boot)
 
-    @property
-    def last_words(self) -> str:
-        return self.process.last_words()
-
-    def launch(
-        self,
-        *,
-        network: bool = False,
-        owned: bool = True,
-        forwards: Mapping[int, int] | None = None,
-        using: str = "",
-    ) -> None:
+    def launch(self, options: StartOptions, using: str = "") -> None:
         disks.require_space(self.folder, ROOM_TO_RUN, "run a VM")
         self._check_disk()
         using = using or self._accelerator()
 
         def run(*further: str) -> None:
-            self.process.start(
-                self.spec,
-                using,
-                network=network,
-                owned=owned,
-                forwards=forwards or {},
-                further=further,
-                check_stop=self.progress.check_stop,
-            )
+            self.process.start(self.config, using, options, further, self.progress.check_stop)
 
         if (self.folder / MEMORY).exists():
             run("-S", "-incoming", f"exec:cat {MEMORY}")
-            if self._take_up_memory():
+            if self._load_memory():
                 return
             self.progress.notify("The image's saved memory does not load, so the VM boots.")
         run()
@@ -124,7 +109,7 @@ class Instance:
             self.process.end()
             return
         try:
-            if not self.spec.profile:  # Otherwise the keeper sees to it.
+            if not self.config.profile:  # Otherwise the keeper sees to it.
                 with suppress(MachineError):
                     self.guest.flush()
         finally:
@@ -145,14 +130,27 @@ class Instance:
 
     def snapshots(self) -> dict[str, disks.Snapshot]:
         if not self.process.alive:
-            return {snapshot.name: snapshot for snapshot in disks.snapshots(self.disk)}
+            return disks.snapshots(self.disk)
         drives = self.monitor.execute("query-block")
         image = next(drive for drive in drives if drive["device"] == DRIVE)["inserted"]["image"]
-        return {snapshot.name: snapshot for snapshot in disks.snapshots_in(image)}
+        return disks.snapshots_in(image)
+
+    def labels(self) -> list[str]:
+        """The user's own snapshots."""
+        return [name for name in self.snapshots() if not name.startswith(CHECKPOINT)]
+
+    def find_snapshot(self, label: str) -> disks.Snapshot:
+        if not (found := self.snapshots().get(label)):
+            others = ", ".join(self.labels()) or "none"
+            raise UsageError(f"{self.folder.name} has no snapshot {label}. It has: {others}.")
+        return found
+
+    def sweep(self) -> None:
+        self.checkpoints.sweep(self.snapshots, self.delete_snapshot)
 
     def take_snapshot(self, name: str, *, memory: bool) -> None:
         running = self.process.alive
-        needed = ROOM_TO_RUN + (memory and running) * (self.spec.hardware.memory_mib << 20)
+        needed = ROOM_TO_RUN + (memory and running) * (self.config.hardware.memory_mib << 20)
         disks.require_space(self.folder, needed, "take a snapshot")
         if running:
             self.guest.flush()
@@ -178,7 +176,7 @@ class Instance:
         if snapshot.has_memory:
             if not before:
                 (self.folder / MEMORY).unlink(missing_ok=True)
-                self.launch(owned=owned)
+                self.launch(StartOptions(owned=owned))
                 before = self.process.running
             try:
                 self.monitor.human(f"loadvm {snapshot.name}")
@@ -186,15 +184,15 @@ class Instance:
                 self.progress.notify(f"Only the disk can be restored. {error}")
             else:
                 self.monitor.execute("cont")
-                self.guest.wake()
+                self.guest.wait_until_ready()
                 return
         self.process.end()
         (self.folder / MEMORY).unlink(missing_ok=True)
         disks.qemu_img("snapshot", "-a", snapshot.name, self.disk)
         if before:
-            self.start(network=before.network, owned=before.owned, forwards=before.forwards)
+            self.start(before)
 
-    def _take_up_memory(self) -> bool:
+    def _load_memory(self) -> bool:
         try:
             while self.monitor.execute("query-status")["status"] == "inmigrate":
                 self.progress.check_stop()
@@ -208,15 +206,15 @@ class Instance:
         return self.process.alive
 
     def _accelerator(self) -> str:
-        if self.spec.profile:
+        if self.config.profile:
             return accelerator.choose(self.folder / KERNEL)
         return accelerator.known() or EMULATION
 
     def _check_disk(self) -> None:
-        if origin := self.spec.origin:
+        if origin := self.config.origin:
             if not Path(origin).is_file():
                 raise UsageError(f"The VM is an overlay on {origin}, which is gone. Put it back.")
-            if stamp(Path(origin)) != self.spec.origin_stamp:
+            if stamp(Path(origin)) != self.config.origin_stamp:
                 raise UsageError(
                     f"{origin} has changed since the VM was made from it, so the VM's disk would "
                     "be garbage. Put the earlier file back, or make a new VM."

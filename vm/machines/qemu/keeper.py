@@ -12,6 +12,7 @@ import signal
 import socket
 import subprocess
 import sys
+from collections.abc import Iterable
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any
@@ -53,12 +54,12 @@ def start(plan: dict[str, Any], events: socket.socket, held: ExitStack) -> subpr
     os.close(told)
     with open(info, "rb") as answer:
         if description := answer.read():
-            open_network(json.loads(description)["child-pid"], plan["ports"], held)
+            open_network(json.loads(description)["child-pid"], map(int, plan["forwards"]), held)
             os.write(opener, b".")
     return process
 
 
-def open_network(pid: int, ports: list[int], held: ExitStack) -> None:
+def open_network(pid: int, ports: Iterable[int], held: ExitStack) -> None:
     from longdesk.vm.isolation.network import Network
 
     held.callback(Network(pid, [f"--api-socket={NETWORK_SOCKET}"]).end)

@@ -1,6 +1,5 @@
 """Each VM's own SSH keys, and connecting with them."""
 
-import logging
 import socket
 from pathlib import Path
 
@@ -8,9 +7,6 @@ import paramiko
 
 USER_KEY, HOST_KEY, KNOWN_HOST = "key", "host_key", "known_host"
 HOST_ALIAS = "longdesk-vm"
-
-# A guest that is still booting drops connections, and paramiko would print each with a traceback.
-logging.getLogger("paramiko").addHandler(logging.NullHandler())
 
 
 def public_line(key: paramiko.PKey) -> str:
@@ -31,7 +27,17 @@ def trust(folder: Path, host_key: paramiko.PKey) -> None:
     (folder / KNOWN_HOST).write_text(f"{HOST_ALIAS} {public_line(host_key)}\n")
 
 
-def handshake(port: int, timeout: float, key_type: str = "") -> paramiko.Transport:
+def log_in(
+    folder: Path,
+    port: int,
+    user: str,
+    timeout: float,
+    *,
+    first: bool = False,
+    password: str | None = None,
+) -> paramiko.Transport:
+    """The `first` login to a user's own disk takes whatever host key it has."""
+    _, key_type, expected = ("", "", "") if first else (folder / KNOWN_HOST).read_text().split()
     connection = socket.create_connection(("127.0.0.1", port), timeout)
     connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     transport = paramiko.Transport(connection)
@@ -40,19 +46,12 @@ def handshake(port: int, timeout: float, key_type: str = "") -> paramiko.Transpo
         transport.get_security_options().key_types = (key_type,)
     try:
         transport.start_client()
-    except BaseException:
-        transport.close()
-        raise
-    return transport
-
-
-def log_in(folder: Path, port: int, user: str, timeout: float) -> paramiko.Transport:
-    _, key_type, expected = (folder / KNOWN_HOST).read_text().split()
-    transport = handshake(port, timeout, key_type)
-    try:
-        if transport.get_remote_server_key().get_base64() != expected:
+        if not first and transport.get_remote_server_key().get_base64() != expected:
             raise paramiko.SSHException("something other than the VM answers on its port")
-        transport.auth_publickey(user, user_key(folder))
+        if password is None:
+            transport.auth_publickey(user, user_key(folder))
+        else:
+            transport.auth_password(user, password)
     except BaseException:
         transport.close()
         raise

@@ -7,13 +7,13 @@ from contextlib import ExitStack, suppress
 from longdesk.core.errors import MachineError, UsageError
 from longdesk.vm.computer import Computer
 from longdesk.vm.machines.machine import Abilities, Machine, MachineSettings
-from longdesk.vm.machines.qemu import CLONE, accelerator, images, making
-from longdesk.vm.machines.qemu.checkpoints import CheckpointNotes
-from longdesk.vm.machines.qemu.images import Choice, Progress
+from longdesk.vm.machines.qemu import CLONE, accelerator, creation, images
+from longdesk.vm.machines.qemu.config import CHECKPOINT, EMULATION
+from longdesk.vm.machines.qemu.images import LastBuild, Progress
 from longdesk.vm.machines.qemu.instance import Instance
 from longdesk.vm.machines.qemu.named import NamedVms
-from longdesk.vm.machines.qemu.recipe import DEFAULT_PROFILE, PROFILES
-from longdesk.vm.machines.qemu.spec import CHECKPOINT, EMULATION
+from longdesk.vm.machines.qemu.process import StartOptions
+from longdesk.vm.machines.qemu.recipe import DEFAULT_PROFILE, PROFILES, Recipe
 
 CLONING_WAIT_S = 120
 APPS = (
@@ -47,7 +47,6 @@ class QemuMachine(Machine):
         # A named VM's disk holds the checkpoints of every run that may yet be resumed.
         run = hashlib.sha256(bytes(settings.folder.absolute())).hexdigest()[:8]
         self._prefix = f"{CHECKPOINT}{run}-"
-        self._notes = CheckpointNotes(self._vm)
         self._claim: ExitStack | None = None
         self._computer: Computer | None = None
         self._told = False
@@ -63,7 +62,7 @@ class QemuMachine(Machine):
             return
         if self._source not in PROFILES:
             self._named.find(self._source)
-        elif not images.is_built(recipe := images.chosen(self.settings.state_home, self._source)):
+        elif not (recipe := images.recipe_of(self.settings.state_home, self._source)).is_built:
             offer = f"There is no {self._source} image yet. Build it now (some minutes, 3 GB)?"
             if not self.settings.confirm(offer):
                 option = "" if self._source == DEFAULT_PROFILE else f" --profile {self._source}"
@@ -77,7 +76,7 @@ class QemuMachine(Machine):
         try:
             self._disconnect()
             self._hold()
-            self._notes.used(self._prefix)
+            self._vm.checkpoints.used(self._prefix)
             self._run()
             self._computer = self._vm.guest.computer()
         except BaseException:
@@ -97,16 +96,16 @@ class QemuMachine(Machine):
                 if not running or running.owned:  # One from `vm start` stays up.
                     self._vm.stop()
                 else:
-                    self._notes.used()
+                    self._vm.checkpoints.used()
 
     def checkpoint(self, name: str) -> None:
         self._hold()
         self._vm.take_snapshot(self._prefix + name, memory=False)
         if self.shared:
-            self._notes.taken(self._prefix + name)
+            self._vm.checkpoints.taken(self._prefix + name)
 
     def can_restore(self, name: str) -> bool:
-        return not self.shared or self._notes.undisturbed(self._prefix + name)
+        return not self.shared or self._vm.checkpoints.undisturbed(self._prefix + name)
 
     def restore(self, name: str) -> Computer:
         self._hold()
@@ -127,7 +126,7 @@ class QemuMachine(Machine):
             self._vm.remove()
         elif self._vm.exists:
             self.stop()
-            self._notes.give_up(self._prefix)
+            self._vm.checkpoints.give_up(self._prefix)
             # Holding it sweeps it. A busy one is swept when its run lets go.
             with suppress(UsageError, MachineError), self._named.claim(self._source):
                 pass
@@ -142,9 +141,9 @@ class QemuMachine(Machine):
             if not self._throwaway:
                 self._named.find(self._source)
                 claim.enter_context(self._named.claim(self._source))
-                claim.callback(self._notes.sweep)
+                claim.callback(self._vm.sweep)
                 if self._vm.process.running:  # From `vm start`, so open to its user.
-                    self._notes.used()
+                    self._vm.checkpoints.used()
             elif self._vm.exists:
                 self._vm.process.end(flush=True)  # One whose owner was killed takes a moment to go.
             else:
@@ -155,19 +154,19 @@ class QemuMachine(Machine):
         self.check()
         self.settings.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         if self._source in PROFILES:
-            choice = Choice.load(self.settings.state_home, self._source)
-            hardware = choice.hardware.model_copy(update={"screen": tuple(self.settings.screen)})
-            recipe = images.chosen(self.settings.state_home, self._source)
-            making.from_image(self._vm.folder, recipe, hardware, self._progress)
+            build = LastBuild.load(self.settings.state_home, self._source)
+            hardware = build.hardware.model_copy(update={"screen": tuple(self.settings.screen)})
+            recipe = Recipe(self._source, build.further)
+            creation.from_image(self._vm.folder, recipe, hardware, self._progress)
             return
         with self._named.claim(self._source, CLONING_WAIT_S) as source:
             if source.process.alive:
                 raise UsageError(f"To clone it, first run `longdesk vm stop {self._source}`.")
-            making.from_vm(self._vm.folder, source)
+            creation.from_vm(self._vm.folder, source)
 
     def _run(self) -> None:
         if not (running := self._vm.process.running):
-            self._vm.start(network=self.settings.network)
+            self._vm.start(StartOptions(network=self.settings.network))
         elif running.network != self.settings.network:
             raise UsageError(
                 f"The VM {self._source} is running {'with' if running.network else 'without'} a "
@@ -180,13 +179,13 @@ class QemuMachine(Machine):
     def _disconnect(self) -> None:
         computer, self._computer = self._computer, None
         if computer:
-            computer.link.close()
+            computer.close()
 
     def _describe(self) -> None:
         source = self._vm
         if not source.exists and self._source not in PROFILES:
             source = self._named.slot(self._source)
-        profile = source.spec.profile if source.exists else self._source
+        profile = source.config.profile if source.exists else self._source
         if profile not in PROFILES:
             self.abilities = Abilities(confined=True, checkpoints=True)
         network = "outbound network access" if self.settings.network else "no network"

@@ -8,9 +8,8 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from longdesk.core.errors import UsageError
-from longdesk.vm.machines.qemu.checkpoints import CheckpointNotes
 from longdesk.vm.machines.qemu.images import Progress
-from longdesk.vm.machines.qemu.instance import SPEC, Instance
+from longdesk.vm.machines.qemu.instance import CONFIG, Instance
 from longdesk.vm.machines.spec import check_name
 
 CLAIM_WAIT_S = 2
@@ -21,7 +20,7 @@ class NamedVms:
         self._folder, self._progress = state_home / "vms", progress
 
     def names(self) -> list[str]:
-        return sorted(file.parent.name for file in self._folder.glob(f"[!.]*/{SPEC}"))
+        return sorted(file.parent.name for file in self._folder.glob(f"[!.]*/{CONFIG}"))
 
     def slot(self, name: str) -> Instance:
         """Whether or not the VM exists."""
@@ -59,7 +58,7 @@ class NamedVms:
             running = vm.process.running
             if vm.process.alive and (not running or running.owned):
                 vm.process.end(flush=True)  # Its owner is gone, and it is on its way out.
-            CheckpointNotes(vm).sweep()
+            vm.sweep()
             yield vm
         finally:
             lock.release()

@@ -17,21 +17,24 @@ from pydantic import BaseModel, ValidationError
 
 from longdesk.core.errors import MachineError, UsageError
 from longdesk.vm.machines.qemu import keeper
-from longdesk.vm.machines.qemu.spec import Spec, command
+from longdesk.vm.machines.qemu.config import VmConfig, command
 
 SSH_PORT = 22
 GUEST_NETWORK = "net=10.0.3.0/24,ipv6=off"
 NAME_SERVER = "10.0.2.3"
 
 
-class Running(BaseModel):
+class StartOptions(BaseModel, frozen=True):
+    network: bool = False
+    owned: bool = True
+    """It ends with the process that started it."""
+    forwards: dict[int, int] = {}
+    """From a port on the host's loopback to one in the guest."""
+
+
+class Running(StartOptions, frozen=True):
     keeper: int
     accelerator: str
-    network: bool
-    owned: bool
-    """It ends with the process that started it."""
-    forwards: dict[int, int]
-    """From a port on the host's loopback to one in the guest."""
 
     @property
     def ssh_port(self) -> int:
@@ -84,26 +87,23 @@ class Process:
 
     def start(
         self,
-        spec: Spec,
+        config: VmConfig,
         accelerator: str,
-        *,
-        network: bool,
-        owned: bool,
-        forwards: Mapping[int, int],
+        options: StartOptions,
         further: Sequence[str],
         check_stop: Callable[[], None],
-    ) -> Running:
+    ) -> None:
         self._reap()
-        forwards = {free_port(host): guest for host, guest in forwards.items()}
+        forwards = {free_port(host): guest for host, guest in options.forwards.items()}
         if SSH_PORT not in forwards.values():
             forwards[free_port()] = SSH_PORT
         for stale in (self._record, *self._folder.glob("*.sock")):
             stale.unlink(missing_ok=True)
-        words = [*command(spec, accelerator, netdev(network, forwards)), *further]
+        words = [*command(config, accelerator, netdev(options.network, forwards)), *further]
+        chosen = {"network": options.network, "owned": options.owned, "forwards": forwards}
         with self._lock.open("w") as lock, self._log.open("wb") as log:
             fcntl.flock(lock, fcntl.LOCK_EX)
-            plan = {"command": words, "network": network, "owned": owned, "ports": list(forwards)}
-            plan["lock"] = lock.fileno()
+            plan = {**chosen, "command": words, "lock": lock.fileno()}
             child = self._child = subprocess.Popen(
                 [sys.executable, "-P", "-m", keeper.__name__, json.dumps(plan)],
                 cwd=self._folder,
@@ -113,21 +113,14 @@ class Process:
                 pass_fds=[lock.fileno()],
                 start_new_session=True,
             )
-        running = Running(
-            keeper=child.pid,
-            accelerator=accelerator,
-            network=network,
-            owned=owned,
-            forwards=forwards,
-        )
+        running = Running.model_validate(dict(chosen, keeper=child.pid, accelerator=accelerator))
         self._record.write_text(running.model_dump_json())
         assert child.stdout
         while not select.select([child.stdout], [], [], 0.1)[0]:
             check_stop()
         if os.read(child.stdout.fileno(), 1) != keeper.READY:
             self.end()
-            raise MachineError(f"QEMU did not start: {self.last_words()}")
-        return running
+            raise MachineError(f"QEMU did not start: {self.exit_reason()}")
 
     def end(self, *, flush: bool = False) -> None:
         running = self.running
@@ -144,7 +137,7 @@ class Process:
             time.sleep(0.01)
         return not self.alive
 
-    def last_words(self) -> str:
+    def exit_reason(self) -> str:
         lines = self._log.read_text(errors="replace").strip().splitlines()[-2:]
         return " ".join(lines) or "It was killed, or the guest shut down."
 

@@ -45,15 +45,6 @@ def architecture() -> str:
     return "arm64" if platform.machine().lower() in ("aarch64", "arm64") else "amd64"
 
 
-def digest_of(*folders: Path, also: str = "") -> str:
-    """Changes whenever a file in one of the folders does."""
-    digest = hashlib.sha256(also.encode())
-    for folder in folders:
-        for path in files_in(folder):
-            digest.update(f"\0{path.relative_to(folder)}\0".encode() + path.read_bytes())
-    return digest.hexdigest()[:12]
-
-
 def files_in(folder: Path) -> list[Path]:
     found = (path for path in folder.rglob("*") if "__pycache__" not in path.parts)
     return sorted(path for path in found if path.is_file())
@@ -77,9 +68,13 @@ class Recipe:
         return sorted({kernel, *PROFILES[self.profile].split(), *self.further})
 
     @property
-    def key(self) -> str:
-        return f"{self.profile}-{digest_of(PACKING, also=' '.join([SUITE, *self.packages]))}"
+    def folder(self) -> Path:
+        """Its name changes whenever a package or a file that packs the image does."""
+        digest = hashlib.sha256(" ".join([SUITE, *self.packages]).encode())
+        for path in files_in(PACKING):
+            digest.update(f"\0{path.relative_to(PACKING)}\0".encode() + path.read_bytes())
+        return cache_folder() / f"{self.profile}-{digest.hexdigest()[:12]}"
 
     @property
-    def folder(self) -> Path:
-        return cache_folder() / self.key
+    def is_built(self) -> bool:
+        return self.folder.is_dir()

@@ -8,9 +8,9 @@ import socket
 from pathlib import Path
 from typing import Any
 
-from longdesk.core.errors import MachineError
+from longdesk.core.errors import GuestFault, MachineError
 from longdesk.vm.isolation.jail import BUNDLE, Jail, bind, bundle_mounts, system_mounts
-from longdesk.vm.link import GuestFault, Link, bundle
+from longdesk.vm.link import Link, bundle
 
 CAPABILITIES = ("CAP_DAC_OVERRIDE", "CAP_FOWNER", "CAP_CHOWN", "CAP_FSETID")
 

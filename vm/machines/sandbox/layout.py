@@ -1,4 +1,4 @@
-"""What the sandbox's file system and environment are made of."""
+"""What the sandbox's file system is made of."""
 
 import os
 from pathlib import Path
@@ -26,20 +26,6 @@ BORROWED = (
     "etc/thunderbird etc/timezone etc/vim etc/xdg var/cache/fontconfig var/lib/libreoffice "
     "var/spool/libreoffice opt/google"
 ).split()
-ENVIRONMENT = {
-    "HOME": "/home/user",
-    "USER": "user",
-    "LOGNAME": "user",
-    "SHELL": "/bin/bash",
-    "PATH": "/usr/local/bin:/usr/bin:/bin",
-    "LANG": "C.UTF-8",
-    "DISPLAY": ":0",
-    "XDG_RUNTIME_DIR": "/run/user/1000",
-    "XDG_SESSION_TYPE": "x11",
-    "DBUS_SESSION_BUS_ADDRESS": "unix:path=/run/user/1000/bus",
-    "SAL_USE_VCLPLUGIN": "gtk3",
-    "ACCESSIBILITY_ENABLED": "1",
-}
 
 
 def prepare_disk(disk: Path) -> None:

@@ -20,8 +20,8 @@ from longdesk.vm.link import ssh
 from longdesk.vm.machines.machine import Abilities, Machine, MachineSettings
 from longdesk.vm.machines.sandbox import layout
 from longdesk.vm.machines.sandbox.checkpoints import Checkpoints
-from longdesk.vm.machines.sandbox.turn import Turn
-from longdesk.vm.machines.skeleton import default_files
+from longdesk.vm.machines.sandbox.lease import Lease
+from longdesk.vm.machines.skeleton import ENVIRONMENT, default_files
 
 NAMED_APPS = {
     "xterm": "xterm",
@@ -66,7 +66,7 @@ class Sandbox(Machine):
         network = {"slirp4netns": APPS["slirp4netns"]} if self.settings.network else {}
         if missing := lacking(ESSENTIAL | network):
             raise UsageError(f"The sandbox needs {', '.join(missing)}. Run `longdesk setup`.")
-        caps.chosen()
+        caps.read_settings()
         check_namespaces()
 
     def start(self) -> Computer:
@@ -92,7 +92,7 @@ class Sandbox(Machine):
     def restore(self, name: str) -> Computer:
         self._stop_desktop()
         checkpoints = self._store()
-        self._turn.claim_all_changes()
+        self._lease.claim_all_changes()
         checkpoints.restore(name)
         return self.start()
 
@@ -111,14 +111,14 @@ class Sandbox(Machine):
         for folder in (self._place, self.settings.folder):
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         store = self.settings.folder / "checkpoints"
-        self._turn = self._held.enter_context(closing(Turn(self._place, store, self.argument)))
+        self._lease = self._held.enter_context(closing(Lease(self._place, store, self.argument)))
         layout.prepare_disk(self._disk)
         checkpoints = Checkpoints(self._disk, store)
         self._held.callback(checkpoints.end)
         if self.argument:
             with checkpoints.link.watch(self.settings.check_stop):
-                self._turn.begin(checkpoints)
-            self._held.callback(self._turn.finish, checkpoints)
+                self._lease.begin(checkpoints)
+            self._held.callback(self._lease.finish, checkpoints)
         self._checkpoints = checkpoints
         return checkpoints
 
@@ -127,12 +127,12 @@ class Sandbox(Machine):
         self._desktop.close()
 
     def _start_desktop(self) -> Computer:
-        lock = self._turn.lock
+        lock = self._lease.lock
         limits = caps.Caps(self._disk)
         jail = Jail(
             layout.desktop_options(self._disk, limits.in_memory),
             ["python3", "-I", layout.INIT, str(lock), BUNDLE],
-            layout.ENVIRONMENT,
+            ENVIRONMENT,
             self.settings.folder / "desktop.log",
             keep=[lock],
         )
@@ -160,7 +160,7 @@ class Sandbox(Machine):
         link = ssh.attach(
             lambda: _connect(jail, host_key, key),
             socket_path="/run/longdesk/guest.sock",
-            environment=layout.ENVIRONMENT,
+            environment=ENVIRONMENT,
             bundle_folder=BUNDLE,
         )
         self._desktop.callback(link.close)

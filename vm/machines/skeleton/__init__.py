@@ -1,6 +1,21 @@
-"""Settings that a new guest home starts with, so that apps open without first-run dialogs."""
+"""The settings that a new guest starts with, so that apps open without first-run dialogs."""
 
 from pathlib import Path
+
+ENVIRONMENT = {
+    "HOME": "/home/user",
+    "USER": "user",
+    "LOGNAME": "user",
+    "SHELL": "/bin/bash",
+    "PATH": "/usr/local/bin:/usr/bin:/bin",
+    "LANG": "C.UTF-8",
+    "DISPLAY": ":0",
+    "XDG_RUNTIME_DIR": "/run/user/1000",
+    "XDG_SESSION_TYPE": "x11",
+    "DBUS_SESSION_BUS_ADDRESS": "unix:path=/run/user/1000/bus",
+    "SAL_USE_VCLPLUGIN": "gtk3",
+    "ACCESSIBILITY_ENABLED": "1",
+}
 
 
 def default_files() -> dict[str, str]:

@@ -45,74 +45,50 @@ class Address:
         return cls(host, unquote(url.username or "") or None, port, display[1] or "")
 
 
-@dataclass(frozen=True)
 class HostConfig:
-    host: str
-    port: int
-    user: str
-    key_name: str
-    """What known_hosts calls it."""
-    known_hosts: list[Path]
-    system_known_hosts: list[Path]
-    strictness: str
-    hash_known_hosts: bool
-    identities: list[Path]
-    identities_only: bool
-    agent: str | None
-    """A socket's path, `none`, or None for the usual agent."""
-    methods: list[str]
-    jumps: list[str]
-    proxy_command: str
-    timeout_s: float
+    def __init__(self, address: Address, jumps: list[str] | None = None) -> None:
+        options = _ask_openssh(address, jumps)
 
-    @property
-    def name(self) -> str:
-        return f"{self.user}@{self.host}" + ("" if self.port == 22 else f":{self.port}")
+        def option(name: str, default: str = "") -> str:
+            return options.get(name, [default])[0]
 
+        def is_on(name: str) -> bool:
+            return option(name) not in ("no", "false", "")
 
-def resolve(address: Address, jumps: list[str] | None = None) -> HostConfig:
-    options = _ask_openssh(address, jumps)
+        host, port, user = option("hostname"), int(option("port")), option("user")
+        tokens = {"%": "%", "h": host, "p": str(port), "r": user, "n": address.host}
+        tokens |= {"d": str(Path.home()), "k": option("hostkeyalias", address.host)}
 
-    def option(name: str, default: str = "") -> str:
-        return options.get(name, [default])[0]
+        def expanded(text: str) -> str:
+            return re.sub("%(.)", lambda match: tokens.get(match[1], match[0]), text)
 
-    def is_on(name: str) -> bool:
-        return option(name) not in ("no", "false", "")
+        def files(name: str) -> list[Path]:
+            words = re.split(r" (?=[/~]|\w:)", option(name, "none"))
+            return [_in_home(word) for word in words if word != "none"]
 
-    host, port, user = option("hostname"), int(option("port")), option("user")
-    tokens = {"%": "%", "h": host, "p": str(port), "r": user, "n": address.host}
-    tokens |= {"d": str(Path.home()), "k": option("hostkeyalias", address.host)}
-
-    def expanded(text: str) -> str:
-        return re.sub("%(.)", lambda match: tokens.get(match[1], match[0]), text)
-
-    def files(name: str) -> list[Path]:
-        words = re.split(r" (?=[/~]|\w:)", option(name, "none"))
-        return [_in_home(word) for word in words if word != "none"]
-
-    methods = {
-        "publickey": is_on("pubkeyauthentication"),
-        "password": is_on("passwordauthentication") and not is_on("batchmode"),
-        "keyboard-interactive": is_on("kbdinteractiveauthentication") and not is_on("batchmode"),
-    }
-    agent, timeout = option("identityagent", "SSH_AUTH_SOCK"), option("connecttimeout")
-    return HostConfig(
-        host=host,
-        port=port,
-        user=user,
-        key_name=option("hostkeyalias") or (host if port == 22 else f"[{host}]:{port}"),
-        known_hosts=files("userknownhostsfile"),
-        system_known_hosts=files("globalknownhostsfile"),
-        strictness=option("stricthostkeychecking"),
-        hash_known_hosts=is_on("hashknownhosts"),
-        identities=[_in_home(expanded(path)) for path in options.get("identityfile", [])],
-        identities_only=is_on("identitiesonly"),
-        agent=None if agent == "SSH_AUTH_SOCK" else str(_in_home(os.path.expandvars(agent))),
-        methods=[method for method, allowed in methods.items() if allowed],
-        jumps=option("proxyjump").split(",") if option("proxyjump") else [],
-        proxy_command=expanded(option("proxycommand")),
-        timeout_s=int(timeout) if timeout.isdigit() and int(timeout) else CONNECT_TIMEOUT_S,
-    )
+        may_ask = not is_on("batchmode")
+        methods = {
+            "publickey": is_on("pubkeyauthentication"),
+            "password": is_on("passwordauthentication") and may_ask,
+            "keyboard-interactive": is_on("kbdinteractiveauthentication") and may_ask,
+        }
+        agent, timeout = option("identityagent", "SSH_AUTH_SOCK"), option("connecttimeout")
+        self.host, self.port, self.user = host, port, user
+        self.name = f"{user}@{host}" + ("" if port == 22 else f":{port}")
+        self.key_name = option("hostkeyalias") or (host if port == 22 else f"[{host}]:{port}")
+        """What known_hosts calls it."""
+        self.known_hosts = files("userknownhostsfile")
+        self.system_known_hosts = files("globalknownhostsfile")
+        self.strictness = option("stricthostkeychecking")
+        self.hash_known_hosts = is_on("hashknownhosts")
+        self.identities = [_in_home(expanded(path)) for path in options.get("identityfile", [])]
+        self.identities_only = is_on("identitiesonly")
+        self.agent = None if agent == "SSH_AUTH_SOCK" else str(_in_home(os.path.expandvars(agent)))
+        """A socket's path, `none`, or None for the usual agent."""
+        self.methods = [method for method, allowed in methods.items() if allowed]
+        self.jumps = option("proxyjump").split(",") if option("proxyjump") else []
+        self.proxy_command = expanded(option("proxycommand"))
+        self.timeout_s = int(timeout) if timeout.isdigit() and int(timeout) else CONNECT_TIMEOUT_S
 
 
 def _ask_openssh(address: Address, jumps: list[str] | None) -> dict[str, list[str]]:

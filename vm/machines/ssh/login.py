@@ -89,7 +89,9 @@ class Login:
         def answers(title: str, instructions: str, prompts: list[tuple[str, bool]]) -> list[str]:
             # paramiko calls this on its own thread, where an error would be lost.
             try:
-                return [self._answer(f"({self._config.name}) {_tame(text)}") for text, _ in prompts]
+                return [
+                    self._answer(f"({self._config.name}) {_shown(text)}") for text, _ in prompts
+                ]
             except Exception as error:
                 failures.append(error)
                 raise
@@ -172,6 +174,6 @@ def _public_half(file: Path) -> str:
     return ""
 
 
-def _tame(prompt: str) -> str:
+def _shown(prompt: str) -> str:
     """The server wrote it, and it goes to a terminal."""
     return "".join(filter(str.isprintable, prompt))[:200].rstrip(": ")

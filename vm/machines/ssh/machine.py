@@ -12,13 +12,11 @@ from longdesk.core.errors import MachineError, MachineLost, Stopped
 from longdesk.vm.computer import Computer
 from longdesk.vm.link import ssh
 from longdesk.vm.machines import unconfined
-from longdesk.vm.machines.machine import Machine, MachineSettings
-from longdesk.vm.machines.ssh.config import Address, resolve
+from longdesk.vm.machines.machine import Machine, MachineSettings, computer_on
+from longdesk.vm.machines.ssh.config import Address, HostConfig
 from longdesk.vm.machines.ssh.server import Server
-from longdesk.vm.machines.ssh.survey import TIMEOUT_S, Survey, survey
+from longdesk.vm.machines.survey import FAR_FOLDER, SSH_FAULTS, TIMEOUT_S, Survey, survey
 
-# Not in ~/.cache, which a task may well be asked to empty.
-FAR_FOLDER = "~/.local/share/longdesk"
 LAST_RECONNECTION_S = 0.6
 OUTAGE_S = 300  # The guest program waits twice as long for its host.
 
@@ -55,11 +53,10 @@ class SshMachine(Machine):
                 outage_s=OUTAGE_S,
                 notify=self.settings.notify,
             )
+            has_screen = not found.why_no_screen
             try:
-                with link.watch(self.settings.check_stop):
-                    self._computer = Computer(link, has_screen=not found.why_no_screen)
+                self._computer = computer_on(link, self.settings.check_stop, 1.0, has_screen)
             except BaseException:
-                link.close()
                 self.stop()
                 raise
         return self._computer
@@ -67,30 +64,28 @@ class SshMachine(Machine):
     def stop(self) -> None:
         computer, self._computer, self._survey, self._spare = self._computer, None, None, None
         if computer:
-            with computer.link.unwatched(), suppress(MachineError):
+            with computer.unwatched(), suppress(MachineError):
                 for ours in (self._socket_path, f"{self._socket_path}.log"):
                     path = computer.files.absolute(ours)
                     computer.link.call("files.remove", path=path, timeout=0.5)
-            computer.link.close(quit_guest=True)
+            computer.close(quit_guest=True)
         if self._server:
             self._server.close()
 
     def _surveyed(self) -> Survey:
         if self._survey is None:
-            server = self._server = self._server or Server(resolve(self._address), self.settings)
+            self._server = self._server or Server(HostConfig(self._address), self.settings)
             try:
-                self._survey = self._look_around(server)
+                self._survey = self._run_survey(self._server)
             except BaseException as error:
-                server.close()
-                if isinstance(error, OSError | EOFError | paramiko.SSHException):
-                    cause = str(error) or "it stopped answering"
-                    raise MachineError(
-                        f"{server.config.name} cannot be reached: {cause}."
-                    ) from error
+                self._server.close()
+                if isinstance(error, SSH_FAULTS):
+                    name, cause = self._server.config.name, str(error) or "it stopped answering"
+                    raise MachineError(f"{name} cannot be reached: {cause}.") from error
                 raise
         return self._survey
 
-    def _look_around(self, server: Server) -> Survey:
+    def _run_survey(self, server: Server) -> Survey:
         name = server.config.name
         transport = self._spare = server.connect(self.settings.check_stop)
         self._bundle_folder = ssh.install_bundle(transport, TIMEOUT_S, FAR_FOLDER)

@@ -1,6 +1,5 @@
 """Opens verified, authenticated connections to one SSH server, through any proxies."""
 
-import logging
 import socket
 import subprocess
 import threading
@@ -14,16 +13,14 @@ import paramiko
 
 from longdesk.core.errors import UsageError
 from longdesk.vm.machines.machine import MachineSettings
-from longdesk.vm.machines.ssh.config import Address, HostConfig, resolve
+from longdesk.vm.machines.ssh.config import Address, HostConfig
 from longdesk.vm.machines.ssh.host_keys import HostKeys
 from longdesk.vm.machines.ssh.login import Login
+from longdesk.vm.machines.survey import SSH_FAULTS
 
 T = TypeVar("T")
 KEEP_ALIVE_S = 30
 MOST_JUMPS = 8
-
-# Without a handler, paramiko's thread prints the traceback of each error that it also raises.
-logging.getLogger("paramiko").addHandler(logging.NullHandler())
 
 
 class Server:
@@ -37,7 +34,7 @@ class Server:
         if config.jumps:
             *earlier, last = config.jumps
             address = Address.parse("ssh://" + last.removeprefix("ssh://"))
-            self._jump = Server(resolve(address, earlier), settings, depth + 1)
+            self._jump = Server(HostConfig(address, earlier), settings, depth + 1)
 
     def connect(self, check_stop: Callable[[], None] = lambda: None) -> paramiko.Transport:
         """Raises `OSError` for a fault that may pass. Any earlier connection is closed."""
@@ -112,7 +109,7 @@ def _interruptibly(connect: Callable[[], T], check_stop: Callable[[], None]) -> 
     def work() -> None:
         try:
             future.set_result(connect())
-        except (OSError, EOFError, UnicodeError, paramiko.SSHException) as error:
+        except (*SSH_FAULTS, UnicodeError) as error:
             future.set_exception(ConnectionError(getattr(error, "strerror", None) or str(error)))
 
     threading.Thread(target=work, daemon=True).start()

@@ -1,5 +1,6 @@
-"""What the far side has: its system, and which display to drive."""
+"""What a system that is not ours has, asked over SSH: its name, and which display to drive."""
 
+import logging
 from dataclasses import dataclass
 
 import paramiko
@@ -10,6 +11,12 @@ from longdesk.vm.link import bundle, ssh
 from longdesk.vm.machines.unconfined import NO_DISPLAY, WAYLAND
 
 TIMEOUT_S = 30
+# Not in ~/.cache, which a task may well be asked to empty.
+FAR_FOLDER = "~/.local/share/longdesk"
+SSH_FAULTS = (OSError, EOFError, paramiko.SSHException)
+
+# Without a handler, paramiko's thread prints the traceback of each error that it also raises.
+logging.getLogger("paramiko").addHandler(logging.NullHandler())
 
 
 class Display(BaseModel):

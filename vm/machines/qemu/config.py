@@ -23,8 +23,16 @@ class Hardware(BaseModel, frozen=True):
     cores: int = 2 if (os.cpu_count() or 1) > 2 else 1
     screen: tuple[int, int] = (1280, 800)
 
+    def changed(self, memory: str | None, cores: int | None, screen: str | None) -> "Hardware":
+        """By what the user typed, where they typed something."""
+        return Hardware(
+            memory_mib=self.memory_mib if memory is None else parse_memory(memory),
+            cores=cores or self.cores,
+            screen=self.screen if screen is None else parse_screen(screen),
+        )
 
-class Spec(BaseModel, frozen=True):
+
+class VmConfig(BaseModel, frozen=True):
     hardware: Hardware
     profile: str = ""
     """The image that we built, or empty for the user's own disk."""
@@ -90,16 +98,16 @@ def direct_boot(kernel: Path | str, *parameters: str) -> list[str]:
     return ["-kernel", str(kernel), "-append", " ".join([f"console={console}", *parameters])]
 
 
-def command(spec: Spec, accelerator: str, netdev: str) -> list[str]:
+def command(config: VmConfig, accelerator: str, netdev: str) -> list[str]:
     """To be run in the VM's folder, so that no path needs quoting or is too long for a socket."""
-    hardware = spec.hardware
+    hardware = config.hardware
     words = [*board(accelerator), "-m", str(hardware.memory_mib), "-smp", str(hardware.cores)]
     words += ["-qmp", f"unix:{MONITOR_SOCKET},server=on,wait=off"]
     words += ["-chardev", "ringbuf,id=console,size=16384", "-serial", "chardev:console"]
     words += ["-drive", f"id={DRIVE},if=none,format=qcow2,file={DISK},discard=unmap,rerror=stop"]
     words += ["-device", f"virtio-blk-pci,drive={DRIVE},bootindex=1,addr=2"]
     words += ["-netdev", netdev, "-device", "virtio-net-pci,netdev=net,romfile=,addr=3"]
-    return words + (_built_devices(accelerator) if spec.profile else _foreign_devices(spec))
+    return words + (_built_devices(accelerator) if config.profile else _foreign_devices(config))
 
 
 def _built_devices(accelerator: str) -> list[str]:
@@ -114,12 +122,12 @@ def _built_devices(accelerator: str) -> list[str]:
     ]
 
 
-def _foreign_devices(spec: Spec) -> list[str]:
+def _foreign_devices(config: VmConfig) -> list[str]:
     card = "virtio-gpu-pci" if architecture() == "arm64" else "VGA,vgamem_mb=64"
     seed = f"file.driver=vvfat,file.dir={SEED},file.label=CIDATA"
     return [
-        *("-device", "{},xres={},yres={}".format(card, *spec.hardware.screen)),
+        *("-device", "{},xres={},yres={}".format(card, *config.hardware.screen)),
         *("-drive", f"id=seed,if=none,format=raw,readonly=on,{seed}"),
         *("-device", "virtio-blk-pci,drive=seed,addr=4", "-device", "virtio-rng-pci,addr=5"),
-        *(["-bios", spec.firmware] if spec.firmware else []),
+        *(["-bios", config.firmware] if config.firmware else []),
     ]

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 
 from .. import disk
-from .families import Family
+from .process_trees import ProcessTree
 
 LEAST_FILE = 16 * 2**10
 """What an empty file counts as: a file system has about one inode for this many bytes."""
@@ -17,7 +17,7 @@ def amount(size: float) -> str:
     return f"{size / 2**30:.1f} GiB" if size >= 2**30 else f"{size / 2**20:.0f} MiB"
 
 
-class Space:
+class Quota:
     def __init__(self, roots: list[str], cap: int, reserve: int, title: str) -> None:
         """`reserve` is what must stay free on the file system, whatever the cap."""
         self.roots, self.cap, self.reserve, self.title = roots, cap, reserve, title
@@ -27,7 +27,7 @@ class Space:
         self._base = self.used = self._measure(())
         self._allowed, self._with_room, self._unmeasured = self._base + cap, self.used, 0
 
-    def look(self) -> int:
+    def poll(self) -> int:
         """How much fuller the file system has become, which others on the host may have caused."""
         free, inodes = self._room()
         growth = max(0, self._free - free, (self._inodes - inodes) * LEAST_FILE)
@@ -40,9 +40,9 @@ class Space:
         below_cap = self._unmeasured <= max(self._allowed - self.used, self._grace // 8)
         return not (below_cap and (self._free >= self.reserve or self._unmeasured <= self._grace))
 
-    def excess(self, families: Iterable[Family]) -> str:
+    def excess(self, trees: Iterable[ProcessTree]) -> str:
         """Measures the files, and says which cap they are past, if any."""
-        self.used, self._unmeasured = self._measure(families), 0
+        self.used, self._unmeasured = self._measure(trees), 0
         if self.used > self._allowed:
             return f"the sandbox's cap of {amount(self.cap)} on {self.title}"
         self._allowed = max(self._base + self.cap, min(self._allowed, self.used + self._grace))
@@ -63,9 +63,9 @@ class Space:
                     removed.append(path)
         return removed
 
-    def go_on(self, families: Iterable[Family], *, excused: bool) -> None:
+    def reset(self, trees: Iterable[ProcessTree], *, excused: bool) -> None:
         """Later commands get a little room to clear up in, or the whole cap if `excused`."""
-        self.used = self._with_room = self._measure(families)
+        self.used = self._with_room = self._measure(trees)
         self._base = self.used if excused else self._base
         self._allowed = max(self._base + self.cap, self.used + self._grace)
 
@@ -73,8 +73,8 @@ class Space:
         status = os.statvfs(self.roots[0])
         return status.f_bavail * status.f_frsize, status.f_favail
 
-    def _measure(self, families: Iterable[Family]) -> int:
-        deleted = (file for family in families for file in family.files() if not file[1].st_nlink)
+    def _measure(self, trees: Iterable[ProcessTree]) -> int:
+        deleted = (file for tree in trees for file in tree.files() if not file[1].st_nlink)
         total, linked, self._big = 0, set(), []
         for files in (disk.walk(*self.roots), deleted):
             for path, status in files:

@@ -1,4 +1,4 @@
-"""Tells a run's own work from what others did to a named sandbox between its turns."""
+"""Tells a run's own work from what others did to a named sandbox between its leases."""
 
 from __future__ import annotations
 

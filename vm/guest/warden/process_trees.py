@@ -27,7 +27,7 @@ def numbers(pid: int | str, name: str) -> Counter[str]:
 
 
 @dataclass
-class Family:
+class ProcessTree:
     id: int
     """The keeper of a command, or the session or first process of an app."""
     is_command: bool
@@ -66,7 +66,7 @@ class Family:
                     if stat.S_ISREG(status.st_mode) and os.lstat(link).st_mode & stat.S_IWUSR:
                         yield os.readlink(link), status
 
-    def effort(self) -> Counter[str]:
+    def usage(self) -> Counter[str]:
         """Bytes written and processor time so far, with those of members that have ended."""
         total: Counter[str] = Counter()
         for pid in self.members + [self.id] * self.is_command:
@@ -92,7 +92,7 @@ class Family:
 
 class Census:
     def __init__(self, services: Container[int]) -> None:
-        self.families: dict[int, Family] = {}
+        self.trees: dict[int, ProcessTree] = {}
         self.tasks = 0
         self.stopped: set[int] = set()
         others, keepers, ours, ended = {}, set(), {0, 1}, set()
@@ -107,15 +107,15 @@ class Census:
                 if text.startswith(b"Name:\t" + NAME_PREFIX.encode()):
                     keepers.add(pid)
                     if IDLE_NAME.encode() not in text[:30]:
-                        self.families[pid] = Family(pid, is_command=True)
+                        self.trees[pid] = ProcessTree(pid, is_command=True)
             else:
                 others[pid] = status
                 if b"\nState:\tT" in text:
                     self.stopped.add(pid)
-        family_of: dict[int, int] = {}
+        tree_of: dict[int, int] = {}
         for pid, status in others.items():
             line = [pid]
-            while line[-1] not in family_of and (parent := others[line[-1]]["PPid"]) in others:
+            while line[-1] not in tree_of and (parent := others[line[-1]]["PPid"]) in others:
                 if len(line) > len(others):  # The table changed while it was read.
                     break
                 line.append(parent)
@@ -123,10 +123,10 @@ class Census:
                 continue
             top = others[line[-1]]
             app = line[-1] if top["NSsid"] in ours else top["NSsid"]
-            key = family_of.get(line[-1]) or (top["PPid"] if top["PPid"] in keepers else app)
-            family_of.update(dict.fromkeys(line, key))
-            family = self.families.setdefault(key, Family(key, is_command=key in keepers))
-            family.members.append(pid)
-            family.tasks += status["Threads"]
+            key = tree_of.get(line[-1]) or (top["PPid"] if top["PPid"] in keepers else app)
+            tree_of.update(dict.fromkeys(line, key))
+            tree = self.trees.setdefault(key, ProcessTree(key, is_command=key in keepers))
+            tree.members.append(pid)
+            tree.tasks += status["Threads"]
             self.tasks += status["Threads"]
-            family.resident += (status["RssAnon"] + status["RssShmem"] + status["VmSwap"]) * 1024
+            tree.resident += (status["RssAnon"] + status["RssShmem"] + status["VmSwap"]) * 1024

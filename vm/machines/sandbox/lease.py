@@ -1,7 +1,7 @@
 """One run's hold on a sandbox's disk.
 
 Runs take turns at a named sandbox, and going back must undo only a run's own work. So the disk is
-surveyed as a turn ends, and what differs when the run comes back is kept. A run that was killed
+surveyed as a lease ends, and what differs when the run comes back is kept. A run that was killed
 is surveyed by whoever comes next, and the lock file holds the last time at which it was alive.
 """
 
@@ -20,7 +20,7 @@ LOCK_WAIT_S = 3
 LEFT, DRAFT = "left.json", "left.part"
 
 
-class Turn:
+class Lease:
     def __init__(self, place: Path, store: Path, name: str) -> None:
         self._place, self._store = place.resolve(), store.resolve()
         self._holder = self._place / "holder"
@@ -40,7 +40,7 @@ class Turn:
     def begin(self, checkpoints: Checkpoints) -> None:
         if self._last and self._last.is_dir() and not (self._last / LEFT).exists():
             _survey(checkpoints, self._last, float(os.pread(self.lock, 24, 0) or inf))
-        checkpoints.call("see what others did to the sandbox", "turns.resume", survey=LEFT)
+        checkpoints.call("see what others did to the sandbox", "leases.resume", survey=LEFT)
         self._holder.write_bytes(os.fsencode(os.path.relpath(self._store, self._place)))
         self._note(time.time())
         (self._store / LEFT).unlink(missing_ok=True)
@@ -70,5 +70,5 @@ class Turn:
 
 
 def _survey(checkpoints: Checkpoints, store: Path, ended: float) -> None:
-    checkpoints.call("survey the sandbox", "turns.survey", into=DRAFT, ended=ended)
+    checkpoints.call("survey the sandbox", "leases.survey", into=DRAFT, ended=ended)
     shutil.move(checkpoints.store / DRAFT, store / LEFT)
