@@ -56,6 +56,15 @@ def numbered(name: str, heading: str, texts: Sequence[str], *, show_tail: bool =
     return Part(name, heading, lines, len(texts), show_tail=show_tail)
 
 
+def paged(name: str, heading: str, count: int, texts: Callable[[int], Iterable[str]]) -> Part:
+    """`texts` gives the lines of the page or slide at an index."""
+
+    def lines(first: int) -> Iterable[Line]:
+        return (Line(at + 1, text) for at in range(first - 1, count) for text in texts(at))
+
+    return Part(name, heading, lines, count)
+
+
 def formatting(name: str, heading: str, texts: Callable[[], Iterable[str]]) -> Part:
     return Part(name, heading, lambda _: (Line(None, text) for text in texts()), view="formatting")
 

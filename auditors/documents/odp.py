@@ -2,15 +2,7 @@
 
 from collections.abc import Iterator
 
-from longdesk.auditors.documents.document import (
-    Document,
-    Line,
-    Part,
-    Source,
-    counted,
-    listed,
-    quoted,
-)
+from longdesk.auditors.documents.document import Document, Source, counted, listed, paged, quoted
 from longdesk.auditors.documents.markup import attributes, children
 from longdesk.auditors.documents.odf import Package, Story, Styles, plain
 
@@ -22,17 +14,14 @@ def read(source: Source) -> Document:
     styles = Styles(package, package.content)
     story, pages = Story(package, styles), children(package.body, "page")
 
-    def lines(first: int) -> Iterator[Line]:
-        for number, page in enumerate(pages[first - 1 :], first):
-            facts = attributes(page)
-            own = styles.look("drawing-page", facts.get("style-name", ""))[1]
-            title = f"slide with master {quoted(facts.get('master-page-name', ''))}"
-            yield Line(
-                number, listed(title, *(item for item in own if item.startswith(REMARKABLE)))
-            )
-            yield from (Line(number, f"  {line}") for line in story.blocks(page))
-            if notes := "\n".join(map(plain, children(page, "notes/frame/text-box/p"))):
-                yield Line(number, f"  notes: {notes}")
+    def lines(index: int) -> Iterator[str]:
+        page, facts = pages[index], attributes(pages[index])
+        own = styles.look("drawing-page", facts.get("style-name", ""))[1]
+        title = f"slide with master {quoted(facts.get('master-page-name', ''))}"
+        yield listed(title, *(item for item in own if item.startswith(REMARKABLE)))
+        yield from (f"  {line}" for line in story.blocks(page))
+        if notes := "\n".join(map(plain, children(page, "notes/frame/text-box/p"))):
+            yield f"  notes: {notes}"
 
     summary = f"OpenDocument presentation, {counted(len(pages), 'slide')}. Numbers are slides"
-    return Document(summary, [Part("slides", "", lines, len(pages))])
+    return Document(summary, [paged("slides", "", len(pages), lines)])

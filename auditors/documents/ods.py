@@ -7,14 +7,7 @@ from functools import cache, partial
 from openpyxl.utils.cell import get_column_letter
 
 from longdesk.auditors.documents import sheets
-from longdesk.auditors.documents.document import (
-    Document,
-    Source,
-    counted,
-    formatting,
-    listed,
-    quoted,
-)
+from longdesk.auditors.documents.document import Document, Source, listed, quoted
 from longdesk.auditors.documents.markup import (
     Element,
     attributes,
@@ -38,10 +31,8 @@ def read(source: Source) -> Document:
     package = Package(source)
     styles = Styles(package, package.content)
     tables = [_Table(table, package, styles).sheet() for table in children(package.body, "table")]
-    names = ", ".join(quoted(table.name) for table in tables)
-    summary = f"OpenDocument spreadsheet. {sheets.LEGEND}. {counted(len(tables), 'sheet')}: {names}"
-    book = formatting("(workbook)", "Workbook", partial(_workbook, package, styles))
-    return Document(summary, [*sheets.parts(tables, source.request), book])
+    names, book = [table.name for table in tables], partial(_workbook, package, styles)
+    return sheets.workbook("OpenDocument spreadsheet", names, tables, book, source.request)
 
 
 def _spans(elements: Iterable[Element], axis: str) -> Iterator[Span]:

@@ -8,11 +8,10 @@ from PIL import Image
 
 from longdesk.auditors.documents.document import (
     Document,
-    Line,
-    Part,
     Source,
     counted,
     formatting,
+    paged,
     quoted,
 )
 from longdesk.auditors.documents.picture import for_model
@@ -37,14 +36,12 @@ def read(source: Source) -> Document:
     if shown is not None and shown > len(pdf):
         raise ToolError(f"it has only {counted(len(pdf), 'page')}")
 
-    def lines(first: int) -> Iterator[Line]:
-        for number in range(first, len(pdf) + 1):
-            page = pdf[number - 1]
-            for text in [*(_text(page).splitlines() or ["(no text)"]), *_annotations(pdf, page)]:
-                yield Line(number, text)
+    def lines(index: int) -> list[str]:
+        page = pdf[index]
+        return [*(_text(page).splitlines() or ["(no text)"]), *_annotations(pdf, page)]
 
     parts = [
-        Part("pages", "Text, numbered by page. `picture` shows a page", lines, len(pdf)),
+        paged("pages", "Text, numbered by page. `picture` shows a page", len(pdf), lines),
         formatting("pages", "Layout", lambda: _layout(pdf)),
     ]
     if shown is None:

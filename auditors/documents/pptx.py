@@ -6,15 +6,7 @@ from typing import Any
 from pptx.package import Package
 
 from longdesk.auditors.documents.charts import ooxml_chart
-from longdesk.auditors.documents.document import (
-    Document,
-    Line,
-    Part,
-    Source,
-    counted,
-    listed,
-    quoted,
-)
+from longdesk.auditors.documents.document import Document, Source, counted, listed, paged, quoted
 from longdesk.auditors.documents.markup import (
     Element,
     attributes,
@@ -41,14 +33,9 @@ def read(source: Source) -> Document:
     package: Any = Package.open(source.path.open("rb"))
     deck = package.main_document_part.presentation
     slides = list(deck.slides)
-
-    def lines(first: int) -> Iterator[Line]:
-        for number, slide in enumerate(slides[first - 1 :], first):
-            yield from (Line(number, text) for text in _slide(slide))
-
     size = centimetres(deck.slide_width, deck.slide_height)
     summary = f"PowerPoint presentation, {counted(len(slides), 'slide')} of {size}. {LEGEND}"
-    return Document(summary, [Part("slides", "", lines, len(slides))])
+    return Document(summary, [paged("slides", "", len(slides), lambda at: _slide(slides[at]))])
 
 
 def _slide(slide: Any) -> Iterator[str]:

@@ -3,6 +3,7 @@
 import base64
 import json
 import os
+import pickle
 import shutil
 import signal
 import subprocess
@@ -10,7 +11,7 @@ import sys
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import asdict
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -62,28 +63,20 @@ def render(
 
 
 def _in_worker(source: Source, limit: int, scratch: Path, check: Callable[[], None]) -> Reading:
-    path = source.path.resolve()
+    path, wal = source.path.resolve(), None
     if source.wal is not None:
         # SQLite finds a log by its name, and writes beside it.
-        path = Path(shutil.copyfile(path, scratch / "database"))
-        shutil.copyfile(source.wal, scratch / "database-wal")
-    job = {
-        "path": str(path),
-        "name": source.name,
-        "request": source.request.model_dump(),
-        "vision": asdict(source.vision),
-        "wal": source.wal is not None,
-        "limit": limit,
-        "cpu_s": limits.MAX_CPU_S,
-        "memory": limits.MAX_MEMORY,
-    }
-    (scratch / "job.json").write_text(json.dumps(job))
+        path = shutil.copyfile(path, scratch / "database")
+        wal = shutil.copyfile(source.wal, scratch / "database-wal")
+    job = replace(source, path=path, wal=wal, secrets=Secrets())
+    (scratch / "job").write_bytes(pickle.dumps((job, limit, limits.MAX_CPU_S, limits.MAX_MEMORY)))
     code = _run_worker(scratch, source.secrets, check)
     if code is None or (code < 0 and code == -signal.SIGXCPU):  # Windows has no such signal.
         raise ToolError(f"it takes more than the limit of {limits.MAX_CPU_S} s to read")
     if code != 0:
         memory = limits.MAX_MEMORY // MB
         raise ToolError(f"it is corrupt or needs over {memory} MB: its reader died (code {code})")
+    # Never a pickle: the file that it parsed may have taken the worker over.
     answer = json.loads((scratch / "answer.json").read_bytes())
     if "refusal" in answer:
         raise ToolError(answer["refusal"])

@@ -8,7 +8,15 @@ from typing import NamedTuple
 
 from openpyxl.utils.cell import get_column_letter, range_boundaries
 
-from longdesk.auditors.documents.document import Line, Part, formatting, listed, quoted
+from longdesk.auditors.documents.document import (
+    Document,
+    Line,
+    Part,
+    counted,
+    formatting,
+    listed,
+    quoted,
+)
 from longdesk.auditors.documents.request import ReadRequest
 from longdesk.core.errors import ToolError
 
@@ -54,8 +62,19 @@ class Sheet:
     layout: Callable[[], Iterable[str]]
 
 
-def parts(sheets: Iterable[Sheet], request: ReadRequest) -> Iterator[Part]:
-    area = _asked_area(request.cells)
+def workbook(
+    kind: str,
+    names: list[str],
+    sheets: Iterable[Sheet],
+    book_wide: Callable[[], Iterable[str]],
+    request: ReadRequest,
+) -> Document:
+    summary = f"{kind}. {LEGEND}. {counted(len(names), 'sheet')}: {', '.join(map(quoted, names))}"
+    book = formatting("(workbook)", "Workbook", book_wide)
+    return Document(summary, [*_parts(sheets, _asked_area(request.cells)), book])
+
+
+def _parts(sheets: Iterable[Sheet], area: Area) -> Iterator[Part]:
     for sheet in sheets:
         name = quoted(sheet.name)
         extent = str(Area(1, 1, sheet.columns, sheet.rows)) if sheet.rows else "no cells"

@@ -9,14 +9,7 @@ from openpyxl.reader.excel import ExcelReader
 from openpyxl.styles.colors import COLOR_INDEX
 
 from longdesk.auditors.documents import sheets
-from longdesk.auditors.documents.document import (
-    Document,
-    Source,
-    counted,
-    formatting,
-    listed,
-    quoted,
-)
+from longdesk.auditors.documents.document import Document, Source, listed, quoted
 from longdesk.auditors.documents.markup import attributes, children, parse
 from longdesk.auditors.documents.sheets import Area, Cell, Sheet
 from longdesk.auditors.documents.xlsx_layout import Layout
@@ -46,10 +39,8 @@ def read(source: Source) -> Document:
         found.append(
             Sheet(entry.name, layout.last_row, layout.last_column, hidden, cells, formats, layout)
         )
-    names = ", ".join(quoted(entry.name) for entry, _ in entries)
-    summary = f"Excel workbook. {sheets.LEGEND}. {counted(len(entries), 'sheet')}: {names}"
-    book = formatting("(workbook)", "Workbook", partial(_workbook, formulas))
-    return Document(summary, [*sheets.parts(found, source.request), book])
+    names, book = [entry.name for entry, _ in entries], partial(_workbook, formulas)
+    return sheets.workbook("Excel workbook", names, found, book, source.request)
 
 
 def _rows(grid: Any, area: Area) -> Iterator[tuple[Any, ...]]:

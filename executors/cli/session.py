@@ -53,14 +53,14 @@ class Session:
         # The guest keeps the plain values out of its log. All other forms are found here.
         self._hidden = {
             value: placeholder(name)
-            for name, value in context.secrets.values.items()
+            for name, value in context.computer.secrets.values.items()
             if len(value) >= SHORTEST
         }
         self._used = self._has_jobs = False
 
     def run(self, command: str, seconds: float) -> shell.Outcome:
         context, state = self._context, shlex.quote(self._state or FIRST_STATE)
-        context.secrets.refuse_encoded(command)
+        context.computer.secrets.refuse_encoded(command)
         lines = [
             _prelude(),
             f"cd -- {shlex.quote(self.directory)} || {{ printf '{NO_DIRECTORY}' >&253; exit 1; }}",
@@ -69,7 +69,7 @@ class Session:
             f"__ld_command={shlex.quote(command)}",
         ]
         script = shell.encoded("\n".join(lines))
-        self._used, live = True, LiveOutput(context.secrets, context.on_output)
+        self._used, live = True, LiveOutput(context.computer.secrets, context.on_output)
         outcome = self._shell.run_script(
             SCRIPT,
             script,
@@ -77,7 +77,7 @@ class Session:
             (SHOWN_BYTES, STATE_BYTES),
             live.add,
             tag=context.tag,
-            variables=NOBODY_IS_WATCHING | context.secrets.values,
+            variables=NOBODY_IS_WATCHING | context.computer.secrets.values,
             hidden=self._hidden,
         )
         live.close()
@@ -109,7 +109,7 @@ class Session:
 
     def _hide_before_the_cut(self, output: shell.Output) -> None:
         """Beside the guest's cut, too little of a secret may be left to recognise it by."""
-        secrets, head, tail = self._context.secrets, output.head, output.tail
+        secrets, head, tail = self._context.computer.secrets, output.head, output.tail
         margin = MARGIN if secrets.values and output.omitted else 0
         end = len(head) - margin
         output.head = secrets.hide(head, slice(end))

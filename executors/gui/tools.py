@@ -32,7 +32,7 @@ MOST_WINDOWS = 50
 
 class GuiTools(Toolbox):
     def __init__(self, context: ExecutorContext) -> None:
-        self._secrets = context.secrets
+        self._secrets = context.computer.secrets
         self._desktop = context.computer.desktop()
         self._tracker = ScreenTracker(self._desktop, context.vision)
         self.screen_size = self._tracker.view.shown

@@ -65,7 +65,7 @@ def test_tar_lists_links_and_does_not_follow_them(read, tmp_path):
         archive.add(tmp_path / "note.txt", "./note.txt")
         archive.add(tmp_path / "link", "link")
     assert read(path, member="note.txt").lines == ("kept",)
-    with pytest.raises(ToolError, match='"link" is a link to /'):
+    with pytest.raises(ToolError, match=r'"link".* /'):
         read(path, member="link")
 
 

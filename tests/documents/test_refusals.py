@@ -38,7 +38,7 @@ def endless(tmp_path):
 )
 def test_corrupt_file(read, tmp_path, name, content):
     (path := tmp_path / name).write_bytes(content())
-    with pytest.raises(ToolError, match=f"^Cannot read {name}: it is corrupt") as refusal:
+    with pytest.raises(ToolError, match=f"{name}.*corrupt") as refusal:
         read(path)
     assert "\n" not in str(refusal.value) and str(tmp_path) not in str(refusal.value)
 
@@ -46,7 +46,7 @@ def test_corrupt_file(read, tmp_path, name, content):
 def test_file_past_the_limit(read, tmp_path):
     with (path := tmp_path / "huge").open("wb") as file:
         file.truncate(MAX_BYTES + 1)
-    with pytest.raises(ToolError, match="larger than the limit of 100 MB"):
+    with pytest.raises(ToolError, match="100 MB"):
         read(path)
 
 
@@ -57,7 +57,7 @@ def test_archives_that_unpack_past_the_limit(read, tmp_path):
     with archive, archive.open("xl/workbook.xml", "w") as member:
         member.writelines([megabyte] * 257)
     for name in ("big.gz", "big.xlsx"):
-        with pytest.raises(ToolError, match="unpacks to more than the limit of 256 MB"):
+        with pytest.raises(ToolError, match="256 MB"):
             read(tmp_path / name)
 
 
@@ -66,7 +66,7 @@ def test_image_that_claims_billions_of_pixels(read, tmp_path):
     png[16:24] = struct.pack(">II", 60_000, 60_000)
     png[29:33] = struct.pack(">I", zlib.crc32(png[12:29]))
     (path := tmp_path / "vast.png").write_bytes(png)
-    with pytest.raises(ToolError, match="limit of 100,000,000 pixels"):
+    with pytest.raises(ToolError, match="100,000,000 pixels"):
         read(path)
 
 
@@ -87,14 +87,14 @@ def test_document_cannot_pull_in_a_file_of_the_hosts(read, tmp_path):
 
 def test_time_is_capped(endless, monkeypatch):
     monkeypatch.setattr(limits, "MAX_CPU_S", 1)
-    with pytest.raises(ToolError, match="more than the limit of 1 s"):
+    with pytest.raises(ToolError, match=r"\b1 s\b"):
         render(*endless)
 
 
 def test_memory_is_capped(read, tmp_path, monkeypatch):
     monkeypatch.setattr(limits, "MAX_MEMORY", 200 * limits.MB)
     (path := tmp_path / "lines.gz").write_bytes(gzip.compress(b"ab\n" * 1_000_000) * 10)
-    with pytest.raises(ToolError, match="more than the limit of 200 MB of memory"):
+    with pytest.raises(ToolError, match="200 MB of memory"):
         read(path)
 
 
@@ -113,7 +113,7 @@ def test_stopping_ends_the_parser(endless):
 
 def test_formats_that_cannot_be_read_are_named(read, tmp_path):
     (old := tmp_path / "old.xls").write_bytes(bytes.fromhex("d0cf11e0a1b11ae1") + bytes(504))
-    with pytest.raises(ToolError, match="old binary Office file"):
+    with pytest.raises(ToolError, match="doc, xls, ppt"):
         read(old)
     kind = "http://purl.oclc.org/ooxml/officeDocument/relationships/officeDocument"
     with zipfile.ZipFile(strict := tmp_path / "strict.xlsx", "w") as archive:

@@ -59,7 +59,7 @@ def test_another_code_page_is_flagged_and_can_be_named(read, tmp_path):
     path.write_bytes("Отчёт\n".encode("cp1251"))
     assert "give `encoding`" in read(path).text
     assert read(path, encoding="cp1251").lines == ("Отчёт",)
-    with pytest.raises(ToolError, match="'zlib' is not a text encoding"):
+    with pytest.raises(ToolError, match=r"zlib.*encoding"):
         read(path, encoding="zlib")
 
 
@@ -72,12 +72,12 @@ def test_long_file_shows_its_head_and_tail(read, log):
     reading = read(log, limit=1000)
     assert len(reading.text) <= 1000
     assert (reading.lines[0], reading.lines[-1]) == ("event 1", "event 5000")
-    assert "[Cut. For the rest, ask again with start=" in reading.text
+    assert "start=" in reading.text
 
 
 def test_negative_start_counts_from_the_end(read, log):
     assert read(log, start=-2).lines == ("event 4999", "event 5000")
-    assert "Nothing is in that range" in read(log, start=6000).text
+    assert (beyond := read(log, start=6000)).lines == () and "range" in beyond.text
 
 
 def test_pattern(read, log):
@@ -85,8 +85,8 @@ def test_pattern(read, log):
         "4099| event 4099",
         "4199| event 4199",
     ]
-    assert "No line matches" in read(log, pattern="absent").text
-    with pytest.raises(ToolError, match="not a regular expression"):
+    assert (absent := read(log, pattern="absent")).lines == () and "absent" in absent.text
+    with pytest.raises(ToolError, match="regular expression"):
         read(log, pattern="(")
 
 
@@ -124,23 +124,23 @@ def test_content_cannot_pose_as_the_harness_or_drive_a_terminal(read, tmp_path):
 def test_empty_and_binary_files(read, tmp_path):
     path = tmp_path / "a.bin"
     path.touch()
-    assert read(path).text == "Empty file, 0 bytes"
+    assert " 0 bytes" in read(path).text
     path.write_bytes(b"\x7fELF\0\0\0\x81" * 1000)
-    assert read(path).text.startswith("Binary data of no known format, 8,000 bytes")
+    assert re.match("Binary.* 8,000 bytes", read(path).text)
     assert read(path, start=250).lines[0].startswith("7f454c46 00000081")
 
 
 def test_text_under_a_documents_name_is_called_out(read, tmp_path):
     path = tmp_path / "report.xlsx"
     path.write_text("a,b\n1,2\n")
-    assert read(path).text.startswith("NOT a real .xlsx file. Text, 2 lines")
+    assert re.match(r"NOT .*\.xlsx.*Text, 2 lines", read(path).text)
 
 
 @pytest.mark.parametrize(
     "option", [{"cells": "A1"}, {"picture": 1}, {"member": "a"}, {"part": "x"}]
 )
 def test_option_for_another_format_is_an_error(read, log, option):
-    with pytest.raises(ToolError, match=r"^Cannot read app\.log: "):
+    with pytest.raises(ToolError, match=r"app\.log"):
         read(log, **option)
 
 

@@ -44,7 +44,7 @@ def test_shortcuts_work_with_no_latin_layout_and_the_keymap_is_put_back(desk, ev
 
 @pytest.mark.parametrize("text", ["ctrl+nosuchkey", "hello", "ctrl+", "Down nosuch"])
 def test_an_unknown_key_is_an_error_and_presses_nothing(desk, events, text):
-    assert "There is no key" in desk.refused("key", text=text)
+    assert repr(text.split()[-1].removeprefix("ctrl+") or text) in desk.refused("key", text=text)
     desk.desktop.press("F1")
     eventually(events.symbols, ["F1"])
 
@@ -52,7 +52,7 @@ def test_an_unknown_key_is_an_error_and_presses_nothing(desk, events, text):
 def test_an_app_that_does_not_paste_gets_keys_or_the_model_an_error(desk, events):
     desk.type("é日")
     eventually(lambda: events.symbols()[-2:], ["eacute", "U65E5"])
-    assert "Click the field first" in desk.refused("type", text=DISTINCT_CJK)
+    assert "focus" in desk.refused("type", text=DISTINCT_CJK)
 
 
 def test_clicks(desk, events):

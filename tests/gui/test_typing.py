@@ -149,7 +149,7 @@ def test_an_empty_clipboard_stays_empty(computer, tmp_path):
 
 @pytest.mark.parametrize("text", ["a\x00b", "a\x1b[201~b", "a\x08"])
 def test_control_characters_are_refused_before_anything_is_typed(desk, editor, text):
-    assert "is not text" in desk.refused("type", text=text)
+    assert "U+" in desk.refused("type", text=text)
     desk.type("!")
     editor.holds(desk, "!")
 

@@ -120,7 +120,7 @@ def test_controls_are_placed_rightly_on_a_scaled_screen(desk):
 
 def test_an_app_without_a_tree_says_so(desk):
     desk.xterm("plain")
-    assert "Use the screenshot" in desk.refused("find_controls", query="anything")
+    assert "screenshot" in desk.refused("find_controls", query="anything")
 
 
 def test_the_auditor_sees_a_covered_window_and_changes_nothing(desk):

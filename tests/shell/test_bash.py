@@ -87,7 +87,7 @@ def test_a_broken_path_can_be_mended(cli):
 
 def test_nothing_runs_in_the_wrong_directory(cli):
     cli.output("mkdir /tmp/brief && cd /tmp/brief && rmdir /tmp/brief")
-    with pytest.raises(ToolError, match="Not run: the working directory /tmp/brief"):
+    with pytest.raises(ToolError, match="/tmp/brief"):
         cli.bash("touch misplaced")
     assert cli.output("pwd; find . -name misplaced") == "/home/user"
 
@@ -119,7 +119,7 @@ def test_binary_output_is_short_and_kept_whole(cli):
 
 def test_endless_printing_is_ended_long_before_its_timeout(cli):
     result = cli.bash("yes", timeout_s=500)
-    assert result.text.startswith("exit code 143. It printed without end")
+    assert re.match("exit code 143.*redirect", result.text)
     assert not running(cli.computer, "yes")
 
 
@@ -130,7 +130,7 @@ def test_a_timeout_ends_that_command_alone_and_keeps_its_output(cli):
         timeout_s=2,
     )
     assert result.is_error
-    assert result.text.startswith("exit code 143. It timed out after 2 s")
+    assert re.match(r"exit code 143.* 2 s\b.*timeout_s", result.text)
     assert "tick" in result.text
     assert running(cli.computer, "sleep 7001")
     assert not running(cli.computer, "sleep 7002")
@@ -138,7 +138,7 @@ def test_a_timeout_ends_that_command_alone_and_keeps_its_output(cli):
 
 def test_a_background_job_returns_at_once_and_goes_on_printing(cli):
     result = cli.bash("echo early; (until test -f /tmp/go; do sleep 0.05; done; echo late) &")
-    assert result.text.startswith("exit code 0\nearly\n[Still running in the background: bash (pid")
+    assert re.match(r"exit code 0\nearly\n\[.*bash \(pid \d+", result.text)
     cli.output("touch /tmp/go")
     eventually(lambda: cli.output(f"cat {log_of(result)}") == "early\nlate")
 

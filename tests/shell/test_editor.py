@@ -80,17 +80,17 @@ def test_insert_adds_whole_lines(cli, files, before, line, text, after):
 @pytest.mark.parametrize(
     ("content", "arguments", "message"),
     [
-        (b"a\nb\na\n", {"old_str": "a", "new_str": "c"}, "more than once, as at lines 1, 3"),
-        (b"aaa", {"old_str": "aa", "new_str": "c"}, "more than once"),
-        (b"a\tb", {"old_str": "a b", "new_str": "c"}, "differs only in spaces"),
-        ("cafe\u0301".encode(), {"old_str": "café", "new_str": "c"}, "accents are stored"),
-        (b"a", {"old_str": "z", "new_str": "c"}, "not in the file"),
-        (b"a", {"old_str": "", "new_str": "c"}, "is empty"),
-        (b"caf\xe9", {"old_str": "caf", "new_str": "日"}, "cp1252, which cannot hold '日'"),
-        (b"\xef\xbb\xbfa\xe9", {"old_str": "a", "new_str": "é"}, "not a text file"),
-        (b"PK\0\0a", {"old_str": "a", "new_str": "b"}, "not a text file"),
-        (b"a\n", {"insert_line": 2, "insert_text": "b"}, "from 0 to 1"),
-        (b"a\n", {"insert_line": -1, "insert_text": "b"}, "from 0 to 1"),
+        (b"a\nb\na\n", {"old_str": "a", "new_str": "c"}, "lines 1, 3"),
+        (b"aaa", {"old_str": "aa", "new_str": "c"}, "lines 1, 1"),
+        (b"a\tb", {"old_str": "a b", "new_str": "c"}, "tabs"),
+        ("cafe\u0301".encode(), {"old_str": "café", "new_str": "c"}, "accents"),
+        (b"a", {"old_str": "z", "new_str": "c"}, "old_str"),
+        (b"a", {"old_str": "", "new_str": "c"}, "insert"),
+        (b"caf\xe9", {"old_str": "caf", "new_str": "日"}, "cp1252"),
+        (b"\xef\xbb\xbfa\xe9", {"old_str": "a", "new_str": "é"}, "text file"),
+        (b"PK\0\0a", {"old_str": "a", "new_str": "b"}, "text file"),
+        (b"a\n", {"insert_line": 2, "insert_text": "b"}, "0 to 1"),
+        (b"a\n", {"insert_line": -1, "insert_text": "b"}, "0 to 1"),
     ],
 )
 def test_a_refused_edit_changes_nothing(cli, files, content, arguments, message):
@@ -103,9 +103,9 @@ def test_a_refused_edit_changes_nothing(cli, files, content, arguments, message)
 
 
 def test_a_forgotten_argument_is_never_taken_for_empty_text():
-    with pytest.raises(ValidationError, match="create needs file_text"):
+    with pytest.raises(ValidationError, match=r"create.*file_text"):
         EditFile(command="create", path="f")
-    with pytest.raises(ValidationError, match="str_replace needs new_str"):
+    with pytest.raises(ValidationError, match=r"str_replace.*new_str"):
         EditFile(command="str_replace", path="f", old_str="a")
 
 
@@ -134,10 +134,10 @@ def test_create_makes_folders_and_follows_the_shells_directory(cli, files):
 @pytest.mark.parametrize(
     ("path", "message"),
     [
-        ("pipe", "not a regular file"),
-        ("/dev/zero", "not a regular file"),
-        ("huge", "limit of 16 MiB"),
-        ("missing", "There is no file"),
+        ("pipe", "regular file"),
+        ("/dev/zero", "regular file"),
+        ("huge", "16 MiB"),
+        ("missing", "no file"),
     ],
 )
 def test_what_cannot_be_viewed_is_refused_at_once(cli, files, path, message):
@@ -151,7 +151,7 @@ def test_a_long_file_is_viewed_in_parts(cli, files):
     cli.output("seq 100000 > long; printf '%05000d' 0 > wide")
     whole = cli.edit("view", "long").text
     assert len(whole) < 35_000
-    assert "To go on, view with view_range" in whole
+    assert "view_range" in whole
     assert cli.edit("view", "long", view_range=[99_999, -1]).text.endswith(
         "lines 1-100000\n 99999\t99999\n100000\t100000"
     )

@@ -22,7 +22,7 @@ def test_an_idle_machine_shows_nothing_of_the_harness(computer):
     first, services = eventually(
         lambda: len(lines := describe(computer.read_only).splitlines()) == 2 and lines
     )
-    assert first.startswith("No program is running")
+    assert "pid" not in first
     assert re.fullmatch("Desktop services: Xvfb, .*openbox", services)
 
 

@@ -1,5 +1,6 @@
 import hashlib
 import os
+import re
 import resource
 from contextlib import contextmanager
 
@@ -35,6 +36,6 @@ def test_a_write_that_fails_half_way_loses_nothing(tmp_path, names):
 
 def test_another_programs_change_is_not_overwritten(tmp_path):
     (tmp_path / "f").write_bytes(b"newer")
-    with pytest.raises(Refusal, match="Something else is writing"):
+    with pytest.raises(Refusal, match=re.escape(str(tmp_path / "f"))):
         rewrite.save(Call(b"ours"), str(tmp_path / "f"), hashlib.sha256(OLD).hexdigest())
     assert (tmp_path / "f").read_bytes() == b"newer"

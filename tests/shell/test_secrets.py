@@ -97,13 +97,35 @@ def test_an_encoded_secret_is_found_across_the_cut(cli, live):
         assert b"Zq".hex() not in re.sub(r"/\S+\.log", "", text) + "".join(live)
 
 
+def test_the_computer_takes_and_gives_paths_with_placeholders(shared_computer):
+    value, plain = "Zq7Xw-Kp9Vj", shared_computer.files
+    files = shared_computer.with_secrets(Secrets({"T": value})).files
+    files.write(path := "/srv/${T}/${T}.txt", b"inside")
+    plain.reset("/srv/link", "link", 0, real := f"/srv/{value}/{value}.txt")
+    assert plain.read(real) == b"inside" and files.real_name(path) == real
+    assert files.absolute(real) == files.stat(path).path == files.resolve("/srv/link") == path
+    assert files.stat("/srv/link").link == files.fingerprints([path])[path].path == path
+    assert [entry.path for entry in files.listing("/srv/${T}").entries] == [path]
+    assert list(files.scan(["/srv/${T}"], [], "", "first").stamps) == [path]
+    assert list(files.shown_by([path], [])) == list(files.change_times([path])) == [path]
+    asked = [path, real, "/srv/link"]
+    fetched = [(found.path, found.link, b"".join(data)) for found, data in files.fetch(asked)]
+    assert fetched == [(path, "", b"inside"), (real, "", b"inside"), ("/srv/link", real, b"")]
+
+
+def test_a_folder_named_after_an_encoded_secret_can_be_worked_in(cli):
+    cli.output('name=/srv/$(printf %s "$TOKEN" | xxd -p); mkdir $name; cd $name')
+    assert "[encoded ${TOKEN}]" in cli.edit("create", "note", file_text="here").text
+    assert cli.output("cat note") == "here"
+
+
 def test_a_file_is_never_written_back_with_a_mark_for_an_encoded_form(cli):
     cli.output('{ echo a=1; printf %s "$TOKEN" | base64; echo "${TOKEN:0:12}"; } > /srv/mixed')
     before = cli.computer.files.read("/srv/mixed")
     lines = [row.partition("\t")[2] for row in cli.edit("view", "/srv/mixed").text.split("\n")[1:]]
     assert lines == ["a=1", "[encoded ${TOKEN}]", "${TOKEN:0:12}"]
     assert cli.edit("create", "/srv/mixed", file_text="\n".join(lines)).is_error
-    with pytest.raises(ToolError, match="cannot be put back"):
+    with pytest.raises(ToolError, match=re.escape(lines[1])):
         cli.bash(f'echo "{lines[1]}" > /srv/mixed')
     cli.edit("str_replace", "/srv/mixed", old_str="a=1", new_str="a=2")
     cli.edit("str_replace", "/srv/mixed", old_str=lines[2], new_str=f"{lines[2]}!")

@@ -56,10 +56,11 @@ def call(name, **arguments):
 
 
 class Desk:
-    def __init__(self, computer, folder, budget=None, **context):
+    def __init__(self, computer, folder, budget=None, secrets=None, **context):
         self.computer, self.folder = computer, folder
         self.desktop = computer.desktop()
-        self.tools = GuiTools(ExecutorContext(computer, "test", **context))
+        told = computer.with_secrets(secrets) if secrets else computer
+        self.tools = GuiTools(ExecutorContext(told, "test", **context))
         self.opening = self.tools.opening()
         journal = Journal(Path(mkdtemp(dir=folder)))
         self.episode = Episode(ROLE, self.opening, self.tools, budget or Budget(3600), journal)

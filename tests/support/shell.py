@@ -1,4 +1,4 @@
-import secrets
+from secrets import token_hex
 
 from longdesk.executors.cli import CliTools
 from longdesk.executors.context import ExecutorContext
@@ -7,9 +7,10 @@ from longdesk.executors.context import ExecutorContext
 class Executor:
     """Calls the tools as an episode would."""
 
-    def __init__(self, computer, **context):
-        self.computer, self.tag = computer, secrets.token_hex(6)
-        self.toolbox = CliTools(ExecutorContext(computer, self.tag, **context))
+    def __init__(self, computer, secrets=None, **context):
+        self.computer, self.tag = computer, token_hex(6)
+        told = computer.with_secrets(secrets) if secrets else computer
+        self.toolbox = CliTools(ExecutorContext(told, self.tag, **context))
 
     def call(self, name, **arguments):
         tool = next(tool for tool in self.toolbox.tools if tool.name == name)

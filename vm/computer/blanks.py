@@ -13,7 +13,7 @@ BLEED = 2
 """Letters reach a little outside their boxes."""
 
 
-class Page(BaseModel):
+class WindowText(BaseModel):
     """What one window says."""
 
     id: int

@@ -9,7 +9,7 @@ from PIL import Image as Pillow
 
 from longdesk.core.secrets import Secrets
 from longdesk.core.tool import Image
-from longdesk.vm.computer.blanks import Blanks, Page, blank
+from longdesk.vm.computer.blanks import Blanks, WindowText, blank
 from longdesk.vm.computer.frames import Mirror, Update, to_image
 from longdesk.vm.computer.viewport import encode
 from longdesk.vm.computer.windows import Box, Control, Controls, Window, choose
@@ -114,17 +114,19 @@ class Screen:
 
     def _find_secrets(self, only: int | None = None) -> list[Blanks]:
         earlier, found = self._blanks, {}
-        for page in _parsed(list[Page], self._call("lettering.texts", only=only, timeout=300)):
-            spans = [[span[:2] for span in self._secrets.spans(text)] for text in page.texts]
+        for window in _parsed(
+            list[WindowText], self._call("lettering.texts", only=only, timeout=300)
+        ):
+            spans = [[span[:2] for span in self._secrets.spans(text)] for text in window.texts]
             boxes: list[Box] = []
             if any(spans):
-                reply = self._call("lettering.places", number=page.id, spans=spans, timeout=300)
+                reply = self._call("lettering.places", number=window.id, spans=spans, timeout=300)
                 boxes = _parsed(list[Box], reply)
-            before = earlier.get(page.id)
-            if len(page.texts) == 1 and before and before.outline == page.outline:
+            before = earlier.get(window.id)
+            if len(window.texts) == 1 and before and before.outline == window.outline:
                 # An app that is too busy to answer still shows what it did.
                 boxes = list({*boxes, *before.boxes})
-            found[page.id] = Blanks(page.outline, boxes)
+            found[window.id] = Blanks(window.outline, boxes)
         self._blanks = found
         return list(found.values())
 

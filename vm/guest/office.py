@@ -4,13 +4,12 @@ from __future__ import annotations
 
 import os
 import socket
-import subprocess
-import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 from . import process_table
+from .spawning import spawn
 from .urp import Bridge
 
 
@@ -28,7 +27,7 @@ def connect(patience: float, pid: int | None = None) -> Iterator[Bridge]:
     with socket.socket(socket.AF_UNIX) as connection:
         connection.settimeout(patience)
         if connection.connect_ex(path):
-            _start(
+            spawn(
                 ["soffice", *profile, "--nologo", "--nodefault", f"--accept=pipe,name={pipe};urp;"]
             )
             while connection.connect_ex(path):
@@ -36,11 +35,3 @@ def connect(patience: float, pid: int | None = None) -> Iterator[Bridge]:
                     raise TimeoutError("LibreOffice does not answer.")
                 time.sleep(0.01)
         yield Bridge(connection)
-
-
-def _start(command: list[str]) -> None:
-    null, home = subprocess.DEVNULL, os.path.expanduser("~")
-    process = subprocess.Popen(
-        command, stdin=null, stdout=null, stderr=null, cwd=home, start_new_session=True
-    )
-    threading.Thread(target=process.wait, daemon=True).start()

@@ -9,7 +9,6 @@ import signal
 import subprocess
 import sys
 import tempfile
-import threading
 import time
 from collections import deque
 from contextlib import suppress
@@ -17,6 +16,7 @@ from typing import Any
 
 from .operations import Call, Refusal, operation
 from .process_table import ids_in, read_stat
+from .spawning import spawn
 
 MAX_OUTPUT = 4 * 2**20
 SAMPLE_S = 0.05
@@ -35,7 +35,7 @@ def execute(call: Call, command: str | list[str], shell: bool, seconds: float) -
     """Replies with standard output, then standard error, as its payload."""
     # Files rather than pipes, so that a child left in the background holds nothing up.
     with tempfile.TemporaryFile() as output, tempfile.TemporaryFile() as errors:
-        process = _start(command, shell, output, errors)
+        process = _start(command, shell, stdout=output, stderr=errors)
         deadline, timed_out = time.monotonic() + seconds, False
         while process.poll() is None:
             if call.cancelled.wait(0.01) or time.monotonic() > deadline:
@@ -50,8 +50,7 @@ def execute(call: Call, command: str | list[str], shell: bool, seconds: float) -
 
 @operation()
 def launch(call: Call, command: str | list[str], shell: bool) -> None:
-    process = _start(command, shell, subprocess.DEVNULL, subprocess.DEVNULL)
-    threading.Thread(target=process.wait, daemon=True).start()
+    _start(command, shell)
 
 
 @operation(repeatable=True)
@@ -99,9 +98,7 @@ def _anything_busy() -> bool:
     return False
 
 
-def _start(
-    command: str | list[str], shell: bool, output: Any, errors: Any
-) -> subprocess.Popen[bytes]:
+def _start(command: str | list[str], shell: bool, **streams: Any) -> subprocess.Popen[bytes]:
     try:
         if isinstance(command, str) and not shell:
             command = shlex.split(command)
@@ -110,16 +107,7 @@ def _start(
         path = os.environ.get("PATH", os.defpath)
         if "python" in str(command):
             path = _python_folder() + os.pathsep + path
-        return subprocess.Popen(
-            command,
-            shell=shell,
-            stdin=subprocess.DEVNULL,
-            stdout=output,
-            stderr=errors,
-            cwd=os.path.expanduser("~"),
-            env={**os.environ, "PATH": path},
-            start_new_session=True,
-        )
+        return spawn(command, shell=shell, env={**os.environ, "PATH": path}, **streams)
     except (OSError, ValueError, IndexError) as error:
         raise Refusal(f"The command could not be started: {error}") from error
 

@@ -63,7 +63,7 @@ def _describe(bus: Bus, level: list[Node]) -> list[dict[str, Any]]:
     attributes = bus.all([node.ask("Accessible.GetAttributes") for node in level])
     interfaces = bus.all([node.ask("Accessible.GetInterfaces") for node in level])
     textual = [n for n, has_ in zip(level, interfaces) if "org.a11y.atspi.Text" in (has_ or ())]
-    texts = dict(zip(textual, bus.all([node.ask("Text.GetText", "ii", 0, -1) for node in textual])))
+    texts = dict(zip(textual, bus.all([node.text() for node in textual])))
     return [
         {
             "role": roles[index] or "unknown",

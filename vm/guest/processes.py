@@ -6,7 +6,7 @@ import os
 import socket
 import stat
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import Any
 
@@ -34,8 +34,7 @@ def listing(call: Call) -> dict[str, Any]:
         for pid, process in everyone.items()
         if pid not in ours
     ]
-    ports = _ports(list(everyone)) if process_table.HAS_PROC else _portable_ports()
-    return {"processes": processes, "ports": sorted(set(ports))}
+    return {"processes": processes, "ports": sorted(set(_ports(list(everyone))))}
 
 
 @operation(repeatable=True)
@@ -49,8 +48,7 @@ def jobs(call: Call, tags: list[str]) -> list[dict[str, Any]]:
     }
     if not tagged:
         return []
-    ports = _ports(list(tagged)) if process_table.HAS_PROC else _portable_ports()
-    serving = {pid for *_, pid in ports}
+    serving = {pid for *_, pid in _ports(list(tagged))}
     return [
         {
             "pid": pid,
@@ -58,7 +56,7 @@ def jobs(call: Call, tags: list[str]) -> list[dict[str, Any]]:
             "tag": tag,
             "arguments": (arguments := process_table.arguments(pid)),
             "script": _script(pid, arguments),
-            "writing": list(_open_for_writing(pid)),
+            "writing": [path for path, writable in _open_files(pid) if writable],
             "serves": pid in serving,
         }
         for pid, (process, tag) in tagged.items()
@@ -80,12 +78,12 @@ def _script(pid: int, arguments: list[str]) -> str:
     return ""
 
 
-def _open_for_writing(pid: int) -> Iterator[str]:
+def _open_files(pid: int) -> Iterator[tuple[str, bool]]:
+    """Each with whether it is open for writing."""
     for descriptor in process_table.ids_in(f"/proc/{pid}/fd"):
         with suppress(OSError):
             link = f"/proc/{pid}/fd/{descriptor}"
-            if os.lstat(link).st_mode & stat.S_IWUSR:
-                yield os.readlink(link)
+            yield os.readlink(link), bool(os.lstat(link).st_mode & stat.S_IWUSR)
 
 
 def _harness(
@@ -126,8 +124,10 @@ def _other_user(pid: int) -> str:
     return fields[0].decode()
 
 
-def _ports(pids: list[int]) -> Iterator[tuple[str, str, int, int]]:
+def _ports(pids: list[int]) -> Iterable[tuple[str, str, int, int]]:
     """Protocol, address, port and pid. The pid is 0 if the owner is another user."""
+    if not process_table.HAS_PROC:
+        return _portable_ports()
     sockets = {}
     for table, state in LISTENING.items():
         with suppress(OSError), open(f"/proc/net/{table}") as rows:
@@ -135,14 +135,9 @@ def _ports(pids: list[int]) -> Iterator[tuple[str, str, int, int]]:
                 if fields[3] == state:
                     address, port = fields[1].split(":")
                     sockets[f"socket:[{fields[9]}]"] = table[:3], _address(address), int(port, 16)
-    owners: dict[str, int] = {}
-    for pid in sorted(pids) if sockets else ():
-        with suppress(OSError):
-            for descriptor in os.listdir(f"/proc/{pid}/fd"):
-                with suppress(OSError):
-                    owners.setdefault(os.readlink(f"/proc/{pid}/fd/{descriptor}"), pid)
-    for name, where in sockets.items():
-        yield (*where, owners.get(name, 0))
+    # Of those that share a socket, the lowest pid stays.
+    owners = {name: pid for pid in sorted(pids)[::-1] if sockets for name, _ in _open_files(pid)}
+    return [(*where, owners.get(name, 0)) for name, where in sockets.items()]
 
 
 def _address(digits: str) -> str:

@@ -27,13 +27,13 @@ def pack(header: bytes, payload: bytes = b"") -> bytes:
 
 
 def unpack(receive: Callable[[int], bytes]) -> tuple[bytes, bytes]:
-    header_size, payload_size = LENGTHS.unpack(_exactly(receive, LENGTHS.size))
+    header_size, payload_size = LENGTHS.unpack(read_exactly(receive, LENGTHS.size))
     if header_size + payload_size > MAX_FRAME:
         raise EOFError("the other side sent something that is not a frame")
-    return _exactly(receive, header_size), _exactly(receive, payload_size)
+    return read_exactly(receive, header_size), read_exactly(receive, payload_size)
 
 
-def _exactly(receive: Callable[[int], bytes], size: int) -> bytes:
+def read_exactly(receive: Callable[[int], bytes], size: int) -> bytes:
     parts = []
     while size:
         part = receive(min(size, 2**20))

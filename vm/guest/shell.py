@@ -16,6 +16,7 @@ from typing import Any
 from . import environments, process_table, shield
 from .keeper import NAME_PREFIX
 from .operations import Call, Refusal, on_detach, operation
+from .spawning import home, spawn
 
 TAG_VARIABLE = "LONGDESK_EPISODE"
 LOG_FOLDER = os.path.join("~", ".cache", "longdesk", "output")
@@ -132,7 +133,7 @@ def start(
         "name": _keeper_name(tag),
         "argv": _bash_running(script),
         "stdin": call.payload,
-        "cwd": _home(),
+        "cwd": home(),
         "environment": {**environment, **(variables or {})},
         "timeout": seconds,
         "keep": keep,
@@ -169,26 +170,11 @@ def stop(call: Call, job: str) -> None:
 
 @operation()
 def launch(call: Call, command: str) -> int:
-    process = subprocess.Popen(
-        _bash_running(command),
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.DEVNULL,
-        cwd=_home(),
-        env=environments.desktop(),
-        start_new_session=True,
-    )
-    threading.Thread(target=process.wait, daemon=True).start()
-    return process.pid
+    return spawn(_bash_running(command), env=environments.desktop()).pid
 
 
 def _bash_running(script: str) -> list[str]:
     return [environments.bash(), "--noprofile", "--norc", "-c", script, "bash"]
-
-
-def _home() -> str:
-    home = os.path.expanduser("~")
-    return home if os.path.isdir(home) else "/"
 
 
 def _left_by(tag: str) -> list[process_table.Process]:

@@ -12,9 +12,10 @@ import struct
 from typing import Any
 
 from .operations import Refusal
+from .protocol import read_exactly
 
 VOID, BOOLEAN, LONG, STRING, TYPE, ANY, ENUM = 0, 2, 6, 12, 13, 14, 15
-STRUCT, EXCEPTION, SEQUENCE, INTERFACE = 17, 19, 20, 22
+SEQUENCE, INTERFACE = 20, 22
 SIMPLE = (
     "void,char,boolean,byte,short,unsigned short,long,unsigned long,hyper,unsigned hyper,float,"
     "double,string,type,any"
@@ -135,12 +136,10 @@ class Bridge:
         return int(self._number("B"))
 
     def _exactly(self, size: int) -> bytes:
-        data = b""
-        while len(data) < size:
-            if not (more := self.connection.recv(size - len(data))):
-                raise ConnectionError("LibreOffice hung up.")
-            data += more
-        return data
+        try:
+            return read_exactly(self.connection.recv, size)
+        except EOFError as error:
+            raise ConnectionError("LibreOffice hung up.") from error
 
     def _number(self, code: str) -> Any:
         return struct.unpack(">" + code, self._message.read(struct.calcsize(">" + code)))[0]

@@ -4,6 +4,7 @@ import hashlib
 import importlib.util
 import io
 import tarfile
+from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
 
@@ -55,10 +56,14 @@ def version() -> str:
 
 
 def archive() -> bytes:
+    return tar_of({name: file.read_bytes() for name, file in _files().items()})
+
+
+def tar_of(files: Mapping[str, bytes]) -> bytes:
     buffer = io.BytesIO()
     with tarfile.open(fileobj=buffer, mode="w") as tar:
-        for name, file in _files().items():
-            data, member = file.read_bytes(), tarfile.TarInfo(name)
+        for name, data in files.items():
+            member = tarfile.TarInfo(name)
             member.size = len(data)
             tar.addfile(member, io.BytesIO(data))
     return buffer.getvalue()

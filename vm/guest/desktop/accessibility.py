@@ -22,6 +22,7 @@ IN_FLIGHT = 100
 """The bus limits how many replies a connection may be waiting for."""
 ANSWER_S = 3.0
 SCREEN = 0
+ALL, ANY, IN_ORDER = 1, 2, 1
 
 # Bits of an object's state.
 ACTIVE, CHECKED, EDITABLE, ENABLED, EXPANDED, FOCUSED = 1, 4, 7, 8, 10, 12
@@ -42,6 +43,15 @@ class Node(NamedTuple):
         address = DBusAddress(self.path, self.bus, PROPERTIES)
         return new_method_call(address, "Get", "ss", (ATSPI + interface, name))
 
+    def text(self) -> Message:
+        return self.ask("Text.GetText", "ii", 0, -1)
+
+    def matches(self, *states: int, role: int | None = None) -> Message:
+        """Asks for all below it that have these states and this role."""
+        roles = (_bits([role]), ANY) if role else ([], ALL)  # ALL of one role matches others too.
+        rule: Any = _bits(states), ALL, {}, ALL, *roles, [], ALL, False
+        return self.ask("Collection.GetMatches", "(aiia{ss}iaiiasib)uib", rule, IN_ORDER, 0, True)
+
 
 REGISTRY = Node("org.a11y.atspi.Registry", "/org/a11y/atspi/accessible/root")
 DAEMON = DBusAddress("/org/freedesktop/DBus", "org.freedesktop.DBus", "org.freedesktop.DBus")
@@ -51,6 +61,12 @@ _awake: set[Node] = set()
 
 def has(state: Sequence[int] | None, bit: int) -> bool:
     return bool(state and state[bit // 32] >> bit % 32 & 1)
+
+
+def _bits(numbers: Sequence[int]) -> list[int]:
+    """As signed words of 32 bits."""
+    packed = sum(1 << number for number in numbers).to_bytes(16, "little")
+    return [int.from_bytes(packed[at : at + 4], "little", signed=True) for at in range(0, 16, 4)]
 
 
 @dataclass
@@ -86,13 +102,17 @@ class Bus:
         answers = self.all([node.ask("Accessible.GetChildren") for node in nodes])
         return [[Node(*child) for child in children or ()] for children in answers]
 
+    def apps(self) -> dict[Node, int | None]:
+        """Each with its pid."""
+        [apps], method = self.children([REGISTRY]), "GetConnectionUnixProcessID"
+        pids = self.all([new_method_call(DAEMON, method, "s", (app.bus,)) for app in apps])
+        return dict(zip(apps, pids))
+
     def top_of(self, window: Window) -> Node | None:
         """The object that stands for a window: of its process, and best by title and state."""
-        [apps] = self.children([REGISTRY])
-        method = "GetConnectionUnixProcessID"
-        pids = self.all([new_method_call(DAEMON, method, "s", (app.bus,)) for app in apps])
-        own = [app for app, pid in zip(apps, pids) if pid == window.pid]
-        tops = [top for found in self.children(own or apps) for top in found]
+        apps = self.apps()
+        own = [app for app, pid in apps.items() if pid == window.pid]
+        tops = [top for found in self.children(own or list(apps)) for top in found]
         if any(app not in _awake for app in own):
             # A browser builds its tree only once someone asks what a screen reader would.
             _awake.update(own)
@@ -134,13 +154,7 @@ def focus_is_text_area(window: Window, pace: Pace) -> bool:
     """Whether the focus is in editable text of many lines that is not a table's cell."""
     with suppress(Refusal), connect(pace) as bus:
         top = bus.top_of(window)
-        match_all, in_order = 1, 1
-        anything: tuple[Any, ...] = {}, match_all, [], match_all, [], match_all
-        rule = [1 << FOCUSED, 0], match_all, *anything, False
-        signature = "(aiia{ss}iaiiasib)uib"
-        found = top and bus.one(
-            top.ask("Collection.GetMatches", signature, rule, in_order, 0, True)
-        )
+        found = top and bus.one(top.matches(FOCUSED))
         for node in (Node(*match) for match in found or ()):
             state, parent = bus.all(
                 [node.ask("Accessible.GetState"), node.get("Accessible.Parent")]

@@ -88,7 +88,7 @@ def _describe(bus: Bus, items: list[Item]) -> list[Control]:
         for item, control in zip(items, controls)
         if item.offers("Text") and control.role != "password text"
     ]
-    texts = bus.all([item.node.ask("Text.GetText", "ii", 0, -1) for item, _ in readable])
+    texts = bus.all([item.node.text() for item, _ in readable])
     for (item, control), text in zip(readable, texts):
         item.text = text or ""
         control.text = item.text.replace("\ufffc", "").strip()[:MOST_TEXT]

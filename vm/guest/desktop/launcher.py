@@ -8,12 +8,12 @@ import shutil
 import subprocess
 import sys
 import tempfile
-import threading
 import time
 from dataclasses import asdict
 from typing import Any
 
 from ..operations import Call, Refusal, operation
+from ..spawning import spawn
 from . import apps
 from .activity import ACTIVITY
 from .hands import acting
@@ -82,16 +82,7 @@ def launch(call: Call, target: str, app: str | None, slowness: float) -> dict[st
     command = _command(target, app)
     with acting(call, slowness) as (session, pace), tempfile.TemporaryFile() as complaints:
         before = session.windows.all()
-        # In a session of its own and tied to no pipe, it outlives this program.
-        process = subprocess.Popen(
-            command,
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.DEVNULL,
-            stderr=complaints,
-            cwd=os.path.expanduser("~"),
-            start_new_session=True,
-        )
-        threading.Thread(target=process.wait, daemon=True).start()
+        process = spawn(command, stderr=complaints)
         window = _await_window(session, before, process, pace)
         if window is None and process.returncode:
             complaints.seek(0)

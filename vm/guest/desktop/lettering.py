@@ -122,7 +122,7 @@ def _formula_bar(bus: Bus, found: list[tuple[Item, Control]]) -> Iterator[Text]:
             column = sum(26**at * (ord(c) - 64) for at, c in enumerate(reversed(address[1])))
             at = sheets[0].ask("Table.GetAccessibleAt", "ii", int(address[2]) - 1, column - 1)
             cell = bus.one(at)
-            text = cell and bus.one(Node(*cell).ask("Text.GetText", "ii", 0, -1))
+            text = cell and bus.one(Node(*cell).text())
             for _, line in found:
                 if line.role == "viewport" and abs(line.box[1] - name_box.box[1]) < name_box.box[3]:
                     yield _whole("\n".join([text or "", *edited]), line.box)

@@ -4,8 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from jeepney import new_method_call
-
 from ..desktop import accessibility as a11y
 from ..desktop.accessibility import Bus, Node
 from ..desktop.pace import Pace
@@ -19,10 +17,7 @@ EMBEDDED = "\ufffc"
 
 def keep(windows: list[Window], pace: Pace) -> Iterator[Copy]:
     with a11y.connect(pace) as bus:
-        [apps] = bus.children([a11y.REGISTRY])
-        method = "GetConnectionUnixProcessID"
-        pids = bus.all([new_method_call(a11y.DAEMON, method, "s", (app.bus,)) for app in apps])
-        for window in windows if windows[0].pid in pids else ():
+        for window in windows if windows[0].pid in bus.apps().values() else ():
             if (top := bus.top_of(window)) is None:
                 raise Refusal("The app does not answer.")
             if text := _text_in(bus, top):
@@ -51,7 +46,7 @@ def _text_in(bus: Bus, top: Node) -> str:
 
 def _whole_text(bus: Bus, node: Node) -> str:
     """Rich text has a mark in the place of each paragraph, link or picture in it."""
-    text, *rest = (bus.one(node.ask("Text.GetText", "ii", 0, -1)) or "").split(EMBEDDED)
+    text, *rest = (bus.one(node.text()) or "").split(EMBEDDED)
     for index, after in enumerate(rest):
         link = bus.one(node.ask("Hypertext.GetLink", "i", index))
         inner = link and bus.one(Node(*link).ask("Hyperlink.GetObject", "i", 0))

@@ -13,7 +13,7 @@ from ...operations import Refusal
 from .. import accessibility
 from ..activity import ACTIVITY
 from ..pace import Pace
-from .habits import BUSY_APP_S, Habits
+from .quirks import BUSY_APP_S, Quirks
 from .selections import Content, Selections
 from .windows import XWindows
 
@@ -40,7 +40,7 @@ class Typist:
         self._keyboard, self._selections, self._pace = keyboard, selections, pace
         self._windows, self._private = windows, private
         self._window = windows.active()
-        self._app = Habits(self._window.app if self._window else "")
+        self._app = Quirks(self._window.app if self._window else "")
         self._in_dialog = bool(self._window and windows.is_dialog(self._window.id))
         self._saved: dict[str, Content] = {}
         self._pastes, self._in_grid = True, False

@@ -21,7 +21,7 @@ from ..pace import Pace
 from ..portable import Terminal, Window, Windows
 from .camera import read_pixels
 from .connection import Connection
-from .habits import BUSY_APP_S, Habits
+from .quirks import BUSY_APP_S, Quirks
 from .xterm import read_xterm
 
 TITLES = ("_NET_WM_NAME", "_NET_WM_VISIBLE_NAME", "WM_NAME")
@@ -84,7 +84,7 @@ class XWindows(Windows):
         So it is waited for even when an earlier wait has given up on it.
         """
         window = self.active()
-        if window and Habits(window.app).is_office:
+        if window and Quirks(window.app).is_office:
             ACTIVITY.wait_for_rest(pace, BUSY_APP_S, insist_on=window.pid)
 
     @contextmanager

@@ -11,7 +11,7 @@ from ..pace import Pace
 from ..portable import Terminal, Window
 from .connection import Connection
 
-# As in vm/skeleton/Xdefaults. xterm adds the time to the name.
+# As in vm/machines/skeleton/Xdefaults. xterm adds the time to the name.
 MESSAGE, FOLDER, PRINTS = "LONGDESK_PRINT", Path("/dev/shm"), "longdesk-xterm*"
 ANSWER_S = 0.5
 

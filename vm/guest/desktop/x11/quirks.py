@@ -26,7 +26,7 @@ LEFT_ALONE_IN_A_CELL = re.compile(r"[^\W_]+|-?[\d.,]+%?|=.*")
 
 
 @dataclass(frozen=True)
-class Habits:
+class Quirks:
     app: str
 
     @property
