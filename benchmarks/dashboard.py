@@ -33,8 +33,6 @@ from longdesk.agent.runner import run_to_end
 from longdesk.agent.runs import RunStore
 from longdesk.agent.scripted import Reply, ScriptedRequest
 from longdesk.agent.settings import RunOptions
-from longdesk.vm.computer import shell
-from longdesk.vm.computer.desktop import Desktop
 from longdesk.vm.machines.machine import Machine, MachineSettings
 from longdesk.vm.machines.sandbox.machine import Sandbox
 from tests.support.serving import Api, chromium, daemon, until
@@ -113,9 +111,9 @@ def measure_screen(home: Path, browser: Browser) -> None:
     story = Story()
     with sandbox(home) as machine, story.run.owned(), browser.new_page() as page:
         computer = machine.start()
-        desktop = Desktop(computer)
+        desktop = computer.desktop()
         computer.files.write("painter.py", [PAINTER.encode()])
-        shell.launch(computer, "xterm -T bands -e python3 painter.py")
+        computer.shell.launch("xterm -T bands -e python3 painter.py")
         desktop.focus(until(desktop.windows)[0], maximize=True)
         began, shots = time.monotonic(), 0
         while time.monotonic() < began + SECONDS / 2:
@@ -134,7 +132,7 @@ def measure_screen(home: Path, browser: Browser) -> None:
                 f"{statistics.median(delays):.0f} ms, 95th percentile "
                 f"{statistics.quantiles(delays, n=20)[-1]:.0f} ms"
             )
-            shell.run(computer, "touch still", timeout=60)
+            computer.shell.run("touch still", timeout=60)
             page.wait_for_timeout(6000)
             sizes.clear()
             watched = share_of_a_core(lambda: page.wait_for_timeout(SECONDS * 1000))
@@ -225,7 +223,7 @@ def ten_viewers(run, get_computer) -> Iterator[None]:
 
 def measure_viewers(home: Path, typist: Typist) -> None:
     with sandbox(home) as machine:
-        Desktop(machine.start()).open("mousepad")
+        machine.start().desktop().open("mousepad")
         for typist.delay, typist.steps in ((1.0, 8), (0.0, 20)):
             steps: dict[bool, list[float]] = {False: [], True: []}
             for watched in (False, True, True, False):

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from PIL import Image, ImageChops
 
 from longdesk.agent.live import wire
-from longdesk.vm.computer.desktop import Shot
+from longdesk.vm.computer.screen import Shot
 
 FRAME_S = 1 / 15
 REMEMBERED_CHANGES = 64

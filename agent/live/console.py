@@ -7,7 +7,8 @@ from contextlib import contextmanager
 from longdesk.agent.live import wire
 from longdesk.core.errors import MachineError, MachineLost
 from longdesk.vm.computer import Computer
-from longdesk.vm.computer.desktop import Button, Desktop, Direction, Shot
+from longdesk.vm.computer.desktop import Button, Desktop, Direction
+from longdesk.vm.computer.screen import Shot
 
 WATCH_S, RETRY_S = 2.0, 0.25
 BUTTONS: dict[int, Button] = {1: "left", 2: "middle", 3: "right"}
@@ -51,6 +52,6 @@ class Console:
         if computer is None or not computer.has_screen:
             raise MachineLost("There is no screen at the moment.")
         if current is None or current[0] is not computer:
-            current = self._current = computer, Desktop(computer)
-        with computer.link.unwatched():
+            current = self._current = computer, computer.desktop()
+        with computer.unwatched():
             yield current[1]

@@ -123,11 +123,7 @@ class Tools:
         if answer.action != "accept" or not answer.data.allow:
             return "Your user did not agree, so nothing was changed."
         with explained():
-            result = await run_sync(
-                lambda: api.apply_task(
-                    run, yes=lambda now: consent.Offer.of(now) == offer, undo=undo
-                )
-            )
+            result = await run_sync(lambda: api.apply_task(run, yes=offer.covers, undo=undo))
             if result.exit_code:
                 raise UsageError("Nothing was changed: the files differ by now. Call it again.")
         return "\n".join([f"{result.status.capitalize()}.", *preview(result, consent.MOST_CHANGES)])

@@ -70,6 +70,9 @@ class Offer(BaseModel):
         digest = hashlib.sha256(ascii(changes).encode()).hexdigest()[:12]
         return cls(text="\n".join(preview(result, MOST_CHANGES)), digest=digest)
 
+    def covers(self, result: ApplyResult) -> bool:
+        return Offer.of(result) == self
+
 
 class Permission(BaseModel):
     allow: bool = Field(title="Change these files")

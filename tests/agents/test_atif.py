@@ -13,6 +13,7 @@ from longdesk.agent.views.atif import write_atif
 from longdesk.core.usage import Usage
 from tests.support.harbor import harbor_python
 from tests.support.parts import checks, executes, finds_nothing, requirements, runs
+from tests.support.stories import Story
 
 
 def validated(run, output):
@@ -73,3 +74,16 @@ def test_a_run_that_died_in_a_garbled_call_at_an_unknown_price(tmp_path):
         "interrupted",
         None,
     )
+
+
+def test_a_result_stays_with_its_call_when_a_reply_is_recorded_between_them(tmp_path):
+    story = Story()
+    story.begin()
+    story.call("bash", {"command": "make"})
+    story.add(events.ModelReplied(episode=1, role="cli", usage=Usage(requests=1)))
+    story.result("built")
+    write_atif(story.run.journal, story.run.summary(), output := tmp_path / "trajectory.json")
+    _, calling, later = json.loads(output.read_text())["subagent_trajectories"][0]["steps"]
+    (result,) = calling["observation"]["results"]
+    assert result["source_call_id"] == calling["tool_calls"][0]["tool_call_id"]
+    assert "observation" not in later

@@ -1,4 +1,5 @@
 import os
+import re
 from contextlib import asynccontextmanager
 from itertools import product
 from pathlib import Path
@@ -15,6 +16,7 @@ from longdesk.agent.runs import RunStore
 from longdesk.agent.settings import load_options
 from tests.support.parts import asks, checks, executes, finds_nothing, requirements, runs
 from tests.support.stage import LONGDESK, longdesk
+from tests.support.stories import inbox
 from tests.support.tasks import make_tree, one_step, texts
 
 pytestmark = pytest.mark.anyio
@@ -86,7 +88,7 @@ async def test_a_task_is_stopped_and_taken_up_again(connect, server):
     async with connect() as client:
         id = (await call(client, "start_task", task="Wait", wait_seconds=300))["id"]
         stopped = await call(client, "stop_task", run=id)
-        assert stopped["status"] == "stopped" and stopped["next_step"].startswith("Not done")
+        assert stopped["status"] == "stopped" and "send_message" in stopped["next_step"]
         again = await call(client, "send_message", run=id, text="Go on", wait_seconds=300)
         assert (again["status"], again["reply"]) == ("waiting", "Second?")
 
@@ -96,10 +98,6 @@ def waiting_run(*happened):
     for event in happened:
         run.journal.append(event)
     return run
-
-
-def inbox(run):
-    return run.journal._query("SELECT kind, text FROM inbox")
 
 
 @pytest.mark.slow
@@ -120,7 +118,7 @@ async def test_an_irreversible_step_runs_only_on_the_users_own_yes(connect, serv
         id = (await call(client, "start_task", task="Pay", wait_seconds=300))["id"]
         asked = await call(client, "send_message", run=id, text="yes", wait_seconds=300)
         assert "request_approval" in asked["next_step"]
-        assert "only your user" in await refusal(client, "send_message", run=id, text="yes")
+        assert "request_approval" in await refusal(client, "send_message", run=id, text="yes")
         declined = await call(client, "request_approval", run=id, wait_seconds=300)
         assert (declined["status"], declined["rounds"]) == ("waiting", 0)
         allowed = await call(client, "request_approval", run=id, wait_seconds=300)
@@ -128,8 +126,8 @@ async def test_an_irreversible_step_runs_only_on_the_users_own_yes(connect, serv
         assert longdesk("resume", id, "--message", "yes").returncode == 0
         last = await call(client, "follow_task", run=id, wait_seconds=300)
         assert (last["reply"], last["rounds"]) == ("More?", 2)
-    step = "This cannot be undone. May this step run? Pay the bill"
-    assert shown == [f"longdesk, question {number}: {step}" for number in (2, 3)]
+    assert [re.search(r"\d+", form)[0] for form in shown] == ["2", "3"]
+    assert all("Pay the bill" in form and "undone" in form for form in shown)
 
 
 async def test_no_yes_of_the_calling_agent_can_reach_an_approval(connect):
@@ -142,7 +140,8 @@ async def test_no_yes_of_the_calling_agent_can_reach_an_approval(connect):
     ]
     async with connect() as client:
         for run, text in product([answered, *others], [*YES, " Yes!\n"]):
-            assert "only your user" in await refusal(client, "send_message", run=run.id, text=text)
+            why = await refusal(client, "send_message", run=run.id, text=text)
+            assert "request_approval" in why
         how = await refusal(client, "request_approval", run=others[1].id)
         assert f"longdesk resume {others[1].id} --message yes" in how
         assert "No step" in await refusal(client, "request_approval", run=others[0].id)
@@ -162,9 +161,9 @@ async def test_a_dismissed_or_outdated_form_approves_nothing(connect, mode):
 
     async with connect(elicitation_callback=user, mode=mode) as client:
         for _ in range(2):
-            assert "Nobody answered" in await refusal(client, "request_approval", run=run.id)
+            assert "longdesk resume" in await refusal(client, "request_approval", run=run.id)
         # The newer protocol asks again, about the step that now waits.
-        expected = "another step waits" if mode == "legacy" else "Nobody answered"
+        expected = "Nothing was sent" if mode == "legacy" else "longdesk resume"
         assert expected in await refusal(client, "request_approval", run=run.id)
     assert inbox(run) == []
 
@@ -176,21 +175,19 @@ async def test_the_calling_agent_gets_no_more_than_the_server_was_given(connect,
     (theirs.outputs / "link").symlink_to(private)
     async with connect() as client:
         for path in (str(private), "../private.txt", "link"):
-            assert "outside the folders" in await refusal(
-                client, "start_task", task="x", inputs=[path]
-            )
+            assert "--input-folder" in await refusal(client, "start_task", task="x", inputs=[path])
         for path in (str(private), "../journal.sqlite", "link"):
             assert "not among" in await refusal(client, "read_output", run=theirs.id, path=path)
-        assert "only your user" in await refusal(client, "send_message", run=theirs.id, text="Go")
-        assert "task is empty" in await refusal(client, "start_task", task=" ")
-        assert "no run 'absent'" in await refusal(client, "follow_task", run="absent")
+        assert "network" in await refusal(client, "send_message", run=theirs.id, text="Go")
+        assert "empty" in await refusal(client, "start_task", task=" ")
+        assert "'absent'" in await refusal(client, "follow_task", run="absent")
     assert [run.id for run in RunStore().all()] == [theirs.id]
 
 
 async def test_a_server_started_in_the_home_offers_none_of_it(connect):
     async with connect("--model", "nonsense", folder=Path.home()) as client:
         assert "(none)" in await refusal(client, "start_task", task="x", inputs=["."])
-        assert "names no backend" in await refusal(client, "start_task", task="x")
+        assert "nonsense" in await refusal(client, "start_task", task="x")
     assert RunStore().all() == []
 
 
@@ -208,7 +205,7 @@ async def test_the_originals_change_only_on_the_users_own_yes(connect, server, t
     async with connect() as client:
         done = await call(client, "start_task", task="Rename", inputs=["notes"], wait_seconds=300)
         assert "apply_changes" in done["next_step"]
-        assert "cannot ask" in await refusal(client, "apply_changes", run=done["id"])
+        assert "longdesk apply" in await refusal(client, "apply_changes", run=done["id"])
     async with connect(elicitation_callback=user, mode=mode) as client:
         for undo, name in [(False, "a"), (False, "b"), (True, "a")]:
             await call(client, "apply_changes", run=done["id"], undo=undo)

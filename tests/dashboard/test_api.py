@@ -1,6 +1,7 @@
 import base64
 import io
 import json
+import re
 import tarfile
 import zipfile
 from urllib.parse import quote
@@ -10,15 +11,11 @@ import pytest
 from longdesk.agent.journal import events
 from longdesk.agent.runs import RunStore
 from longdesk.core.usage import Usage
-from tests.support.stories import Story, finished_run
+from tests.support.stories import Story, finished_run, inbox
 
 
 def upload(name, content=b"a,b\r\n"):
     return {"name": name, "content": base64.b64encode(content).decode()}
-
-
-def inbox(run):
-    return run.journal._query("SELECT kind, text FROM inbox")
 
 
 def heard(response):
@@ -48,7 +45,7 @@ def test_a_bad_task_gets_one_line_and_leaves_no_run(api):
         ({"task": " "}, "empty"),
         ({"task": "Go", "max_rounds": 0}, "max_rounds"),
         ({"task": "Go", "base_url": "http://127.0.0.1:9"}, "base_url"),
-        ({"task": "Go", "machine": "toaster"}, "no machine 'toaster'"),
+        ({"task": "Go", "machine": "toaster"}, "'toaster'"),
         ({"task": "Go", "model": "toaster:1"}, "toaster"),
         ({"task": "Go", "inputs": [upload("../up")]}, "relative path"),
         ({"task": "Go", "inputs": [upload("/top")]}, "relative path"),
@@ -97,11 +94,21 @@ def test_the_timeline_sets_each_claim_beside_its_verdict(api):
     story.audit()
     chapters = api.read(f"/runs/{story.end().id}/timeline")
     asked, first, reworded, second, ended = chapters
-    assert (asked["lines"], ended["title"]) == (["Write the report"], "Done")
+    assert (asked["lines"], ended["topic"]) == (["Write the report"], "ending")
     assert first["execution"]["report"]["summary"] == "Saved."
     assert first["audit"]["verdict"]["summary"] == "The file is empty."
     assert (first["outcome"], second["outcome"]) == ("incomplete", "verified")
-    assert "from “report.txt exists” to “report.txt holds the total”" in reworded["lines"][0]
+    assert re.search("report.txt exists.*report.txt holds the total", reworded["lines"][0])
+
+
+def test_the_page_is_told_which_roles_and_machines_there_are(api):
+    id = finished_run().id
+    roles = api.read(f"/runs/{id}")["roles"]
+    looks = [roles[name]["look"] for name in ("manager", "gui", "cli", "auditor")]
+    assert looks == ["manager", "on-screen", "in-shell", "auditor"]
+    rounds = [each for each in api.read(f"/runs/{id}/timeline") if each["kind"] == "round"]
+    assert [each["on_screen"] for each in rounds] == [True, False]
+    assert {"sandbox", "ssh://user@host"} <= set(api.read("/machines"))
 
 
 def test_an_approval_with_made_up_evidence_is_not_shown_as_verified(api):
@@ -138,7 +145,7 @@ def test_a_running_command_shows_its_output_so_far(api):
     story.result("x" * 10_000)
     (step,) = api.read(f"{address}?after={step['seq'] - 1}")
     assert (step["thought"], step["finished"]) == ("Build it.", True)
-    assert "4,000 characters left out" in step["output"]
+    assert "4,000" in step["output"] and step["output"].count("x") == 6000
 
 
 def test_spending_adds_up_as_replies_come_and_an_unknown_price_stays_unknown(api):

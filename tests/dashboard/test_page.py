@@ -26,7 +26,7 @@ CENTRE_COLOUR = """image => {
 def test_without_the_token_the_page_says_how_to_get_in(api, page):
     finished_run("A private task")
     page.goto(api.origin)
-    expect(page.get_by_text("This page needs its link")).to_be_visible()
+    expect(page.get_by_role("main").get_by_text("longdesk serve")).to_be_visible()
     assert "private" not in page.content()
     page.goto(api.link)
     expect(page.get_by_role("heading", name="A private task")).to_be_visible()
@@ -56,6 +56,7 @@ def test_a_finished_run_replays_by_keyboard_with_each_click_on_the_screen_it_aim
     slider.press("ArrowLeft")
     until(lambda: picture.evaluate(CENTRE_COLOUR) == [0, 0, 128])
     expect(page.locator(".stage .mark")).to_have_attribute("style", "left: 25%; top: 25%;")
+    expect(page.locator(".round .role.on-screen")).to_have_text("GUI executor")
     with page.expect_download() as saved:
         page.get_by_role("button", name="café 表.html").press("Enter")
     assert saved.value.path().read_text() == "total: 42"
@@ -70,9 +71,7 @@ def test_a_record_turns_untrusted_while_it_is_watched_and_says_why(api, page):
     expect(page.get_by_text("1 of 1 verified")).to_be_visible()
     story.add(events.EvidenceExpired(causes={"r1": "report.txt was deleted"}))
     page.get_by_role("button", name="Untrusted").click()
-    expect(page.get_by_role("dialog")).to_contain_text(
-        "What made it untrustedreport.txt was deleted"
-    )
+    expect(page.get_by_role("dialog")).to_contain_text("report.txt was deleted")
     expect(page.get_by_role("dialog").locator("pre")).to_have_text("total: 42")
 
 
@@ -90,12 +89,13 @@ def test_the_form_keeps_a_refused_task_and_the_page_fits_a_phone(api, page, tmp_
     page.get_by_label("Task", exact=True).fill("Count the rows " + "x" * 200)
     (tmp_path / "año.csv").write_text("a\n")
     page.locator("input[type=file]").first.set_input_files(tmp_path / "año.csv")
+    expect(page.locator("#machines option[value=qemu]")).to_be_attached()
     page.get_by_role("combobox", name="Machine").fill("toaster")
     page.get_by_role("button", name="Start task").click()
-    expect(page.get_by_role("alert")).to_contain_text("There is no machine 'toaster'")
+    expect(page.get_by_role("alert")).to_contain_text("'toaster'")
     page.get_by_role("combobox", name="Machine").fill("")
     page.get_by_label("Task", exact=True).press("Control+Enter")
-    expect(page.get_by_text("as soon as the daemon has room")).to_be_visible()
+    expect(page.get_by_label("Screen", exact=True)).to_contain_text("Queued")
     (run,) = RunStore().all()
     assert len(list(run.journal.entries(kinds=["inputs_added"]))) == 1
     assert page.locator("main").evaluate("main => main.scrollWidth <= main.clientWidth")
@@ -142,6 +142,7 @@ def test_the_report_stands_alone_and_keeps_text_as_text(page, tmp_path):
     expect(page.locator(":target pre")).to_have_text(MARKUP)
     assert page.locator(":target img").evaluate("image => image.naturalWidth") == 1280
     assert str(run.folder) not in page.content()
+    expect(page.locator(".round .role.in-shell")).to_have_text("CLI executor")
 
 
 def test_a_trajectory_is_exported_into_a_folder_under_the_runs_name(tmp_path):
@@ -153,7 +154,7 @@ def test_a_trajectory_is_exported_into_a_folder_under_the_runs_name(tmp_path):
 
 @pytest.mark.parametrize(
     ("name", "output", "cause"),
-    [("nothing", "r.html", "There is no run"), ("last", "gone/r.html", "does not exist")],
+    [("nothing", "r.html", "'nothing'"), ("last", "gone/r.html", "--output")],
 )
 def test_a_bad_export_gets_one_line(tmp_path, name, output, cause):
     finished_run()

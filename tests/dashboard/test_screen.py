@@ -10,9 +10,8 @@ from PIL import Image, ImageChops, ImageStat
 from longdesk.agent.journal import events
 from longdesk.agent.live import wire
 from longdesk.agent.live.companion import companion
-from longdesk.vm.computer.desktop import Desktop
 from tests.support.serving import PATIENCE_S, until
-from tests.support.stories import Story
+from tests.support.stories import Story, inbox
 
 
 class Viewer:
@@ -24,6 +23,10 @@ class Viewer:
 
     def control(self):
         return json.loads(self.connection.recv(PATIENCE_S))
+
+    def is_turned_away(self):
+        told = self.control()
+        return told["control"] == "none" and bool(told["problem"])
 
     def patch(self, patience=PATIENCE_S):
         """The size of the part that changed, or None if nothing did in that time."""
@@ -58,11 +61,11 @@ def viewer(api, story):
 
 
 def signals(story):
-    return [kind for (kind,) in story.run.journal._query("SELECT kind FROM inbox")]
+    return [kind for kind, _ in inbox(story.run)]
 
 
 def test_only_changes_are_sent_and_a_viewer_that_fell_behind_catches_up(viewer, shared_computer):
-    desktop, keen, late = Desktop(shared_computer), viewer(), viewer()
+    desktop, keen, late = shared_computer.desktop(), viewer(), viewer()
     assert keen.patch() == late.patch() == (1280, 800)
     desktop.open("xterm")
     until(lambda: keen.patch(1) is None and keen.shows(desktop.shot().picture))
@@ -77,7 +80,7 @@ def test_only_changes_are_sent_and_a_viewer_that_fell_behind_catches_up(viewer, 
 def test_input_counts_only_from_the_one_page_that_has_the_paused_machine(
     viewer, story, shared_computer
 ):
-    desktop, first, second = Desktop(shared_computer), viewer(), viewer()
+    desktop, first, second = shared_computer.desktop(), viewer(), viewer()
     desktop.move(5, 5)
     first.send("take_over")
     assert first.control()["control"] == "asked"
@@ -92,11 +95,11 @@ def test_input_counts_only_from_the_one_page_that_has_the_paused_machine(
     second.send("move", x=300, y=300)
     second.send("hand_back")
     second.send("take_over")
-    assert second.control() == {"control": "none", "problem": "Another page has taken over."}
+    assert second.is_turned_away()
     assert (desktop.position(), signals(story)) == ((200, 200), ["pause", "took_over"])
 
     story.add(events.Paused(paused=False))
-    assert first.control()["problem"] == "The run was resumed from elsewhere."
+    assert first.is_turned_away()
     first.send("move", x=400, y=400)
     first.send("take_over")
     assert first.control()["control"] == "asked"

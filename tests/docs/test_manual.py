@@ -13,6 +13,7 @@ import typer.main
 
 from longdesk.agent.cli.main import build_app
 from longdesk.agent.demo.playbook import Playbook
+from longdesk.agent.runs import RunStore
 from tests.support.parts import checks, executes, gives_up, requirements, runs
 
 ROOT = Path(__file__).parents[2]
@@ -76,7 +77,9 @@ def shell(server, tmp_path):
 @pytest.mark.slow
 def test_running_a_task_and_exporting_it(shell, tmp_path):
     shell(next(line for line in commands("README.md") if " run " in line))
-    assert "Done after 1 round" in shell(commands("docs/tasks.md")[1])
+    shell(commands("docs/tasks.md")[1])
+    summary = RunStore().open("last").summary()
+    assert (summary.status, summary.rounds) == ("done", 1)
     for page in ("docs/dashboard.md", "docs/agents.md"):
         shell(next(line for line in commands(page) if " export " in line))
     assert "There is a report" in (tmp_path / "run.html").read_text()

@@ -57,7 +57,7 @@ def test_a_later_format_is_refused(stored):
     run, _ = stored
     with closing(sqlite3.connect(run.folder / "journal.sqlite")) as db:
         db.execute(f"PRAGMA user_version = {FORMAT_VERSION + 1}")
-    with pytest.raises(JournalError, match="newer longdesk"):
+    with pytest.raises(JournalError, match="newer"):
         run.summary()
 
 

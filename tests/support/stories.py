@@ -1,11 +1,13 @@
 """Writes journals directly, for tests of what is shown rather than of how a run goes."""
 
 import io
+from typing import get_args
 
 from PIL import Image
 
 from longdesk.agent.journal import events
 from longdesk.agent.journal.decision import Decision, Requirement
+from longdesk.agent.journal.inbox import InboxKind
 from longdesk.agent.runs import RunStore
 from longdesk.agent.settings import RunOptions
 from longdesk.core.audit import Finding, Observation, Verdict
@@ -95,6 +97,10 @@ class Story:
     def end(self, status="done", reply="The report is written."):
         self.add(events.RunEnded(status=status, reply=reply))
         return self.run
+
+
+def inbox(run):
+    return [(word.kind, word.text) for word in run.journal.inbox.unread(*get_args(InboxKind))]
 
 
 def finished_run(text="total: 42"):
