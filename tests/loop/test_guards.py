@@ -196,7 +196,7 @@ def test_a_yes_sent_before_the_question_approves_nothing(stage, monkeypatch):
     early, check_budget = ["ok"], EpisodeRunner.check_budget
 
     def hears_a_yes_just_before_asking(episodes):
-        if episodes.ledger.agenda.plan and early:
+        if stage.ledger.agenda.plan and early:
             stage.run.send("message", early.pop())
         check_budget(episodes)
 

@@ -1,9 +1,7 @@
 """The system inside a VM: waiting for it, setting its clock, and reaching the guest program."""
 
 import gzip
-import io
 import secrets
-import tarfile
 import time
 from abc import ABC, abstractmethod
 from pathlib import Path
@@ -81,7 +79,7 @@ class BuiltGuest(Guest):
         """The first boot of bare packages."""
         script = "mkdir /etc/longdesk; cd /etc/longdesk; tar -xzm; sh configure"
         with Agent.reach(self.folder, 2 * BOOT_S * self.slowness, self.while_booting) as agent:
-            agent.shell(script, stdin=_archive(configuration(self.config)))
+            agent.shell(script, stdin=gzip.compress(bundle.tar_of(configuration(self.config))))
 
     def forget_keys(self) -> None:
         with Agent.reach(self.folder, BOOT_S * self.slowness) as agent:
@@ -134,13 +132,3 @@ def configuration(config: VmConfig) -> dict[str, bytes]:
     return {file.name: file.read_bytes() for file in scripts} | {
         name: text.encode() for name, text in texts.items()
     }
-
-
-def _archive(files: dict[str, bytes]) -> bytes:
-    buffer = io.BytesIO()
-    with tarfile.open(fileobj=buffer, mode="w:gz") as tar:
-        for name, data in files.items():
-            member = tarfile.TarInfo(name)
-            member.size = len(data)
-            tar.addfile(member, io.BytesIO(data))
-    return buffer.getvalue()
