@@ -17,7 +17,6 @@ from longdesk.agent.journal import Entry, events
 from longdesk.agent.ledger import Ledger
 from longdesk.agent.runner import Companion, Operator
 from longdesk.agent.runs import Run
-from longdesk.core.errors import UsageError
 from longdesk.core.text import printable
 from longdesk.vm.computer import Computer
 from longdesk.vm.machines import parse_machine
@@ -34,7 +33,7 @@ class Terminal:
         self._choices: tuple[str, ...] = ()
         self._keyboard = threading.Thread(target=self._forward_lines, daemon=True)
 
-    def work(self, *, dashboard: bool, as_json: bool, wait: bool = False, new: bool = False) -> int:
+    def work(self, *, dashboard: bool, as_json: bool, wait: bool = False) -> int:
         """Returns the exit code."""
         run = self._run
         run.journal.listeners.append(self._hear)
@@ -46,10 +45,6 @@ class Terminal:
                 wait=wait,
                 operator=self._operator,
             )
-        except (UsageError, KeyboardInterrupt):
-            if new and not run.journal.latest("run_started"):
-                run.delete()
-            raise
         finally:
             self._progress.close()
         print_result(run, summary, as_json=as_json)

@@ -172,12 +172,12 @@ class Runs:
     """All the runs of one store."""
 
     def __init__(self, store: RunStore) -> None:
-        self.store = store
+        self._store = store
         self._follower = lru_cache(OPEN_JOURNALS)(lambda folder: Follower(Run(folder)))
         self._unheld: dict[str, tuple[object, RunSummary]] = {}
 
     def follower(self, id: str) -> Follower:
-        folder = self.store.folder / id
+        folder = self._store.folder / id
         if not (folder / FILE_NAME).is_file():
             raise NotFound("There is no such run.")
         return self._follower(folder)
@@ -185,7 +185,7 @@ class Runs:
     def summaries(self, limit: int) -> list[RunSummary]:
         """A journal that cannot be read does not hide the others."""
         found = []
-        for run in self.store.all()[:limit]:
+        for run in self._store.all()[:limit]:
             with suppress(JournalError):
                 found.append(self._summary(run))
         return found

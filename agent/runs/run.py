@@ -23,7 +23,6 @@ from longdesk.agent.views.summary import RecordView, RunStatus, RunSummary, stor
 from longdesk.core.errors import LongdeskError, UsageError
 from longdesk.vm.isolation.disks import remove_tree
 from longdesk.vm.machines import open_machine
-from longdesk.vm.machines.machine import MachineSettings
 
 MAX_TEXT = 100_000
 ONLY_ADDED = ("checks", "protect", "secrets")
@@ -193,6 +192,8 @@ class Run:
         return isinstance(ended, events.RunEnded) and (ended.verified or ended.status == "done")
 
     def delete(self) -> None:
+        from longdesk.vm.machines.machine import MachineSettings  # Slow, and only needed here.
+
         with self.owned():
             # A named VM keeps this run's checkpoints on its own disk. A damaged run still goes.
             with suppress(LongdeskError, ValueError):

@@ -34,10 +34,6 @@ def write_atif(journal: Journal, summary: RunSummary, output: Path) -> None:
     output.write_text(text + "\n", encoding="utf-8")
 
 
-def export_atif(run: Any, output: Path) -> None:
-    write_atif(run.journal, run.summary(), output)
-
-
 class _Trajectory:
     def __init__(self, id: str, role: str, model: str) -> None:
         self.id, self.role, self.model = id, role, model

@@ -21,7 +21,6 @@ STATIC = Path(__file__).parent.parent / "static"
 STATUS_CODES: dict[type[Exception], int] = {
     NotFound: 404,
     RunBusy: 409,
-    steering.WrongState: 409,
     UsageError: 422,
     LongdeskError: 503,
     OSError: 503,

@@ -6,7 +6,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Annotated
 
-from fastapi import APIRouter, Query
+from fastapi import APIRouter, HTTPException, Query
 from pydantic import AfterValidator, Base64Bytes, BaseModel, ConfigDict, Field
 
 from longdesk.agent import api
@@ -22,10 +22,6 @@ router = APIRouter(tags=["steering"])
 Text = Annotated[str, Field(min_length=1, max_length=MAX_TEXT)]
 Line = Annotated[str, Field(min_length=1, max_length=4096)]
 Count = Annotated[int, Field(ge=1, le=2**53)]
-
-
-class WrongState(Exception):
-    pass
 
 
 def _relative(name: str) -> str:
@@ -114,9 +110,9 @@ def approve(
 ) -> RunView:
     """Let the contract that waits run, unless it came after the event `seen`."""
     if next(run.run.journal.entries(seen, ["asked"]), None):
-        raise WrongState("Another contract waits by now. Read it first.")
+        raise HTTPException(409, "Another contract waits by now. Read it first.")
     if not run.view().approval:
-        raise WrongState("No contract waits for approval.")
+        raise HTTPException(409, "No contract waits for approval.")
     api.send(run.run, "approve", hand_over=context.hand_over)
     return run.view()
 
@@ -125,7 +121,7 @@ def approve(
 def pause(run: TheRun) -> RunView:
     """Hold the agent before its next action."""
     if not run.view().live:
-        raise WrongState("Only a running run can be paused.")
+        raise HTTPException(409, "Only a running run can be paused.")
     run.run.send("pause")
     return run.view()
 
@@ -135,7 +131,7 @@ def resume(run: TheRun, context: TheContext, limits: Limits | None = None) -> Ru
     """End a pause, or queue a run that has ended, with a larger budget if one is given."""
     view = run.view()
     if view.status == "done":
-        raise WrongState("The run is done. Send a message to follow it up.")
+        raise HTTPException(409, "The run is done. Send a message to follow it up.")
     if limits and limits.model_dump(exclude_none=True):
         with run.run.owned():
             run.run.configure(run.run.options.changed(**limits.model_dump()))
