@@ -20,7 +20,7 @@ def test_a_turn_stops_at_its_failed_action_and_shows_one_screenshot(run, server)
     done, failed, skipped = server.requests[1].results
     assert screen.done == [(1, 1)] and not done.images
     assert "Error: " in failed.text and shade_of(failed.images[0]) == 1
-    assert skipped.is_error or skipped.text.startswith("Error: ")
+    assert "Error: " in skipped.text and not skipped.images
 
 
 def test_each_request_is_counted_and_none_follows_the_closing_call(run, server):
