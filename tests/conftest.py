@@ -6,6 +6,14 @@ from tests.support.sandbox import started_sandbox
 
 MODEL_VARIABLES = tuple("ANTHROPIC OPENAI CLAUDE CODEX AWS GOOGLE GCLOUD CLOUD_ML LONGDESK".split())
 NOBODY_LISTENS = "http://127.0.0.1:9"
+SLOW_FIXTURES = {"stage", "sandbox", "shared_computer", "browser", "headless", "libreoffice"}
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if SLOW_FIXTURES & set(item.fixturenames) and not item.get_closest_marker("quick"):
+            item.add_marker(pytest.mark.slow)
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -23,7 +23,7 @@ from longdesk.core.contract import Contract
 from longdesk.core.role import EXECUTORS, TITLES, RoleName, uses_screen
 from longdesk.core.usage import Usage
 
-STORY_KINDS = KINDS - set(CALL_KINDS)
+STORY_KINDS = KINDS.keys() - set(CALL_KINDS)
 OPEN_JOURNALS = 16
 
 

@@ -10,9 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from pydantic import TypeAdapter
-
-from longdesk.agent.journal.events import Configured, Event, ModelReplied, Notice
+from longdesk.agent.journal.events import KINDS, Configured, Event, ModelReplied, Notice
 from longdesk.agent.journal.inbox import Inbox
 from longdesk.core.blobs import BlobStore
 from longdesk.core.errors import LongdeskError
@@ -23,7 +21,6 @@ from longdesk.core.usage import Usage
 FORMAT_VERSION = 1
 FILE_NAME = "journal.sqlite"
 PAGE = 500
-EVENT: TypeAdapter[Event] = TypeAdapter(Event)
 SCHEMA = f"""
 PRAGMA journal_mode = WAL;
 BEGIN;
@@ -91,7 +88,7 @@ class Journal:
             event = self._without_values(event)
         body = json.dumps(self.cleaned(event.model_dump(), STRUCTURAL), ensure_ascii=False)
         # Listeners get what a later reader will get, so a replay cannot differ.
-        stored, now = EVENT.validate_json(body), time.time()
+        stored, now = type(event).model_validate_json(body), time.time()
         with self.transaction():
             row = self._db.execute(
                 "INSERT INTO events (time, kind, body) VALUES (?, ?, ?)", (now, event.kind, body)
@@ -139,7 +136,7 @@ class Journal:
 
     def _select(self, after: int, kinds: Collection[str], order: str) -> list[Any]:
         only = f"AND kind IN ({', '.join('?' * len(kinds))})" if kinds else ""
-        query = f"SELECT seq, time, body FROM events WHERE seq > ? {only} ORDER BY {order}"
+        query = f"SELECT seq, time, kind, body FROM events WHERE seq > ? {only} ORDER BY {order}"
         return self._query(query, after, *kinds)
 
     def _query(self, sql: str, *parameters: object) -> list[Any]:
@@ -195,8 +192,9 @@ class Journal:
             raise JournalError(f"The journal in {self.folder} failed: {error}.") from error
 
 
-def _entry(row: tuple[int, float, str]) -> Entry:
-    return Entry(row[0], row[1], EVENT.validate_json(row[2]))
+def _entry(row: tuple[int, float, str, str]) -> Entry:
+    seq, when, kind, body = row
+    return Entry(seq, when, KINDS[kind].model_validate_json(body))
 
 
 def _encodable(text: str) -> str:

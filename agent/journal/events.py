@@ -1,6 +1,6 @@
 """Everything that can be written in a journal. Stored runs hold these, so change them with care."""
 
-from typing import Annotated, Any, Literal, get_args
+from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -31,31 +31,35 @@ class Frozen(BaseModel):
     model_config = ConfigDict(frozen=True)
 
 
-class RunCreated(Frozen):
+class Event(Frozen):
+    kind: str
+
+
+class RunCreated(Event):
     kind: Literal["run_created"] = "run_created"
     task: str
 
 
-class Configured(Frozen):
+class Configured(Event):
     """The options in force from here on."""
 
     kind: Literal["configured"] = "configured"
     options: dict[str, Any]
 
 
-class Queued(Frozen):
+class Queued(Event):
     """The run is the daemon's to carry on."""
 
     kind: Literal["queued"] = "queued"
 
 
-class RunStarted(Frozen):
+class RunStarted(Event):
     """A process took the run, for the first time or again."""
 
     kind: Literal["run_started"] = "run_started"
 
 
-class MachineStarted(Frozen):
+class MachineStarted(Event):
     kind: Literal["machine_started"] = "machine_started"
     description: str
     home: str
@@ -75,7 +79,7 @@ class MachineStarted(Frozen):
     """Some of the run's files that something else changed while it was not running."""
 
 
-class InputsAdded(Frozen):
+class InputsAdded(Event):
     kind: Literal["inputs_added"] = "inputs_added"
     archive: str
     """A tar file in the blob store."""
@@ -85,7 +89,7 @@ class InputsAdded(Frozen):
     """By their names in the archive, the links that lead to no input, and where they do lead."""
 
 
-class InputsDelivered(Frozen):
+class InputsDelivered(Event):
     kind: Literal["inputs_delivered"] = "inputs_delivered"
     archive: str
     listing: str
@@ -93,7 +97,7 @@ class InputsDelivered(Frozen):
     """By its name in the archive, where each input is on the guest."""
 
 
-class Protected(Frozen):
+class Protected(Event):
     """The state in which protected paths must stay."""
 
     kind: Literal["protected"] = "protected"
@@ -102,33 +106,33 @@ class Protected(Frozen):
     """A blob that lists every entry under the root."""
 
 
-class UserSaid(Frozen):
+class UserSaid(Event):
     kind: Literal["user_said"] = "user_said"
     text: str
 
 
-class Paused(Frozen):
+class Paused(Event):
     kind: Literal["paused"] = "paused"
     paused: bool
 
 
-class PersonTookOver(Frozen):
+class PersonTookOver(Event):
     kind: Literal["person_took_over"] = "person_took_over"
 
 
-class Decided(Frozen):
+class Decided(Event):
     kind: Literal["decided"] = "decided"
     decision: Decision
 
 
-class Undecided(Frozen):
+class Undecided(Event):
     """The manager's episode ended without a decision that the rules allow."""
 
     kind: Literal["undecided"] = "undecided"
     why: str
 
 
-class Asked(Frozen):
+class Asked(Event):
     kind: Literal["asked"] = "asked"
     question: str
     choices: tuple[str, ...] = ()
@@ -136,18 +140,18 @@ class Asked(Frozen):
     """The question is whether the planned contract may run."""
 
 
-class Approved(Frozen):
+class Approved(Event):
     kind: Literal["approved"] = "approved"
 
 
-class Checkpointed(Frozen):
+class Checkpointed(Event):
     kind: Literal["checkpointed"] = "checkpointed"
     after_round: int
     going_back: bool = False
     """A restore begins now, and must be finished whatever happens."""
 
 
-class RolledBack(Frozen):
+class RolledBack(Event):
     kind: Literal["rolled_back"] = "rolled_back"
     to_round: int
     lasting: tuple[str, ...] | None = None
@@ -158,13 +162,13 @@ class RolledBack(Frozen):
         return f"the run went back to the state after round {self.to_round}"
 
 
-class ExecutionStarted(Frozen):
+class ExecutionStarted(Event):
     kind: Literal["execution_started"] = "execution_started"
     round: int
     contract: Contract
 
 
-class ExecutionEnded(Frozen):
+class ExecutionEnded(Event):
     kind: Literal["execution_ended"] = "execution_ended"
     ending: Ending
     detail: str = ""
@@ -182,7 +186,7 @@ class FileChange(Frozen):
     """It was renamed, and its content is not what it was."""
 
 
-class FilesChanged(Frozen):
+class FilesChanged(Event):
     """Measured on the machine, never reported by a model."""
 
     kind: Literal["files_changed"] = "files_changed"
@@ -191,7 +195,7 @@ class FilesChanged(Frozen):
     """On the user's own machine, changes to earlier files that may be another program's."""
 
 
-class DamageUndone(Frozen):
+class DamageUndone(Event):
     kind: Literal["damage_undone"] = "damage_undone"
     paths: tuple[str, ...]
     failed: str = ""
@@ -206,30 +210,30 @@ class DamageUndone(Frozen):
         return self.failed or "undone by the harness"
 
 
-class EvidenceExpired(Frozen):
+class EvidenceExpired(Event):
     kind: Literal["evidence_expired"] = "evidence_expired"
     causes: dict[str, str]
     """By record id."""
 
 
-class CheckRan(Frozen):
+class CheckRan(Event):
     kind: Literal["check_ran"] = "check_ran"
     command: str
     passed: bool
     output: str
 
 
-class AuditStarted(Frozen):
+class AuditStarted(Event):
     kind: Literal["audit_started"] = "audit_started"
     closing: bool
 
 
-class Observed(Frozen):
+class Observed(Event):
     kind: Literal["observed"] = "observed"
     observation: Observation
 
 
-class AuditDisturbed(Frozen):
+class AuditDisturbed(Event):
     """Something that the audit relied on changed under it, so it counts for nothing."""
 
     kind: Literal["audit_disturbed"] = "audit_disturbed"
@@ -239,7 +243,7 @@ class AuditDisturbed(Frozen):
     """By path, the keys of the entries that were rewritten rather than added."""
 
 
-class Audited(Frozen):
+class Audited(Event):
     kind: Literal["audited"] = "audited"
     verdict: Verdict | None
     failure: str = ""
@@ -250,7 +254,7 @@ class Audited(Frozen):
     """The results that may still change, and why."""
 
 
-class EpisodeStarted(Frozen):
+class EpisodeStarted(Event):
     kind: Literal["episode_started"] = "episode_started"
     episode: int
     role: RoleName
@@ -261,7 +265,7 @@ class EpisodeStarted(Frozen):
     """How its model points at the screen."""
 
 
-class ModelReplied(Frozen):
+class ModelReplied(Event):
     kind: Literal["model_replied"] = "model_replied"
     episode: int
     role: RoleName
@@ -269,7 +273,7 @@ class ModelReplied(Frozen):
     text: str = ""
 
 
-class ToolCalled(Frozen):
+class ToolCalled(Event):
     """Written before the tool runs, so that an interrupted action is known."""
 
     kind: Literal["tool_called"] = "tool_called"
@@ -279,7 +283,7 @@ class ToolCalled(Frozen):
     arguments: dict[str, Any] | str
 
 
-class ToolOutput(Frozen):
+class ToolOutput(Event):
     """Part of what a running command has printed."""
 
     kind: Literal["tool_output"] = "tool_output"
@@ -287,7 +291,7 @@ class ToolOutput(Frozen):
     text: str
 
 
-class ToolReturned(Frozen):
+class ToolReturned(Event):
     kind: Literal["tool_returned"] = "tool_returned"
     episode: int
     step: int
@@ -296,7 +300,7 @@ class ToolReturned(Frozen):
     is_error: bool = False
 
 
-class EpisodeFinished(Frozen):
+class EpisodeFinished(Event):
     kind: Literal["episode_finished"] = "episode_finished"
     episode: int
     role: RoleName
@@ -305,7 +309,7 @@ class EpisodeFinished(Frozen):
     seconds: float
 
 
-class Notice(Frozen):
+class Notice(Event):
     """Something that the user should see, such as a retry."""
 
     kind: Literal["notice"] = "notice"
@@ -317,7 +321,7 @@ class Undelivered(Frozen):
     reason: str
 
 
-class RunEnded(Frozen):
+class RunEnded(Event):
     kind: Literal["run_ended"] = "run_ended"
     status: FinalStatus
     reply: str
@@ -330,42 +334,4 @@ class RunEnded(Frozen):
     """The guest's files were scanned at the very end, so later changes are not the run's."""
 
 
-Event = Annotated[
-    RunCreated
-    | Configured
-    | Queued
-    | RunStarted
-    | MachineStarted
-    | InputsAdded
-    | InputsDelivered
-    | Protected
-    | UserSaid
-    | Paused
-    | PersonTookOver
-    | Decided
-    | Undecided
-    | Asked
-    | Approved
-    | Checkpointed
-    | RolledBack
-    | ExecutionStarted
-    | ExecutionEnded
-    | FilesChanged
-    | DamageUndone
-    | EvidenceExpired
-    | CheckRan
-    | AuditStarted
-    | Observed
-    | AuditDisturbed
-    | Audited
-    | EpisodeStarted
-    | ModelReplied
-    | ToolCalled
-    | ToolOutput
-    | ToolReturned
-    | EpisodeFinished
-    | Notice
-    | RunEnded,
-    Field(discriminator="kind"),
-]
-KINDS = {kind.model_fields["kind"].default for kind in get_args(get_args(Event)[0])}
+KINDS = {kind.model_fields["kind"].default: kind for kind in Event.__subclasses__()}

@@ -46,7 +46,7 @@ class Ledger:
     @classmethod
     def replay(cls, journal: Journal) -> Self:
         ledger = cls()
-        for entry in journal.entries(kinds=events.KINDS - TRANSCRIPT):
+        for entry in journal.entries(kinds=events.KINDS.keys() - TRANSCRIPT):
             ledger.apply(entry.event)
         return ledger
 

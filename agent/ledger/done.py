@@ -12,7 +12,7 @@ VOIDING = frozenset(
 
 
 def voids_done(event: events.Event) -> bool:
-    return event.kind in VOIDING or (event.kind == "check_ran" and not event.passed)
+    return event.kind in VOIDING or (isinstance(event, events.CheckRan) and not event.passed)
 
 
 def final_audit(audits: Sequence[Audit], unpassed_checks: Sequence[str]) -> Audit | None:

@@ -42,6 +42,7 @@ def apply(**options):
     return apply_task("last", yes=True, **options)
 
 
+@pytest.mark.quick
 def test_the_originals_change_only_after_a_yes_and_undo_restores_them(stage, bills):
     before, inode = survey(bills), (bills / "moved").stat().st_ino
     stage.script(**one_step(f"echo note > note; cd Desktop/bills; {WORK}"))
