@@ -15,7 +15,6 @@ from longdesk.auditors.observer import Observer
 from longdesk.auditors.paths import PathReader
 from longdesk.core.audit import Fingerprint
 from longdesk.core.errors import ToolError
-from longdesk.core.secrets import Secrets
 
 ENTRY_END = re.compile(r"[\r\n,{}]|(?<=>)(?=<[^/])")
 ALL_NAMES = 100_000
@@ -67,12 +66,8 @@ def disturbance(
     return found
 
 
-def changes_since(
-    reader: PathReader, fingerprints: Sequence[Fingerprint], secrets: Secrets | None = None
-) -> list[str]:
+def changes_since(reader: PathReader, fingerprints: Sequence[Fingerprint]) -> list[str]:
     """For each fingerprint, what has become of its path, or nothing if it still holds."""
-    if secrets:
-        reader.files = reader.computer.with_secrets(secrets).read_only.files
     now = reader.files.fingerprints(each.path for each in fingerprints)
 
     def change(then: Fingerprint) -> str:

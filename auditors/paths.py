@@ -3,18 +3,15 @@
 import posixpath
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, field
 
 from longdesk.auditors.documents import MAX_BYTES, Reading, ReadRequest, render
 from longdesk.auditors.documents.limits import DEFAULT_LIMIT
 from longdesk.core.audit import Fingerprint
 from longdesk.core.blobs import BlobStore
 from longdesk.core.errors import ToolError
-from longdesk.core.secrets import Secrets
 from longdesk.core.text import quoted
 from longdesk.core.vision import Vision
-from longdesk.vm.computer import Computer
 from longdesk.vm.computer.files import ReadOnlyFiles, Stat
 
 SQLITE_HEADER = b"SQLite format 3\0"
@@ -28,21 +25,13 @@ class PathReading:
     is_error: bool = False
 
 
+@dataclass(frozen=True)
 class PathReader:
-    def __init__(
-        self,
-        files: Any,
-        copies: BlobStore,
-        vision: Vision | None = None,
-        check: Callable[[], None] = lambda: None,
-        secrets: Secrets | None = None,
-    ) -> None:
-        """`copies` keeps the very bytes that were read. `check` is polled while waiting."""
-        if not isinstance(files, ReadOnlyFiles):
-            self.computer: Computer = files.with_secrets(secrets) if secrets else files
-            files = self.computer.read_only.files
-        self.files: ReadOnlyFiles = files
-        self.copies, self.vision, self.check = copies, vision or Vision(), check
+    files: ReadOnlyFiles
+    copies: BlobStore
+    """Keeps the very bytes that were read."""
+    vision: Vision = field(default_factory=Vision)
+    check: Callable[[], None] = lambda: None
 
     def read(self, path: str, request: ReadRequest, limit: int = DEFAULT_LIMIT) -> PathReading:
         status = self.files.stat(path)

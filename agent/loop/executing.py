@@ -30,7 +30,6 @@ def execute(
         computer,
         tag_of(journal, len(ledger.rounds)),
         episodes.adapter(contract.executor).vision,
-        secrets=computer.secrets,
         on_output=lambda text: journal.append(events.ToolOutput(episode=episode, text=text)),
     )
     brief = briefs.write(

@@ -17,7 +17,6 @@ import pytest
 from longdesk.agent.jobs.osworld.actions import GuestActions
 from longdesk.core.errors import MachineLost, ToolError
 from longdesk.vm.computer import Computer
-from longdesk.vm.computer.desktop import Desktop
 from longdesk.vm.link import Link, bundle
 from tests.support.desk import eventually
 
@@ -98,7 +97,7 @@ class Bare:
             self.run(sys.executable, "-S", *arguments, env=environment, **streams)
         self.link = Link(lambda: self.ours)
         self.stack.callback(self.link.close)
-        return Desktop(Computer(self.link))
+        return Computer(self.link).desktop()
 
     def terminal(self, desktop, title):
         typed = self.folder / f"{title}.txt"

@@ -3,7 +3,6 @@
 from typing import Literal
 
 from longdesk.vm.computer.screen import Screen, WindowName
-from longdesk.vm.computer.screen import Shot as Shot
 from longdesk.vm.computer.windows import Window
 
 Point = tuple[int, int]

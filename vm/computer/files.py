@@ -13,9 +13,7 @@ from pydantic import BaseModel, Field
 
 from longdesk.core.audit import Fingerprint
 from longdesk.core.errors import GuestFault, MachineError
-from longdesk.core.secrets import Secrets
 from longdesk.vm.computer.paths import Paths
-from longdesk.vm.computer.paths import absolute as absolute
 from longdesk.vm.link import Link
 
 CHUNK = 4 * 2**20
@@ -74,18 +72,17 @@ Manifest = dict[str, tuple[str, int, str]]
 
 
 class ReadOnlyFiles:
-    def __init__(self, link: Link, paths: Paths | str) -> None:
-        paths = Paths(paths, paths, Secrets()) if isinstance(paths, str) else paths
+    def __init__(self, link: Link, paths: Paths) -> None:
         self._link, self._paths, self.secrets = link, paths, paths.secrets
 
     def absolute(self, path: str) -> str:
         return self._paths.hide(self._paths.absolute(path))
 
     def stat(self, path: str) -> Stat:
-        return self._hidden(self._ask(Stat, "files.stat", path=self._located(path)))
+        return self._hidden(self._ask(Stat, "files.stat", path=self._paths.absolute(path)))
 
     def listing(self, path: str, start: int = 0, limit: int = 200) -> Listing:
-        path = self._located(path)
+        path = self._paths.absolute(path)
         found = self._ask(Listing, "files.listing", path=path, start=start, limit=limit)
         found.entries = list(map(self._hidden, found.entries))
         return found
@@ -101,7 +98,7 @@ class ReadOnlyFiles:
         return dict(zip(wanted, found, strict=True))
 
     def chunks(self, path: str, limit: int = MAX_READ) -> Iterator[bytes]:
-        real, offset = self._located(path), 0
+        real, offset = self._paths.absolute(path), 0
         while True:
             chunk = self._link.call("files.read", path=real, offset=offset, length=CHUNK).payload
             offset += len(chunk)
@@ -114,9 +111,6 @@ class ReadOnlyFiles:
 
     def read(self, path: str, limit: int = MAX_READ) -> bytes:
         return b"".join(self.chunks(path, limit))
-
-    def _located(self, path: str) -> str:
-        return self._paths.absolute(path) if self.secrets.values else self.absolute(path)
 
     def _ask(self, kind: type[T], op: str, /, **arguments: Any) -> T:
         return self._link.call(op, **arguments).parsed(kind, "files")
@@ -180,7 +174,7 @@ class Files(ReadOnlyFiles):
 
     def write(self, path: str, data: bytes | Iterable[bytes], mode: int | None = None) -> None:
         """All or nothing. Makes parent folders, follows a link, and keeps a file's mode."""
-        path = self._located(path)
+        path = self._paths.absolute(path)
         part, offset = posixpath.join(posixpath.dirname(path), _scratch_name()), 0
         try:
             self._link.call("files.write_part", path=part, offset=0)
@@ -197,7 +191,7 @@ class Files(ReadOnlyFiles):
 
     def rewrite(self, path: str, data: bytes, old: bytes | None) -> None:
         """Changes the content and nothing else, and only if it is still `old`."""
-        path, digest = self._located(path), None if old is None else sha256(old).hexdigest()
+        path, digest = self._paths.absolute(path), None if old is None else sha256(old).hexdigest()
         self._link.call("rewrite.save", payload=data, path=path, old_digest=digest)
 
     def reset(self, path: str, kind: str, mode: int, link: str) -> None:
@@ -205,7 +199,7 @@ class Files(ReadOnlyFiles):
         self._link.call("tree.reset", path=self.real_name(path), kind=kind, mode=mode, link=link)
 
     def remove(self, path: str) -> None:
-        self._link.call("files.remove", path=self._located(path))
+        self._link.call("files.remove", path=self._paths.absolute(path))
 
     def unpack_inputs(
         self, archive: Iterable[bytes], placed: dict[str, str], staying: Iterable[str] | None

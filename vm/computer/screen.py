@@ -47,12 +47,9 @@ class Shot:
 class Screen:
     """Only looks. Give each viewer its own, as it remembers the last frame that it fetched."""
 
-    def __init__(self, link: Any, slowness: Any = None, secrets: Secrets | None = None) -> None:
+    def __init__(self, link: Link, slowness: float, secrets: Secrets) -> None:
         """The `secrets` are blanked in its shots and window pictures."""
-        if not isinstance(link, Link):
-            link, slowness, secrets = link.link, link.slowness, slowness
-        self._link: Link = link
-        self._slowness, self._secrets = slowness, secrets or Secrets()
+        self._link, self._slowness, self._secrets = link, slowness, secrets
         self._blanks: dict[int, Blanks] = {}
         self._mirror = Mirror()
         self._fetching = threading.Lock()
@@ -114,9 +111,8 @@ class Screen:
 
     def _find_secrets(self, only: int | None = None) -> list[Blanks]:
         earlier, found = self._blanks, {}
-        for window in _parsed(
-            list[WindowText], self._call("lettering.texts", only=only, timeout=300)
-        ):
+        reply = self._call("lettering.texts", only=only, timeout=300)
+        for window in _parsed(list[WindowText], reply):
             spans = [[span[:2] for span in self._secrets.spans(text)] for text in window.texts]
             boxes: list[Box] = []
             if any(spans):

@@ -140,15 +140,3 @@ def encoded(command: str) -> bytes:
     if "\0" in command:
         raise ToolError(r"A command cannot hold a NUL character. Write it as printf '\0'.")
     return command.encode(errors="replace")
-
-
-def run(computer: Any, command: str, **options: Any) -> Completed:
-    return Shell.run(computer.shell, command, **options)
-
-
-def launch(computer: Any, command: str) -> None:
-    computer.shell.launch(command)
-
-
-def end_processes(computer: Any, tag: str) -> None:
-    computer.shell.end_processes(tag)

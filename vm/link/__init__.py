@@ -14,8 +14,7 @@ from typing import Any, Protocol, TypeVar
 
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
-from longdesk.core.errors import GuestFault as GuestFault
-from longdesk.core.errors import MachineLost
+from longdesk.core.errors import GuestFault, MachineLost
 from longdesk.vm.guest import protocol
 
 POLL_S = 0.05

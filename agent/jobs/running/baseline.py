@@ -56,9 +56,7 @@ class Baseline(Loop):
         options, computer, episodes = self.options, self.session.computer, self.episodes
         seconds = options.executor_timeout * options.max_rounds
         vision = episodes.adapter(ROLE.name).vision
-        tools = AllTools(
-            ExecutorContext(computer, self.journal.folder.name, vision, computer.secrets), self._ask
-        )
+        tools = AllTools(ExecutorContext(computer, self.journal.folder.name, vision), self._ask)
         assert self.ledger.machine
         brief = f"{self.ledger.task}\n\nThe machine: {self.ledger.machine.description}"
         self.prepare()
