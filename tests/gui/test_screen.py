@@ -8,6 +8,7 @@ from PIL import ImageChops
 
 from longdesk.agent.episode import EpisodeEnded
 from longdesk.core.vision import Vision, image_tokens
+from longdesk.vm.computer import Computer
 from tests.support.desk import Desk, Events, call, eventually, picture
 from tests.support.sandbox import started_sandbox
 
@@ -83,10 +84,9 @@ def test_an_app_is_said_to_be_busy_for_as_long_as_it_works(desk, loading_app):
     eventually(lambda: "still busy" in desk.do("screenshot").text, False)
 
 
-def test_a_wait_on_a_slow_machine_goes_on_while_an_app_works(desk, loading_app, monkeypatch):
+def test_a_wait_on_a_slow_machine_goes_on_while_an_app_works(desk, loading_app):
     desk.computer.shell.launch("sleep 2; rm /tmp/loading")
-    monkeypatch.setattr(desk.computer, "slowness", 50)
-    desk.desktop.wait(1)
+    Computer(desk.computer.link, slowness=50).desktop().wait(1)
     assert desk.computer.files.stat("/tmp/loading").kind == "missing"
 
 
@@ -116,7 +116,7 @@ def test_the_same_refused_action_is_stuck_too(desk):
 
 
 def test_waiting_and_checking_on_a_slow_job_is_not_stuck(desk, monkeypatch):
-    monkeypatch.setattr("longdesk.executors.gui.sight.HONEST_WAIT_S", 0.1)
+    monkeypatch.setattr("longdesk.executors.gui.tracker.HONEST_WAIT_S", 0.1)
     for _ in range(4):
         assert "stuck" not in desk.do("wait", duration=0.1).text
         assert "stuck" not in desk.do("key", text="F5").text

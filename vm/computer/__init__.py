@@ -2,17 +2,20 @@
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager
+from typing import TYPE_CHECKING
 
 from longdesk.core.secrets import Secrets
-from longdesk.vm.computer.desktop import Desktop
 from longdesk.vm.computer.files import Files, ReadOnlyFiles
 from longdesk.vm.computer.osworld import OSWorld
 from longdesk.vm.computer.paths import Paths
 from longdesk.vm.computer.processes import Processes
-from longdesk.vm.computer.screen import Screen
 from longdesk.vm.computer.shell import Shell
 from longdesk.vm.computer.unsaved import UnsavedWork
 from longdesk.vm.link import Link
+
+if TYPE_CHECKING:  # They load Pillow, which a command that only reads a run does not need.
+    from longdesk.vm.computer.desktop import Desktop
+    from longdesk.vm.computer.screen import Screen
 
 
 class ReadOnlyComputer:
@@ -24,7 +27,9 @@ class ReadOnlyComputer:
         self.files = ReadOnlyFiles(link, paths)
         self.processes = Processes(link, paths)
 
-    def screen(self) -> Screen:
+    def screen(self) -> "Screen":
+        from longdesk.vm.computer.screen import Screen
+
         return Screen(self._link, self._slowness, self._secrets)
 
 
@@ -71,8 +76,10 @@ class Computer:
         told.verbatim = self.verbatim
         return told
 
-    def desktop(self) -> Desktop:
+    def desktop(self) -> "Desktop":
         """A new one each time, since it remembers the last frame that its viewer fetched."""
+        from longdesk.vm.computer.desktop import Desktop
+
         return Desktop(self.link, self.slowness, self.secrets)
 
     def watch(self, check: Callable[[], None]) -> AbstractContextManager[None]:
