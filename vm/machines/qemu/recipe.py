@@ -1,12 +1,9 @@
-"""What goes into a guest image."""
+"""What goes into a guest image. Every command imports this, so slow imports wait for their use."""
 
-import hashlib
 import platform
 import re
 from dataclasses import dataclass
 from pathlib import Path
-
-from platformdirs import user_cache_path
 
 from longdesk.core.errors import UsageError
 
@@ -37,6 +34,8 @@ DEFAULT_PROFILE = "desktop"
 
 
 def cache_folder() -> Path:
+    from platformdirs import user_cache_path
+
     return user_cache_path("longdesk") / "images"
 
 
@@ -70,6 +69,8 @@ class Recipe:
     @property
     def folder(self) -> Path:
         """Its name changes whenever a package or a file that packs the image does."""
+        import hashlib
+
         digest = hashlib.sha256(" ".join([SUITE, *self.packages]).encode())
         for path in files_in(PACKING):
             digest.update(f"\0{path.relative_to(PACKING)}\0".encode() + path.read_bytes())
