@@ -7,7 +7,7 @@ import sys
 from collections.abc import Iterable, Iterator
 from typing import Any, Literal, NamedTuple
 
-from longdesk.vm.computer.paths import carried, numbered_names, uncarried
+from longdesk.vm.paths import carried, numbered_names, uncarried
 
 Kind = Literal["missing", "file", "folder", "link", "other"]
 KINDS: dict[int, Kind] = {stat.S_IFREG: "file", stat.S_IFDIR: "folder", stat.S_IFLNK: "link"}

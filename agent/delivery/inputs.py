@@ -24,7 +24,7 @@ from longdesk.agent.delivery.entries import (
 from longdesk.agent.journal import events
 from longdesk.core.blobs import BlobStore
 from longdesk.core.errors import UsageError
-from longdesk.vm.computer.paths import EXACT_DATE, numbered_names, uncarried
+from longdesk.vm.paths import EXACT_DATE, numbered_names, uncarried
 
 MAX_BYTES = 4 * 2**30
 

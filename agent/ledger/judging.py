@@ -8,7 +8,7 @@ from longdesk.agent.journal.events import Audited
 from longdesk.agent.ledger.records import Proof, Record, Standing
 from longdesk.agent.ledger.rounds import Audit
 from longdesk.core.audit import Finding, Fingerprint, Observation, Verdict
-from longdesk.vm.computer.paths import absolute
+from longdesk.vm.paths import absolute
 
 if TYPE_CHECKING:
     from longdesk.agent.ledger import Ledger

@@ -9,7 +9,7 @@ from longdesk.auditors import guard
 from longdesk.core.audit import Artifact, Fact, Verdict
 from longdesk.core.errors import ToolError
 from longdesk.core.text import one_line
-from longdesk.vm.computer.paths import absolute
+from longdesk.vm.paths import absolute
 
 
 def asked_about(ledger: Ledger) -> list[str]:

@@ -10,7 +10,7 @@ from longdesk.agent.workspace.changes import Changes
 from longdesk.core.blobs import chunks_of
 from longdesk.core.text import quoted
 from longdesk.vm.computer import Computer
-from longdesk.vm.computer.paths import carried
+from longdesk.vm.paths import carried
 
 LISTED_INPUTS = 30
 LISTED_LINKS = 10

@@ -1,24 +1,12 @@
 """How a guest's paths are spelt on the host: absolute, and with placeholders for secrets."""
 
-import posixpath
 from typing import TypeVar
 
 from longdesk.core.errors import ToolError
 from longdesk.core.secrets import Secrets
-from longdesk.vm.guest.inputs import EXACT_DATE, numbered_names
-from longdesk.vm.guest.protocol import carried, uncarried
-
-__all__ = ["EXACT_DATE", "Paths", "absolute", "carried", "numbered_names", "uncarried"]
+from longdesk.vm.paths import absolute
 
 T = TypeVar("T")
-
-
-def absolute(path: str, home: str, working_folder: str = "") -> str:
-    """`~` starts at the guest's home, as does a relative path if there is no working folder."""
-    if path == "~" or path.startswith("~/"):
-        path = home + path[1:]
-    on_a_drive = path[1:2] == ":" and home[1:2] == ":"
-    return path if on_a_drive else posixpath.normpath(posixpath.join(working_folder or home, path))
 
 
 class Paths:
