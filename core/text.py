@@ -15,6 +15,10 @@ def one_line(text: str, width: int = 160) -> str:
     return line if len(line) <= width else line[: width - 1] + "…"
 
 
+def without_middle(text: str, head: int, tail: int, gap: str = "\n[…]\n") -> str:
+    return text if len(text) <= head + tail else text[:head] + gap + text[-tail:]
+
+
 def quoted(name: str) -> str:
     """A name with a line break in it must not pass for a line of ours."""
     return name if name.isprintable() else repr(name)

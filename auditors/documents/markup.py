@@ -8,6 +8,7 @@ from typing import Any
 from lxml import etree
 
 from longdesk.auditors.documents.document import listed, quoted
+from longdesk.core.text import without_middle
 
 Element = Any
 Run = tuple[str, tuple[str, ...]]
@@ -122,8 +123,7 @@ def _spans(runs: list[Run], shared: list[str]) -> Iterator[str]:
     whole, position = "".join(text for text, _ in runs), 0
     for text, look in runs:
         if own := [item for item in look if item not in shared]:
-            half = SPAN_QUOTE // 2
-            short = text if len(text) <= SPAN_QUOTE else f"{text[:half]}…{text[-half:]}"
+            short = without_middle(text, SPAN_QUOTE // 2, SPAN_QUOTE // 2, "…")
             before = whole[max(0, position - 12) : position]
             where = f" after {quoted(before)}" if before else " at the start"
             yield f"{{{quoted(short)}{where * (whole.count(text) > 1)}: {listed(*own)}}}"

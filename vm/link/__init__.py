@@ -15,6 +15,7 @@ from typing import Any, Protocol, TypeVar
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from longdesk.core.errors import GuestFault, MachineLost
+from longdesk.core.waiting import wait_until
 from longdesk.vm.guest import protocol
 
 POLL_S = 0.05
@@ -160,9 +161,7 @@ class Link:
         if connection := self._connection:
             if quit_guest and connection.alive:
                 connection.send({"op": "quit"})
-                deadline = time.monotonic() + self._slowness
-                while connection.alive and time.monotonic() < deadline:
-                    time.sleep(0.01)
+                wait_until(lambda: not connection.alive, self._slowness, 0.01)
             connection.close()
 
     def _ask(

@@ -18,7 +18,8 @@ from pathlib import Path
 from typing import Any
 
 from longdesk.core.errors import MachineError
-from longdesk.vm.machines.qemu.monitor import AGENT_SOCKET, Agent, connect
+from longdesk.core.sockets import connect
+from longdesk.vm.machines.qemu.monitor import AGENT_SOCKET, Agent
 
 PR_SET_PDEATHSIG = 1
 FLUSH_S = 20

@@ -3,11 +3,9 @@
 import asyncio
 import base64
 import json
-import os
 import secrets
 import select
 import socket
-import sys
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -16,27 +14,12 @@ from pathlib import Path
 from typing import Any
 
 from longdesk.core.errors import MachineError, MachineLost
+from longdesk.core.sockets import connect
 
 MONITOR_SOCKET = "monitor.sock"
 AGENT_SOCKET = "agent.sock"
 LONGEST_ANSWER = 1 << 20
 POLL_S = 0.25
-
-
-def connect(path: Path, timeout: float) -> socket.socket:
-    """Reaches the socket through its folder, whose path may be longer than an address can be."""
-    folder = os.open(path.parent, os.O_RDONLY)
-    connection = socket.socket(socket.AF_UNIX)
-    try:
-        connection.settimeout(timeout)
-        linux = sys.platform == "linux"
-        connection.connect(f"/proc/self/fd/{folder}/{path.name}" if linux else str(path))
-    except OSError:
-        connection.close()
-        raise
-    finally:
-        os.close(folder)
-    return connection
 
 
 class Monitor:

@@ -8,7 +8,6 @@ import signal
 import socket
 import subprocess
 import sys
-import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -16,6 +15,7 @@ from pathlib import Path
 from pydantic import BaseModel, ValidationError
 
 from longdesk.core.errors import MachineError, UsageError
+from longdesk.core.waiting import wait_until
 from longdesk.vm.machines.qemu import keeper
 from longdesk.vm.machines.qemu.config import VmConfig, command
 
@@ -132,10 +132,7 @@ class Process:
         self._reap()
 
     def wait(self, limit_s: float) -> bool:
-        deadline = time.monotonic() + limit_s
-        while self.alive and time.monotonic() < deadline:
-            time.sleep(0.01)
-        return not self.alive
+        return wait_until(lambda: not self.alive, limit_s, 0.01)
 
     def exit_reason(self) -> str:
         lines = self._log.read_text(errors="replace").strip().splitlines()[-2:]
