@@ -28,6 +28,7 @@ from longdesk.auditors.documents.markup import (
     outermost,
     paragraph,
     parse,
+    target_of,
     texts,
     value,
 )
@@ -200,7 +201,7 @@ class _Story:
             elif name in CHANGES:
                 yield from self._runs(element, (*look, CHANGES[name]))
             elif name == "hyperlink":
-                target = self._target(facts.get("id")) or f"#{facts.get('anchor')}"
+                target = target_of(self._part, facts.get("id")) or f"#{facts.get('anchor')}"
                 yield from self._runs(element, (*look, f"link to {target}"))
             else:
                 if name == "fldSimple":
@@ -229,15 +230,9 @@ class _Story:
             elif local(item.tag) == "chart":
                 found += ooxml_chart(parse(self._part.related_parts[key].blob))
             else:
-                found.append(f"picture {self._target(key)}")
+                found.append(f"picture {target_of(self._part, key)}")
         size = centimetres(extent.get("cx"), extent.get("cy")) if extent else ""
         return listed(*found or ["drawing"], size)
-
-    def _target(self, key: str | None) -> str:
-        link = self._part.rels.get(key)
-        if link is None:
-            return ""
-        return str(link.target_ref if link.is_external else link.target_part.partname.membername)
 
 
 def _side_story(part: Any, styles: _Styles) -> Iterator[str]:

@@ -95,6 +95,14 @@ def colour(holder: Element | None) -> str:
     return ""
 
 
+def target_of(part: Any, key: str | None) -> str:
+    """The address or member that one of a Word or PowerPoint part's relationships leads to."""
+    if key not in part.rels:
+        return ""
+    link = part.rels[key]
+    return str(link.target_ref if link.is_external else link.target_part.partname.membername)
+
+
 def centimetres(*lengths: int | str | None, separator: str = "×") -> str:
     return separator.join(f"{round(int(emu or 0) / EMU_PER_CM, 2):g}" for emu in lengths) + " cm"
 

@@ -19,6 +19,7 @@ from longdesk.auditors.documents.markup import (
     paragraph,
     parse,
     settings,
+    target_of,
     texts,
 )
 
@@ -88,7 +89,7 @@ def _outline(shape: Any) -> str:
     if placeholder is not None:
         kind = f"{placeholder.get('type', 'content')} placeholder"
     media = (
-        _target(shape.part, attributes(item).get("embed") or attributes(item).get("link"))
+        target_of(shape.part, attributes(item).get("embed") or attributes(item).get("link"))
         for item in (() if kind == "group" else xml.iter("{*}blip", "{*}audioFile", "{*}videoFile"))
     )
     fill = _fill(child(xml, "spPr"))
@@ -143,13 +144,6 @@ def _look(font: Element | None, part: Any) -> tuple[str, ...]:
         *settings(facts, without=("sz", "u", *SWITCHES)),
         _fill(font) and f"colour {_fill(font)}",
         marker and f"highlight {marker}",
-        f"link to {_target(part, link.get('id'))}" if link else "",
+        f"link to {target_of(part, link.get('id'))}" if link else "",
     )
     return tuple(filter(None, items))
-
-
-def _target(part: Any, key: str | None) -> str:
-    if key not in part.rels:
-        return ""
-    link = part.rels[key]
-    return str(link.target_ref if link.is_external else link.target_partname.membername)

@@ -1,7 +1,6 @@
 """The programs that run on the guest."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 
 from pydantic import BaseModel
 
@@ -26,18 +25,7 @@ class ProcessListing(BaseModel):
     """The protocol, address, port and pid of each listener."""
 
 
-class _Tagged(BaseModel):
-    pid: int
-    parent: int
-    tag: str
-    arguments: list[str]
-    script: str
-    writing: list[str]
-    serves: bool
-
-
-@dataclass(frozen=True)
-class JobProcess:
+class JobProcess(BaseModel):
     """A process that an episode left running."""
 
     pid: int
@@ -63,13 +51,9 @@ class Processes:
 
     def jobs(self, tags: Iterable[str]) -> list[JobProcess]:
         reply = self._link.call("processes.jobs", tags=list(tags))
-        return list(map(self._job, reply.parsed(list[_Tagged], "processes")))
-
-    def _job(self, found: _Tagged) -> JobProcess:
-        # Joined first, since a secret with a space in it may have become several arguments.
-        command = self._paths.secrets.hide(" ".join(found.arguments))
-        # A script is the program, and not what the program changes.
-        operands = [*found.arguments[1 + bool(found.script) :], found.script]
-        text = self._paths.secrets.hide(" ".join(operands))
-        writing = list(map(self._paths.hide, found.writing))
-        return JobProcess(found.pid, found.parent, found.tag, command, text, writing, found.serves)
+        found, hide = reply.parsed(list[JobProcess], "processes"), self._paths.secrets.hide
+        for job in found:
+            # They come joined, since a secret with a space in it may have become several arguments.
+            job.command, job.operands = hide(job.command), hide(job.operands)
+            job.writing = list(map(self._paths.hide, job.writing))
+        return found

@@ -75,9 +75,9 @@ class Screen:
         shot = self._fetch("eyes.watch", seconds=wait_s, timeout=wait_s + 60)
         return shot if shot.changed else None
 
-    def screenshot(self, *, settled: bool = False) -> Image:
+    def screenshot(self) -> Image:
         """At full size, as a PNG unless that would be very large."""
-        return encode(self.shot(settled=settled).picture)
+        return encode(self.shot().picture)
 
     def windows(self) -> list[Window]:
         """Front to back."""

@@ -191,16 +191,9 @@ def _listen_to_signals() -> int:
     return woken
 
 
-def _leave_room_for_the_harness() -> None:
-    if shield.is_up():
-        import resource
-
-        limit = max(1, resource.getrlimit(resource.RLIMIT_NPROC)[0] - warden.HARNESS_TASKS)
-        resource.setrlimit(resource.RLIMIT_NPROC, (limit, limit))
-
-
 def main() -> None:
-    _leave_room_for_the_harness()
+    if shield.is_up():
+        warden.hold_below_harness(os.getpid())
     shield.prctl(PR_SET_CHILD_SUBREAPER, 1)
     child_ended = _listen_to_signals()
     while True:

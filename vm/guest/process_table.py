@@ -110,15 +110,16 @@ def arguments(pid: int) -> list[str]:
     return []
 
 
-def started_with(pid: int, name: str, value: str) -> bool:
-    """Whether the process had this variable in its environment when it started."""
+def variable(pid: int, name: str) -> str | None:
+    """What the process had under this name in its environment when it started."""
     if HAS_PROC:
-        return os.fsencode(f"{name}={value}") in read_proc(pid, "environ").split(b"\0")
+        _, found, rest = (b"\0" + read_proc(pid, "environ")).partition(f"\0{name}=".encode())
+        return os.fsdecode(rest.partition(b"\0")[0]) if found else None
     import psutil
 
     with suppress(psutil.Error):
-        return psutil.Process(pid).environ().get(name) == value
-    return False
+        return psutil.Process(pid).environ().get(name)
+    return None
 
 
 def descendants(processes: Iterable[Process], ancestors: Iterable[int]) -> list[Process]:

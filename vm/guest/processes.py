@@ -43,8 +43,7 @@ def jobs(call: Call, tags: list[str]) -> list[dict[str, Any]]:
     tagged = {
         process.pid: (process, tag)
         for process in process_table.table()
-        for tag in _tags_of(process.pid)
-        if tag in tags
+        if (tag := process_table.variable(process.pid, TAG_VARIABLE)) in tags
     }
     if not tagged:
         return []
@@ -54,8 +53,8 @@ def jobs(call: Call, tags: list[str]) -> list[dict[str, Any]]:
             "pid": pid,
             "parent": process.parent,
             "tag": tag,
-            "arguments": (arguments := process_table.arguments(pid)),
-            "script": _script(pid, arguments),
+            "command": " ".join(arguments := process_table.arguments(pid)),
+            "operands": _operands(pid, arguments),
             "writing": [path for path, writable in _open_files(pid) if writable],
             "serves": pid in serving,
         }
@@ -63,9 +62,10 @@ def jobs(call: Call, tags: list[str]) -> list[dict[str, Any]]:
     ]
 
 
-def _tags_of(pid: int) -> list[str]:
-    variables = process_table.read_proc(pid, "environ").decode(errors="replace").split("\0")
-    return [each.partition("=")[2] for each in variables if each.startswith(TAG_VARIABLE + "=")]
+def _operands(pid: int, arguments: list[str]) -> str:
+    script = _script(pid, arguments)
+    # A script is the program, and not what the program changes.
+    return " ".join([*arguments[1 + bool(script) :], script])
 
 
 def _script(pid: int, arguments: list[str]) -> str:

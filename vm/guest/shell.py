@@ -181,7 +181,7 @@ def _left_by(tag: str) -> list[process_table.Process]:
     """The keepers' descendants. The variable finds those whose keeper has been killed."""
     everyone, name = process_table.table(), _keeper_name(tag)
     keepers = [process.pid for process in everyone if process.name == name]
-    marked = [each for each in everyone if process_table.started_with(each.pid, TAG_VARIABLE, tag)]
+    marked = [each for each in everyone if process_table.variable(each.pid, TAG_VARIABLE) == tag]
     ancestors = keepers + [process.pid for process in marked]
     return list({*marked, *process_table.descendants(everyone, ancestors)})
 

@@ -19,7 +19,7 @@ from .operations import Call, Refusal, operation
 from .pack import READ, Pack, contents, data_ranges, write_at
 
 DISK, STORE = "/disk", "/store"
-SKIPPED = {f"{DISK}/home/user/.cache"}
+CACHE = f"{DISK}/home/user/.cache"
 KEPT_KINDS = {stat.S_IFDIR, stat.S_IFREG, stat.S_IFLNK}
 LEFT_FREE, ROOM_CHECKED_EVERY = 256 * 2**20, 32 * 2**20
 SCHEMA = """
@@ -118,7 +118,8 @@ def transaction() -> Iterator[Store]:
 
 
 def walk() -> Iterator[tuple[str, os.stat_result]]:
-    for path, status in disk.walk(DISK, skipped=SKIPPED):
+    found = disk.walk(DISK, skips=lambda at: at.path == CACHE and at.is_dir(follow_symlinks=False))
+    for path, status in found:
         if stat.S_IFMT(status.st_mode) in KEPT_KINDS:
             yield path, status
 

@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
+from . import disk
 from .files import file_digest, is_app_litter, remove, stamp
 from .operations import Call, operation
 
@@ -24,19 +25,13 @@ NOT_FILES = ("/proc/", "/sys/")
 _last: dict[str, dict[str, str]] = {}
 
 
-def _walk(roots: list[str], skipped: set[str]) -> Iterator[os.DirEntry[str]]:
-    folders = list(roots)
-    while folders:
-        with suppress(OSError), os.scandir(folders.pop()) as entries:
-            for entry in entries:
-                name = entry.name
-                if entry.path in skipped or name in CACHES:
-                    continue
-                if name[0] == "." and (is_app_litter(name) or name.startswith(".longdesk-")):
-                    continue
-                if entry.is_dir(follow_symlinks=False):
-                    folders.append(entry.path)
-                yield entry
+def _walk(roots: list[str], skipped: set[str]) -> Iterator[tuple[str, os.stat_result]]:
+    def skips(entry: os.DirEntry[str]) -> bool:
+        name = entry.name
+        litter = name[0] == "." and (is_app_litter(name) or name.startswith(".longdesk-"))
+        return litter or name in CACHES or entry.path in skipped
+
+    return disk.walk(*roots, skips=skips)
 
 
 def _home() -> str:
@@ -56,15 +51,11 @@ def changes(call: Call, roots: list[str], skipped: list[str], since: str, token:
     A folder's path ends with a slash, and its stamp changes only with its mode.
     """
     now = {}
-    for entry in _walk(roots, {*skipped, *_app_state()}):
-        try:
-            status = entry.stat(follow_symlinks=False)
-        except OSError:
-            continue
+    for path, status in _walk(roots, {*skipped, *_app_state()}):
         if stat.S_ISDIR(status.st_mode):
-            now[entry.path + "/"] = f"d {stat.S_IMODE(status.st_mode):o}"
+            now[path + "/"] = f"d {stat.S_IMODE(status.st_mode):o}"
         else:
-            now[entry.path] = f"{'f' if stat.S_ISREG(status.st_mode) else '-'} {stamp(status)}"
+            now[path] = f"{'f' if stat.S_ISREG(status.st_mode) else '-'} {stamp(status)}"
     before = _last.get(since)
     _last.clear()
     _last[token] = now
@@ -112,7 +103,7 @@ def shown_by(call: Call, cited: list[str], whole: list[str]) -> dict[str, float]
         in_app_state = any((real + "/").startswith(folder + "/") for folder in app_state)
         common = real.count("/") < 2 or real in ("/var/tmp", _home(), *app_state)
         if not (common or in_app_state) or (path in whole and real != "/"):
-            paths += [entry.path for entry in _walk([real], app_state)]
+            paths += [inner for inner, _ in _walk([real], app_state)]
         elif os.path.isdir(real):
             with suppress(OSError), os.scandir(real) as entries:
                 paths += [each.path for each in entries if each.name[0] != "." and each.is_file()]
@@ -158,13 +149,14 @@ def fetch(call: Call, paths: list[str], limit: int) -> list[dict[str, Any]]:
 @operation(repeatable=True)
 def manifest(call: Call, root: str) -> dict[str, list[Any]]:
     """By path from the root: the kind, the mode, and the digest or a link's target."""
-    inside = [] if os.path.islink(root) else [entry.path for entry in _walk([root], set())]
+    try:
+        top = os.lstat(root)
+    except OSError:
+        return {}
+    inside = [] if stat.S_ISLNK(top.st_mode) else list(_walk([root], set()))
     found = {}
-    for path in (root, *inside):
-        try:
-            mode = os.lstat(path).st_mode
-        except OSError:
-            continue
+    for path, status in ((root, top), *inside):
+        mode = status.st_mode
         entry = ["folder" if stat.S_ISDIR(mode) else "other", stat.S_IMODE(mode), ""]
         with suppress(OSError):
             if stat.S_ISLNK(mode):

@@ -7,8 +7,10 @@ from contextlib import suppress
 import paramiko
 
 from longdesk.core.errors import MachineError
-from longdesk.vm.link import Link, bundle
+from longdesk.vm.link import bundle
 
+# Not in ~/.cache, which a task may well be asked to empty.
+FAR_FOLDER = "~/.local/share/longdesk"
 WINDOW = 2**26
 # paramiko copies all that is left for each packet, so it is given a little at a time.
 PIECE = 2**17
@@ -54,28 +56,22 @@ class GuestStream:
         self._transport.close()
 
 
-def attach(
+def dialler(
     connect: Callable[[], paramiko.Transport],
-    *,
+    bundle_folder: str,
     socket_path: str,
-    environment: Mapping[str, str] | None = None,
-    bundle_folder: str | None = None,
+    environment: Mapping[str, str],
     slowness: float = 1.0,
-    is_stopping: Callable[[], bool] = lambda: False,
-    outage_s: float = 0,
-    notify: Callable[[str], None] = lambda text: None,
-) -> Link:
-    """`connect` gives a new authenticated connection. Without `bundle_folder` one is uploaded."""
-    variables = [f"{name}={value}" for name, value in (environment or {}).items()]
-    timeout = 30 * slowness
+) -> Callable[[], GuestStream]:
+    """For a `Link`. `connect` gives a new authenticated connection."""
+    variables = [f"{name}={value}" for name, value in environment.items()]
+    words = ["exec", "env", *variables, *bundle.command(bundle_folder, "attach", socket_path)]
 
     def dial() -> GuestStream:
         transport = None
         try:
             transport = connect()
-            folder = bundle_folder or install_bundle(transport, timeout)
-            words = ["exec", "env", *variables, *bundle.command(folder, "attach", socket_path)]
-            return GuestStream(transport, shlex.join(words), timeout)
+            return GuestStream(transport, shlex.join(words), 30 * slowness)
         except BaseException as error:
             if transport:
                 transport.close()
@@ -83,14 +79,12 @@ def attach(
                 raise ConnectionError(str(error)) from error
             raise
 
-    return Link(dial, slowness, is_stopping, outage_s, notify)
+    return dial
 
 
-def install_bundle(
-    transport: paramiko.Transport, timeout: float, parent: str = "~/.cache/longdesk"
-) -> str:
+def install_bundle(transport: paramiko.Transport, timeout: float) -> str:
     """Uploads the guest program unless this version is there already. Returns its folder."""
-    folder = f"{parent}/guest-{bundle.version()}"
+    folder = f"{FAR_FOLDER}/guest-{bundle.version()}"
     with _start_python(transport, timeout, INSTALL, folder) as channel:
         if b"longdesk-send\n" in channel.makefile("rb"):
             with suppress(OSError):  # It has failed, and says why below.

@@ -11,8 +11,6 @@ from longdesk.vm.link import bundle, ssh
 from longdesk.vm.machines.unconfined import NO_DISPLAY, WAYLAND
 
 TIMEOUT_S = 30
-# Not in ~/.cache, which a task may well be asked to empty.
-FAR_FOLDER = "~/.local/share/longdesk"
 SSH_FAULTS = (OSError, EOFError, paramiko.SSHException)
 
 # Without a handler, paramiko's thread prints the traceback of each error that it also raises.

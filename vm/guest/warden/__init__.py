@@ -17,6 +17,13 @@ HARNESS_TASKS = 256
 """Commands are held this far below the kernel's limit, so that the harness can still work."""
 
 
+def hold_below_harness(pid: int) -> None:
+    import resource
+
+    limit = max(1, resource.getrlimit(resource.RLIMIT_NPROC)[0] - HARNESS_TASKS)
+    resource.prlimit(pid, resource.RLIMIT_NPROC, (limit, limit))
+
+
 def ask(began: float, *, for_others: bool) -> tuple[str, list[str]]:
     """For a keeper: why its command was ended, if it was, and what else has been."""
     if shield.is_up():

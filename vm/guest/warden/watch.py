@@ -17,7 +17,7 @@ from typing import Any, NoReturn
 
 from .. import shield
 from ..process_table import ids_in, read_stat
-from . import ADDRESS, HARNESS_TASKS
+from . import ADDRESS, HARNESS_TASKS, hold_below_harness
 from .process_trees import Census, ProcessTree, numbers
 from .quotas import Quota, amount
 
@@ -144,11 +144,10 @@ class Warden:
 
     def _limit_newcomers(self, trees: list[ProcessTree]) -> None:
         """Keepers do this for commands."""
-        limit = max(1, resource.getrlimit(resource.RLIMIT_NPROC)[0] - HARNESS_TASKS)
         apps = {pid for tree in trees if not tree.is_command for pid in tree.members}
         for pid in apps - self._limited:
             with suppress(OSError):
-                resource.prlimit(pid, resource.RLIMIT_NPROC, (limit, limit))
+                hold_below_harness(pid)
         self._limited = apps
 
     def _check_memory(self) -> None:

@@ -4,6 +4,7 @@ import hashlib
 import os
 import shutil
 import time
+from contextlib import closing
 from pathlib import Path
 
 from longdesk.core.errors import MachineError, UsageError
@@ -81,18 +82,14 @@ def _boot_and_save(recipe: Recipe, config: VmConfig, vm: Instance) -> None:
 
 def _warm_up(guest: BuiltGuest) -> None:
     """Leaves the guest program running, with its libraries loaded."""
-    computer = guest.computer()
-    try:
-        with computer.watch(guest.progress.check_stop):
-            done = computer.shell.run("sh /etc/longdesk/warm-up", timeout=300)
-            if done.exit_code:
-                cause = f"exit code {done.exit_code}"
-                guest.progress.notify(f"Apps may be slow on their first start ({cause}).")
-            computer.desktop().shot()
-            computer.desktop().windows()
-            computer.files.stat("~")
-    finally:
-        computer.close()
+    with closing(guest.computer()) as computer, computer.watch(guest.progress.check_stop):
+        done = computer.shell.run("sh /etc/longdesk/warm-up", timeout=300)
+        if done.exit_code:
+            cause = f"exit code {done.exit_code}"
+            guest.progress.notify(f"Apps may be slow on their first start ({cause}).")
+        computer.desktop().shot()
+        computer.desktop().windows()
+        computer.files.stat("~")
 
 
 def from_image(

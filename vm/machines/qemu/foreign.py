@@ -15,12 +15,11 @@ from PIL import Image
 from longdesk.core.errors import MachineLost, UsageError
 from longdesk.vm.computer import Computer
 from longdesk.vm.link import ssh
-from longdesk.vm.machines.machine import computer_on
 from longdesk.vm.machines.qemu import keys
 from longdesk.vm.machines.qemu.accelerator import NoAnswer
 from longdesk.vm.machines.qemu.config import SEED
 from longdesk.vm.machines.qemu.guests import ANSWER_S, BOOT_S, Guest
-from longdesk.vm.machines.survey import FAR_FOLDER, SSH_FAULTS, survey
+from longdesk.vm.machines.survey import SSH_FAULTS, survey
 
 T = TypeVar("T")
 SCREEN_MARK = "has_screen"
@@ -85,14 +84,7 @@ class ForeignGuest(Guest):
     def computer(self) -> Computer:
         expected = (self.folder / SCREEN_MARK).exists()
         folder, environment = self._retry(lambda: self._find_desktop(patient=expected))
-        link = ssh.attach(
-            self.connect,
-            socket_path=f"{folder}.sock",
-            environment=environment,
-            bundle_folder=folder,
-            slowness=self.slowness,
-        )
-        return computer_on(link, self.progress.check_stop, self.slowness, not self.why_no_screen)
+        return self._attach(folder, f"{folder}.sock", environment, not self.why_no_screen)
 
     def screenshot(self, file: Path) -> None:
         dump = self.folder / f"screen-{secrets.token_hex(4)}.ppm"
@@ -107,7 +99,7 @@ class ForeignGuest(Guest):
         """A desktop comes up well after sshd, if the image has one."""
         deadline = time.monotonic() + patient * DESKTOP_S * self.slowness
         with self.connect() as transport:
-            folder = ssh.install_bundle(transport, BOOT_S * self.slowness, FAR_FOLDER)
+            folder = ssh.install_bundle(transport, BOOT_S * self.slowness)
             has_x = "/" in self._run(transport, "command -v Xorg Xvfb Xvnc || true")
             while (found := survey(transport, folder, "", "the VM")).why_no_screen:
                 if not has_x or time.monotonic() > deadline:

@@ -4,13 +4,14 @@ import gzip
 import secrets
 import time
 from abc import ABC, abstractmethod
+from contextlib import closing
 from pathlib import Path
 
 import paramiko
 
 from longdesk.core.errors import MachineError, MachineLost
 from longdesk.vm.computer import Computer
-from longdesk.vm.link import bundle, ssh
+from longdesk.vm.link import Link, bundle, ssh
 from longdesk.vm.machines.machine import computer_on
 from longdesk.vm.machines.qemu import accelerator, keys
 from longdesk.vm.machines.qemu.config import VmConfig
@@ -71,6 +72,13 @@ class Guest(ABC):
             if "Kernel panic" in console:
                 raise MachineError("The VM cannot boot: its disk is damaged, or holds no system.")
 
+    def _attach(
+        self, folder: str, socket: str, environment: dict[str, str], has_screen: bool | None = None
+    ) -> Computer:
+        dial = ssh.dialler(self.connect, folder, socket, environment, self.slowness)
+        link = Link(dial, self.slowness)
+        return computer_on(link, self.progress.check_stop, self.slowness, has_screen)
+
 
 class BuiltGuest(Guest):
     """From an image of ours, which has QEMU's guest agent."""
@@ -106,21 +114,11 @@ class BuiltGuest(Guest):
             agent.execute("guest-exec", path="/bin/systemctl", arg=["poweroff"])
 
     def computer(self) -> Computer:
-        link = ssh.attach(
-            self.connect,
-            socket_path="/run/longdesk/guest.sock",
-            environment=ENVIRONMENT,
-            bundle_folder=PROGRAM_FOLDER,
-            slowness=self.slowness,
-        )
-        return computer_on(link, self.progress.check_stop, self.slowness)
+        return self._attach(PROGRAM_FOLDER, "/run/longdesk/guest.sock", ENVIRONMENT)
 
     def screenshot(self, file: Path) -> None:
-        computer = self.computer()
-        try:
+        with closing(self.computer()) as computer:
             computer.desktop().shot().picture.save(file)
-        finally:
-            computer.close()
 
 
 def configuration(config: VmConfig) -> dict[str, bytes]:

@@ -9,7 +9,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -110,23 +110,17 @@ def damaged(recipe: Recipe, cause: Exception) -> MachineError:
     )
 
 
-@contextmanager
-def locked(target: Path, progress: Progress) -> Iterator[None]:
+def locked(target: Path, progress: Progress) -> AbstractContextManager[object]:
     """Parallel runs that need the same thing wait for the one that makes it."""
     target.parent.mkdir(parents=True, exist_ok=True)
     lock, told = FileLock(target.with_name(f".{target.name}.lock")), False
-    while not lock.is_locked:
-        try:
-            lock.acquire(timeout=2)
-        except Timeout:
-            progress.check_stop()
-            if not told:
-                progress.notify("Waiting for another process that prepares the same image.")
-            told = True
-    try:
-        yield
-    finally:
-        lock.release()
+    while True:
+        with suppress(Timeout):
+            return lock.acquire(timeout=2)
+        progress.check_stop()
+        if not told:
+            progress.notify("Waiting for another process that prepares the same image.")
+        told = True
 
 
 @contextmanager

@@ -27,16 +27,6 @@ class Checkpoints:
         self._unused = True
         self.link = Link(self._dial)
 
-    def take(self, name: str) -> None:
-        self.call(f"take the checkpoint {name}", "snapshots.take", name=name)
-
-    def restore(self, name: str) -> None:
-        self.call(f"restore the checkpoint {name}", "snapshots.restore", name=name)
-
-    def read(self, name: str, path: str, limit: int) -> bytes | None:
-        reply = self.link.call("snapshots.read", name=name, path=path, limit=limit)
-        return reply.payload if reply.value else None
-
     def end(self) -> None:
         self.link.close()
         self._jail.end()

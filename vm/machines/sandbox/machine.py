@@ -5,6 +5,7 @@ import json
 import socket
 import sys
 from contextlib import ExitStack, closing
+from functools import partial
 from pathlib import Path
 
 import paramiko
@@ -16,7 +17,7 @@ from longdesk.vm.isolation.disks import remove_tree
 from longdesk.vm.isolation.jail import BUNDLE, Jail, check_namespaces
 from longdesk.vm.isolation.network import Network
 from longdesk.vm.isolation.packages import APPS, ESSENTIAL, find_browser, find_program, lacking
-from longdesk.vm.link import ssh
+from longdesk.vm.link import Link, ssh
 from longdesk.vm.machines.machine import Abilities, Machine, MachineSettings
 from longdesk.vm.machines.sandbox import layout
 from longdesk.vm.machines.sandbox.checkpoints import Checkpoints
@@ -87,17 +88,18 @@ class Sandbox(Machine):
 
     def checkpoint(self, name: str) -> None:
         with self._store().link.watch(self.settings.check_stop):
-            self._store().take(name)
+            self._store().call(f"take the checkpoint {name}", "snapshots.take", name=name)
 
     def restore(self, name: str) -> Computer:
         self._stop_desktop()
         checkpoints = self._store()
         self._lease.claim_all_changes()
-        checkpoints.restore(name)
+        checkpoints.call(f"restore the checkpoint {name}", "snapshots.restore", name=name)
         return self.start()
 
     def read_checkpoint(self, name: str, path: str, limit: int) -> bytes | None:
-        return self._store().read(name, path, limit)
+        reply = self._store().link.call("snapshots.read", name=name, path=path, limit=limit)
+        return reply.payload if reply.value else None
 
     def discard(self) -> None:
         self.stop()
@@ -157,12 +159,8 @@ class Sandbox(Machine):
             raise jail.failure()
         if self.settings.network:
             self._desktop.callback(Network(jail.pid).end)
-        link = ssh.attach(
-            lambda: _connect(jail, host_key, key),
-            socket_path="/run/longdesk/guest.sock",
-            environment=ENVIRONMENT,
-            bundle_folder=BUNDLE,
-        )
+        connect = partial(_connect, jail, host_key, key)
+        link = Link(ssh.dialler(connect, BUNDLE, "/run/longdesk/guest.sock", ENVIRONMENT))
         self._desktop.callback(link.close)
         return Computer(link)
 

@@ -10,12 +10,12 @@ import paramiko
 
 from longdesk.core.errors import MachineError, MachineLost, Stopped
 from longdesk.vm.computer import Computer
-from longdesk.vm.link import ssh
+from longdesk.vm.link import Link, ssh
 from longdesk.vm.machines import unconfined
 from longdesk.vm.machines.machine import Machine, MachineSettings, computer_on
 from longdesk.vm.machines.ssh.config import Address, HostConfig
 from longdesk.vm.machines.ssh.server import Server
-from longdesk.vm.machines.survey import FAR_FOLDER, SSH_FAULTS, TIMEOUT_S, Survey, survey
+from longdesk.vm.machines.survey import SSH_FAULTS, TIMEOUT_S, Survey, survey
 
 LAST_RECONNECTION_S = 0.6
 OUTAGE_S = 300  # The guest program waits twice as long for its host.
@@ -43,16 +43,11 @@ class SshMachine(Machine):
             found = self._surveyed()
             # A guest program for each run, which `resume` finds again if the display is the same.
             run = f"{socket.gethostname()} {self.settings.folder} {self._bundle_folder} {found}"
-            self._socket_path = f"{FAR_FOLDER}/{hashlib.sha256(run.encode()).hexdigest()[:12]}"
-            link = ssh.attach(
-                self._connect,
-                socket_path=self._socket_path,
-                environment=found.environment,
-                bundle_folder=self._bundle_folder,
-                is_stopping=self._is_stopping,
-                outage_s=OUTAGE_S,
-                notify=self.settings.notify,
+            self._socket_path = f"{ssh.FAR_FOLDER}/{hashlib.sha256(run.encode()).hexdigest()[:12]}"
+            dial = ssh.dialler(
+                self._connect, self._bundle_folder, self._socket_path, found.environment
             )
+            link = Link(dial, 1.0, self._is_stopping, OUTAGE_S, self.settings.notify)
             has_screen = not found.why_no_screen
             try:
                 self._computer = computer_on(link, self.settings.check_stop, 1.0, has_screen)
@@ -88,7 +83,7 @@ class SshMachine(Machine):
     def _run_survey(self, server: Server) -> Survey:
         name = server.config.name
         transport = self._spare = server.connect(self.settings.check_stop)
-        self._bundle_folder = ssh.install_bundle(transport, TIMEOUT_S, FAR_FOLDER)
+        self._bundle_folder = ssh.install_bundle(transport, TIMEOUT_S)
         found = survey(transport, self._bundle_folder, self._address.display, name)
         what = f"An existing machine with {found.system}, reached over SSH as {name}"
         self.description = unconfined.describe(what, found.why_no_screen)
