@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
 from pathlib import Path
 
-from longdesk.auditors.documents import ReadRequest, render
+from longdesk.auditors.documents import ReadRequest, Source, read_document
 from longdesk.auditors.paths import PathReader
 
 WHOLE = 200_000
@@ -19,7 +19,7 @@ def difference(reader: PathReader, name: str, before: Path, after: Path, room: i
     """Raises `ToolError` if either version cannot be read."""
     request, secrets = ReadRequest(view="content"), reader.files.secrets
     old, new = (
-        render(version, name, request, limit=WHOLE, check=reader.check, secrets=secrets)
+        read_document(Source(version, name, request, secrets=secrets), WHOLE, reader.check)
         for version in (before, after)
     )
     lines = [f"| {line}" for line in _changes(old.lines[:MAX_LINES], new.lines[:MAX_LINES])]

@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from longdesk.auditors.documents import MAX_BYTES, Reading, ReadRequest, render
+from longdesk.auditors.documents import MAX_BYTES, Reading, ReadRequest, Source, read_document
 from longdesk.auditors.documents.limits import DEFAULT_LIMIT
 from longdesk.core.audit import Fingerprint
 from longdesk.core.blobs import BlobStore
@@ -67,17 +67,9 @@ class PathReader:
             elif beside.kind == "missing":
                 fingerprints.append(Fingerprint(path=beside.path, kind="missing"))
         name = posixpath.basename(status.path)
+        copy = Source(source, name, request, self.vision, log, secrets=self.files.secrets)
         try:
-            reading = render(
-                source,
-                name,
-                request,
-                log,
-                limit=limit,
-                vision=self.vision,
-                check=self.check,
-                secrets=self.files.secrets,
-            )
+            reading = read_document(copy, limit, self.check)
         except ToolError as error:
             return PathReading(Reading(str(error)), tuple(fingerprints), is_error=True)
         text = f"(mode {status.mode:o}{_link_note(status)}) {reading.text}"

@@ -25,11 +25,5 @@ class Usage(BaseModel):
 
     def __add__(self, other: "Usage") -> "Usage":
         ours, theirs = self.cost_usd, other.cost_usd
-        return Usage(
-            requests=self.requests + other.requests,
-            input_tokens=self.input_tokens + other.input_tokens,
-            cache_read_tokens=self.cache_read_tokens + other.cache_read_tokens,
-            cache_write_tokens=self.cache_write_tokens + other.cache_write_tokens,
-            output_tokens=self.output_tokens + other.output_tokens,
-            cost_usd=None if ours is None or theirs is None else ours + theirs,
-        )
+        counts = {name: count + getattr(other, name) for name, count in self if name != "cost_usd"}
+        return Usage(**counts, cost_usd=None if ours is None or theirs is None else ours + theirs)

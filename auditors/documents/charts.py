@@ -9,6 +9,7 @@ from longdesk.auditors.documents.markup import (
     child,
     children,
     colour,
+    first_with,
     local,
     texts,
     value,
@@ -86,14 +87,8 @@ def odf_chart(chart: Element) -> Iterator[str]:
         return "column" if name == "bar" and look.get("vertical") != "true" else name
 
     area = child(chart, "plot-area")
-    look = next(
-        (
-            attributes(child(style, "chart-properties"))
-            for style in chart.getroottree().iter("{*}style")
-            if attributes(style).get("name") == attributes(area).get("style-name")
-        ),
-        {},
-    )
+    styles, name = chart.getroottree().iter("{*}style"), attributes(area).get("style-name")
+    look = attributes(child(first_with(styles, name=name), "chart-properties"))
     yield listed(
         "".join(f"{word} " for word in ("stacked", "percentage") if look.get(word) == "true")
         + f"{kind(chart)} chart",

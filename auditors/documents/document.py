@@ -17,8 +17,9 @@ class Source:
     name: str
     """What the guest calls it."""
     request: ReadRequest
-    vision: Vision
+    vision: Vision = field(default_factory=Vision)
     wal: Path | None = None
+    """A database's write-ahead log."""
     is_member: bool = False
     secrets: Secrets = field(default_factory=Secrets)
 

@@ -24,6 +24,7 @@ from longdesk.auditors.documents.markup import (
     child,
     children,
     described,
+    first_with,
     local,
     outermost,
     paragraph,
@@ -78,14 +79,8 @@ class _Styles:
         )
         self._by_id = {attributes(s).get("styleId", ""): s for s in children(self._root, "style")}
         self._used: dict[str, None] = {}
-        self._default = next(
-            (
-                key
-                for key, style in self._by_id.items()
-                if {"type": "paragraph", "default": "1"}.items() <= attributes(style).items()
-            ),
-            "Normal",
-        )
+        default = first_with(self._by_id.values(), type="paragraph", default="1")
+        self._default = "Normal" if default is None else attributes(default).get("styleId", "")
 
     def name(self, key: str) -> str:
         base = key = key or self._default
@@ -137,17 +132,11 @@ class _Styles:
         return described(element)
 
     def _list(self, numbering: Element) -> str:
-        def find(holder: Element | None, tag: str, key: str, wanted: str) -> Element | None:
-            return next(
-                (x for x in children(holder, tag) if attributes(x).get(key) == wanted), None
-            )
-
         depth = value(numbering, "ilvl") or "0"
-        instance = find(self._numbering, "num", "numId", value(numbering, "numId"))
+        instance = first_with(children(self._numbering, "num"), numId=value(numbering, "numId"))
         key = value(instance, "abstractNumId")
-        level = find(
-            find(self._numbering, "abstractNum", "abstractNumId", key), "lvl", "ilvl", depth
-        )
+        levels = first_with(children(self._numbering, "abstractNum"), abstractNumId=key)
+        level = first_with(children(levels, "lvl"), ilvl=depth)
         kind = value(level, "numFmt")
         return "" if kind in ("", "none") else f"{kind} list level {int(depth) + 1}"
 

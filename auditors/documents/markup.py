@@ -46,6 +46,12 @@ def children(element: Element | None, path: str) -> list[Element]:
     return [] if element is None else element.findall(re.sub(r"([\w-]+)", r"{*}\1", path))
 
 
+def first_with(elements: Iterable[Element], **wanted: str | None) -> Element | None:
+    """The first that has these attributes."""
+    fitting = (x for x in elements if all(attributes(x).get(k) == wanted[k] for k in wanted))
+    return next(fitting, None)
+
+
 def outermost(element: Element, tag: str) -> list[Element]:
     """In order, through whatever wraps them: a table's rows, but not those of a table in it."""
     return [

@@ -24,42 +24,33 @@ from longdesk.auditors.documents.request import Reading, ReadRequest
 from longdesk.core.errors import ToolError
 from longdesk.core.secrets import Secrets
 from longdesk.core.tool import Image
-from longdesk.core.vision import Vision
 
 IN_PROCESS_BYTES = 2 * MB
 MIN_LIMIT = 600
 POLL_S = 0.05
 
 
-def render(
-    source: Path,
-    name: str,
-    request: ReadRequest,
-    wal: Path | None = None,
-    *,
-    limit: int = limits.DEFAULT_LIMIT,
-    vision: Vision | None = None,
-    check: Callable[[], None] = lambda: None,
-    secrets: Secrets | None = None,
-) -> Reading:
-    """Read `source`, which the guest calls `name`, in at most `limit` characters.
+def render(path: Path, name: str, request: ReadRequest, secrets: Secrets) -> Reading:
+    return read_document(Source(path, name, request, secrets=secrets))
 
-    `wal` is a database's write-ahead log. `check` is polled while waiting, and may raise.
-    """
-    file = Source(source, name, request, vision or Vision(), wal, secrets=secrets or Secrets())
-    limit, size = max(limit, MIN_LIMIT), source.stat().st_size
+
+def read_document(
+    source: Source, limit: int = limits.DEFAULT_LIMIT, check: Callable[[], None] = lambda: None
+) -> Reading:
+    """In at most `limit` characters. `check` is polled while waiting, and may raise."""
+    request, limit, size = source.request, max(limit, MIN_LIMIT), source.path.stat().st_size
     try:
         if size > limits.MAX_BYTES:
             raise ToolError(f"it is larger than the limit of {limits.MAX_BYTES // MB} MB")
         # A pattern or a codec of the model's choosing can run for ever, and not be interrupted.
         harmless = size <= IN_PROCESS_BYTES and not (request.pattern or request.encoding)
-        if harmless and formats.sniff(source) == "text":
-            return excerpt(read_without_secrets(file), request, limit)
+        if harmless and formats.sniff(source.path) == "text":
+            return excerpt(read_without_secrets(source), request, limit)
         with TemporaryDirectory(prefix="longdesk-read-") as scratch:
-            return _in_worker(file, limit, Path(scratch), check)
+            return _in_worker(source, limit, Path(scratch), check)
     except ToolError as error:
         why = shortened(str(error), 2500).rstrip(".")
-        raise ToolError(f"Cannot read {shortened(name)}: {why}.") from error
+        raise ToolError(f"Cannot read {shortened(source.name)}: {why}.") from error
 
 
 def _in_worker(source: Source, limit: int, scratch: Path, check: Callable[[], None]) -> Reading:

@@ -2,13 +2,13 @@ import subprocess
 
 import pytest
 
-from longdesk.auditors.documents import ReadRequest, render
+from longdesk.auditors.documents import ReadRequest, Source, read_document
 
 
 @pytest.fixture
 def read():
     def read(path, limit=16_000, wal=None, **request):
-        return render(path, path.name, ReadRequest(**request), wal, limit=limit)
+        return read_document(Source(path, path.name, ReadRequest(**request), wal=wal), limit)
 
     return read
 

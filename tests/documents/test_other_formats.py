@@ -8,7 +8,7 @@ from contextlib import closing
 import pytest
 from PIL import Image
 
-from longdesk.auditors.documents import ReadRequest, render
+from longdesk.auditors.documents import ReadRequest, Source, read_document
 from longdesk.core.errors import ToolError
 from longdesk.core.vision import Vision
 
@@ -17,7 +17,7 @@ def test_image_is_upright_and_within_the_models_limits(tmp_path):
     exif = Image.Exif()
     exif[0x0112] = 6
     Image.new("RGB", (3000, 1500), "green").save(path := tmp_path / "photo.jpg", exif=exif)
-    reading = render(path, "photo.jpg", ReadRequest(), vision=Vision(max_edge=1000))
+    reading = read_document(Source(path, "photo.jpg", ReadRequest(), Vision(max_edge=1000)))
     assert reading.text.startswith("JPEG image, 1500×3000 pixels")
     assert Image.open(io.BytesIO(reading.images[0].data)).size == (500, 1000)
 

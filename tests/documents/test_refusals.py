@@ -10,7 +10,7 @@ import psutil
 import pytest
 from PIL import Image
 
-from longdesk.auditors.documents import MAX_BYTES, ReadRequest, limits, render
+from longdesk.auditors.documents import MAX_BYTES, ReadRequest, Source, limits, read_document
 from longdesk.core.errors import Stopped, ToolError
 
 
@@ -88,7 +88,7 @@ def test_document_cannot_pull_in_a_file_of_the_hosts(read, tmp_path):
 def test_time_is_capped(endless, monkeypatch):
     monkeypatch.setattr(limits, "MAX_CPU_S", 1)
     with pytest.raises(ToolError, match=r"\b1 s\b"):
-        render(*endless)
+        read_document(Source(*endless))
 
 
 def test_memory_is_capped(read, tmp_path, monkeypatch):
@@ -107,7 +107,7 @@ def test_stopping_ends_the_parser(endless):
         raise Stopped
 
     with pytest.raises(Stopped):
-        render(*endless, check=stop)
+        read_document(Source(*endless), check=stop)
     assert workers and not any(worker.is_running() for worker in workers)
 
 

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from longdesk.auditors.documents import ReadRequest, render
+from longdesk.auditors.documents import ReadRequest, Source, read_document
 from longdesk.core.errors import ToolError
 
 SAMPLE = ("name;price", "Café crème;3,50 €", "", "It’s “São Paulo”;£5")
@@ -42,7 +42,7 @@ def test_text_reads_the_same_however_it_was_saved(read, tmp_path, encoding, mark
 def test_utf8_is_never_taken_for_another_encoding(tmp_path_factory, text):
     path = tmp_path_factory.getbasetemp() / "any.txt"
     path.write_bytes(f"> {text}".encode())
-    assert render(path, "any.txt", ReadRequest()).lines == (f"> {text}",)
+    assert read_document(Source(path, "any.txt", ReadRequest())).lines == (f"> {text}",)
 
 
 def test_summary_tells_how_the_file_was_saved(read, tmp_path):
@@ -105,7 +105,7 @@ def test_following_the_notes_reads_everything_once(tmp_path_factory, lengths, li
     path.write_text("\n".join(lines) + "\n")
     request, seen = {"start": 1}, [""] * len(lines)
     while True:
-        text = render(path, "ragged.txt", ReadRequest(**request), limit=limit).text
+        text = read_document(Source(path, "ragged.txt", ReadRequest(**request)), limit).text
         assert len(text) <= limit
         for number, piece in re.findall(r"^(\d+)\| (.*)$", text, re.M):
             seen[int(number) - 1] += piece

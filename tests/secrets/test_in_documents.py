@@ -9,7 +9,7 @@ import openpyxl
 import PIL.Image
 import pytest
 
-from longdesk.auditors.documents import ReadRequest, render
+from longdesk.auditors.documents import ReadRequest, Source, read_document
 from longdesk.core.secrets import Secrets
 
 VALUE = 'Zq7Xw"é-Kp9Vj'
@@ -49,7 +49,7 @@ def test_a_document_is_searched_and_cut_without_it(make, tmp_path):
     request = make(path := tmp_path / "file") or {}
 
     def read(**more):
-        return render(path, "file", ReadRequest(**request, **more), secrets=SECRETS)
+        return read_document(Source(path, "file", ReadRequest(**request, **more), secrets=SECRETS))
 
     whole = read().text
     assert "${PW}" in whole
@@ -59,7 +59,7 @@ def test_a_document_is_searched_and_cut_without_it(make, tmp_path):
 
 def test_a_dump_of_bytes_has_stars_for_it(tmp_path):
     (path := tmp_path / "file").write_bytes(bytes(29) + VALUE.encode() + bytes(29))
-    text = render(path, "file", ReadRequest(), secrets=SECRETS).text
+    text = read_document(Source(path, "file", ReadRequest(), secrets=SECRETS)).text
     assert text.count("*") == len(VALUE.encode())
 
 
@@ -73,7 +73,9 @@ def test_the_picture_of_a_page_does_not_depend_on_it(tmp_path):
             f"4 0 obj<<>>stream\nBT /F 12 Tf 20 50 Td (key {value} end) Tj ET\nendstream endobj\n"
             "trailer<</Root 1 0 R>>"
         )
-        [image] = render(path, "a.pdf", ReadRequest(picture=1), secrets=Secrets(secrets)).images
+        [image] = read_document(
+            Source(path, "a.pdf", ReadRequest(picture=1), secrets=Secrets(secrets))
+        ).images
         return PIL.Image.open(io.BytesIO(image.data)).tobytes()
 
     one, other = "Zq7Xw-Kp9Vj", "Hs8Ly-Gc2Nb"
