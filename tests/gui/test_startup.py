@@ -33,7 +33,7 @@ print("%d.%d" % Xlib.__version__, state, stop.wait(30))
 """
 PORTABLE = """
 import threading
-from longdesk.vm.guest.desktop.pace import Pace
+from longdesk.vm.guest.operations import Pace
 from longdesk.vm.guest.desktop.session import Session
 session, pace = Session(), Pace(threading.Event())
 [first] = [window for window in session.windows.all() if window.title == "first"]

@@ -1,9 +1,10 @@
-"""How a guest module offers a function to the host."""
+"""How a guest module offers a function to the host, and what that function is given."""
 
 from __future__ import annotations
 
 import importlib
 import threading
+import time
 from dataclasses import dataclass, field
 from typing import Any, Callable, TypeVar
 
@@ -18,11 +19,50 @@ class DisplayLost(Exception):
     """The X server is gone."""
 
 
+@dataclass(frozen=True)
+class Pace:
+    """Waiting that scales with the machine's speed and ends when the host cancels."""
+
+    cancelled: threading.Event
+    slowness: float = 1.0
+
+    def sleep(self, seconds: float) -> None:
+        """Real seconds, however slow the machine."""
+        if self.cancelled.wait(max(0.0, seconds)):
+            raise Refusal("The action was cancelled.")
+
+    def check(self) -> None:
+        """Raises if the host has cancelled."""
+        self.sleep(0)
+
+    def pause(self, seconds: float) -> None:
+        self.sleep(seconds * self.slowness)
+
+    def until(self, condition: Callable[[], object], limit: float, every: float = 0.005) -> bool:
+        """Asks less often as the wait drags on, to leave the processor to what is awaited."""
+        started = time.monotonic()
+        while not condition():
+            waited = (time.monotonic() - started) / self.slowness
+            if waited > limit:
+                return False
+            self.pause(max(every, min(waited / 6, 0.05)))
+        return True
+
+    def regardless(self) -> Pace:
+        """For clean-up, which goes on after a cancel."""
+        return Pace(threading.Event(), self.slowness)
+
+
 @dataclass
 class Call:
     payload: bytes = b""
     reply_payload: bytes = b""
     cancelled: threading.Event = field(default_factory=threading.Event)
+    slowness: float = 1.0
+
+    @property
+    def pace(self) -> Pace:
+        return Pace(self.cancelled, self.slowness)
 
 
 @dataclass(frozen=True)

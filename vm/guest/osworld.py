@@ -74,14 +74,14 @@ def directory_tree(call: Call, path: str) -> dict[str, Any]:
 
 
 @operation(repeatable=True)
-def settle(call: Call, seconds: float, slowness: float) -> bool:
+def settle(call: Call, seconds: float) -> bool:
     """Wait until the user's programs are idle, as when an app has finished starting or saving.
 
     A thread that waits for a core counts as busy, so this holds on a loaded machine too.
     """
     recent: deque[bool] = deque(maxlen=QUIET_SAMPLES)
-    deadline = time.monotonic() + seconds * slowness
-    while time.monotonic() < deadline and not call.cancelled.wait(SAMPLE_S * slowness):
+    deadline = time.monotonic() + seconds * call.slowness
+    while time.monotonic() < deadline and not call.cancelled.wait(SAMPLE_S * call.slowness):
         recent.append(_anything_busy())
         if len(recent) == QUIET_SAMPLES and sum(recent) <= BUSY_SAMPLES_ALLOWED:
             return True

@@ -5,7 +5,6 @@ from __future__ import annotations
 from typing import Any
 
 from .desktop.accessibility import ACTIVE, MANAGES_DESCENDANTS, REGISTRY, Bus, Node, connect, has
-from .desktop.pace import Pace
 from .operations import Call, operation
 
 MAX_NODES = 50_000
@@ -14,10 +13,10 @@ MAX_CHILDREN = 1024
 
 
 @operation(repeatable=True)
-def nodes(call: Call, slowness: float) -> list[dict[str, Any]]:
+def nodes(call: Call) -> list[dict[str, Any]]:
     """Level by level. Each names its parent by its place in this list."""
     found: list[dict[str, Any]] = []
-    with connect(Pace(call.cancelled, slowness)) as bus:
+    with connect(call.pace) as bus:
         level = [(-1, app) for app in bus.children([REGISTRY])[0]]
         for _ in range(MAX_DEPTH):
             level = level[: MAX_NODES - len(found)]
@@ -36,9 +35,9 @@ def nodes(call: Call, slowness: float) -> list[dict[str, Any]]:
 
 
 @operation(repeatable=True)
-def terminal(call: Call, slowness: float) -> str | None:
+def terminal(call: Call) -> str | None:
     """The text of the terminal in the active window."""
-    with connect(Pace(call.cancelled, slowness)) as bus:
+    with connect(call.pace) as bus:
         [apps] = bus.children([REGISTRY])
         names = bus.all([app.get("Accessible.Name") for app in apps])
         apps = [app for app, name in zip(apps, names) if "terminal" in (name or "").lower()]

@@ -7,9 +7,10 @@ import signal
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from operator import itemgetter
+from stat import S_IWUSR
 from typing import NamedTuple
 
 HAS_PROC = sys.platform == "linux"
@@ -69,6 +70,14 @@ def ids_in(folder: str) -> list[int]:
         return [int(name) for name in os.listdir(folder) if name.isdigit()]
     except OSError:
         return []
+
+
+def open_files(pid: int) -> Iterator[tuple[str, str, bool]]:
+    """Each one's link in /proc, where that leads, and whether it is open for writing."""
+    for descriptor in ids_in(f"/proc/{pid}/fd"):
+        with suppress(OSError):
+            link = f"/proc/{pid}/fd/{descriptor}"
+            yield link, os.readlink(link), bool(os.lstat(link).st_mode & S_IWUSR)
 
 
 def table() -> list[Process]:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import socket
-import stat
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -13,6 +12,7 @@ from typing import Any
 from . import process_table
 from .keeper import NAME_PREFIX
 from .operations import Call, operation
+from .process_table import open_files
 from .shell import TAG_VARIABLE
 
 LISTENING = {"tcp": "0A", "tcp6": "0A", "udp": "07", "udp6": "07"}
@@ -55,7 +55,7 @@ def jobs(call: Call, tags: list[str]) -> list[dict[str, Any]]:
             "tag": tag,
             "command": " ".join(arguments := process_table.arguments(pid)),
             "operands": _operands(pid, arguments),
-            "writing": [path for path, writable in _open_files(pid) if writable],
+            "writing": [path for _, path, writable in open_files(pid) if writable],
             "serves": pid in serving,
         }
         for pid, (process, tag) in tagged.items()
@@ -76,14 +76,6 @@ def _script(pid: int, arguments: list[str]) -> str:
             with suppress(OSError), open(path, errors="replace") as file:
                 return file.read(LONGEST_COMMAND)
     return ""
-
-
-def _open_files(pid: int) -> Iterator[tuple[str, bool]]:
-    """Each with whether it is open for writing."""
-    for descriptor in process_table.ids_in(f"/proc/{pid}/fd"):
-        with suppress(OSError):
-            link = f"/proc/{pid}/fd/{descriptor}"
-            yield os.readlink(link), bool(os.lstat(link).st_mode & stat.S_IWUSR)
 
 
 def _harness(
@@ -136,7 +128,7 @@ def _ports(pids: list[int]) -> Iterable[tuple[str, str, int, int]]:
                     address, port = fields[1].split(":")
                     sockets[f"socket:[{fields[9]}]"] = table[:3], _address(address), int(port, 16)
     # Of those that share a socket, the lowest pid stays.
-    owners = {name: pid for pid in sorted(pids)[::-1] if sockets for name, _ in _open_files(pid)}
+    owners = {name: pid for pid in sorted(pids)[::-1] if sockets for _, name, _ in open_files(pid)}
     return [(*where, owners.get(name, 0)) for name, where in sockets.items()]
 
 

@@ -113,6 +113,7 @@ class Server:
                     "The guest program died during this action, so it may or may not have "
                     "happened. It was not repeated. Check before you try again."
                 )
+            call.slowness = request["arguments"].pop("slowness", 1.0)
             value = operation.run(call, **request["arguments"])
             frame = encode({"id": key, "value": value}, call.reply_payload)
         except (Refusal, OSError) as error:

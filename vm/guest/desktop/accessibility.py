@@ -11,9 +11,8 @@ from typing import Any, NamedTuple
 from jeepney import DBusAddress, HeaderFields, Message, MessageType, new_method_call
 from jeepney.io.blocking import DBusConnection, open_dbus_connection
 
-from ..operations import Refusal
+from ..operations import Pace, Refusal
 from .activity import ACTIVITY
-from .pace import Pace
 from .portable import Window
 
 ATSPI = "org.a11y.atspi."
@@ -24,6 +23,7 @@ ANSWER_S = 3.0
 SCREEN = 0
 ALL, ANY, IN_ORDER = 1, 2, 1
 
+PAGE_TAB_LIST, PASSWORD_TEXT, TERMINAL, WEB_PAGE = 38, 40, 60, 95  # Roles.
 # Bits of an object's state.
 ACTIVE, CHECKED, EDITABLE, ENABLED, EXPANDED, FOCUSED = 1, 4, 7, 8, 10, 12
 MULTI_LINE, PRESSED, SELECTED, SHOWING, MANAGES_DESCENDANTS = 17, 20, 23, 25, 31
@@ -98,6 +98,15 @@ class Bus:
     def one(self, question: Message) -> Any:
         return self.all([question])[0]
 
+    def answer(self, question: Message) -> Any:
+        """Where silence must not pass for an empty window."""
+        if (given := self.one(question)) is None:
+            raise Refusal("The app does not answer.")
+        return given
+
+    def below(self, top: Node, *states: int, role: int | None = None) -> list[Node]:
+        return [Node(*match) for match in self.answer(top.matches(*states, role=role))]
+
     def children(self, nodes: Sequence[Node]) -> list[list[Node]]:
         answers = self.all([node.ask("Accessible.GetChildren") for node in nodes])
         return [[Node(*child) for child in children or ()] for children in answers]
@@ -154,8 +163,7 @@ def focus_is_text_area(window: Window, pace: Pace) -> bool:
     """Whether the focus is in editable text of many lines that is not a table's cell."""
     with suppress(Refusal), connect(pace) as bus:
         top = bus.top_of(window)
-        found = top and bus.one(top.matches(FOCUSED))
-        for node in (Node(*match) for match in found or ()):
+        for node in bus.below(top, FOCUSED) if top else ():
             state, parent = bus.all(
                 [node.ask("Accessible.GetState"), node.get("Accessible.Parent")]
             )

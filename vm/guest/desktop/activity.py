@@ -10,8 +10,8 @@ import os
 import sys
 import time
 
+from ..operations import Pace
 from ..process_table import Stat, ids_in, read_stat
-from .pace import Pace
 
 RELAYS = (b"Xvfb", b"Xorg", b"dbus-daemon", b"dbus-broker")
 AT_WORK = (b"R", b"D")

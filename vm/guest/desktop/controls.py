@@ -9,7 +9,6 @@ from typing import Any
 from ..operations import Call, Refusal, operation
 from . import accessibility as a11y
 from .accessibility import Bus, Node, has
-from .pace import Pace
 from .portable import Window
 from .session import desktop
 from .windows import find
@@ -170,10 +169,10 @@ def survey(bus: Bus, window: Window, top: Node) -> tuple[list[tuple[Item, Contro
 
 
 @operation(repeatable=True)
-def read(call: Call, number: int, slowness: float) -> dict[str, Any]:
+def read(call: Call, number: int) -> dict[str, Any]:
     with desktop() as session:
         window = find(session, number)
-    with a11y.connect(Pace(call.cancelled, slowness)) as bus:
+    with a11y.connect(call.pace) as bus:
         top = bus.top_of(window)
         if top is None:
             raise Refusal("This window does not describe its controls. Use the screenshot.")

@@ -8,7 +8,6 @@ from typing import Any
 from ..operations import Call, operation
 from .activity import ACTIVITY
 from .frames import pack
-from .pace import Pace
 from .session import desktop
 from .settling import SETTLER
 
@@ -22,12 +21,11 @@ def size(call: Call) -> tuple[int, int]:
 
 
 @operation(repeatable=True)
-def capture(call: Call, known: list[int], settled: bool, slowness: float) -> dict[str, Any]:
+def capture(call: Call, known: list[int], settled: bool) -> dict[str, Any]:
     with desktop() as session:
         if settled:
-            pace = Pace(call.cancelled, slowness)
-            session.windows.wait_until_ready(pace)
-            frame, at_rest = SETTLER.wait(session.camera, pace, patient=True)
+            session.windows.wait_until_ready(call.pace)
+            frame, at_rest = SETTLER.wait(session.camera, call.pace, patient=True)
         else:
             frame, at_rest = session.camera.grab(), True
     header, call.reply_payload = pack(frame, known)
@@ -35,24 +33,22 @@ def capture(call: Call, known: list[int], settled: bool, slowness: float) -> dic
 
 
 @operation(repeatable=True)
-def settle(call: Call, slowness: float) -> None:
+def settle(call: Call) -> None:
     with desktop() as session:
-        pace = Pace(call.cancelled, slowness)
-        session.windows.wait_until_ready(pace)
-        SETTLER.wait(session.camera, pace, patient=False)
+        session.windows.wait_until_ready(call.pace)
+        SETTLER.wait(session.camera, call.pace, patient=False)
 
 
 @operation(repeatable=True)
-def wait(call: Call, seconds: float, slowness: float) -> None:
+def wait(call: Call, seconds: float) -> None:
     """Clocks run as fast on a slow machine, so it gets longer only while programs work."""
-    pace = Pace(call.cancelled, slowness)
-    pace.sleep(seconds)
-    if (longer := min(seconds * slowness, LONGEST_WAIT_S) - seconds) > 0:
-        ACTIVITY.outwait_all(pace, longer / slowness)
+    call.pace.sleep(seconds)
+    if (longer := min(seconds * call.slowness, LONGEST_WAIT_S) - seconds) > 0:
+        ACTIVITY.outwait_all(call.pace, longer / call.slowness)
 
 
 @operation(repeatable=True)
-def watch(call: Call, known: list[int], seconds: float, slowness: float) -> dict[str, Any]:
+def watch(call: Call, known: list[int], seconds: float) -> dict[str, Any]:
     """As `capture`, once the screen is not the one that the host knows, or `seconds` are up."""
     deadline = time.monotonic() + seconds
     with desktop() as session:
@@ -63,4 +59,4 @@ def watch(call: Call, known: list[int], seconds: float, slowness: float) -> dict
                 header, call.reply_payload = pack(session.camera.grab(), known)
             if header["fresh"] or time.monotonic() > deadline:
                 return header
-            Pace(call.cancelled).sleep(0.01)
+            call.pace.sleep(0.01)

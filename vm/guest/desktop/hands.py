@@ -9,10 +9,9 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext, suppress
 
-from ..operations import Call, DisplayLost, Refusal, on_detach, operation
+from ..operations import Call, DisplayLost, Pace, Refusal, on_detach, operation
 from . import keys
 from .activity import ACTIVITY
-from .pace import Pace
 from .session import Session, desktop
 from .settling import SETTLER
 
@@ -27,15 +26,14 @@ _last_click = (-math.inf, (0, 0))
 
 
 @contextmanager
-def acting(call: Call, slowness: float, *, raw: bool = False) -> Iterator[tuple[Session, Pace]]:
+def acting(call: Call, *, raw: bool = False) -> Iterator[tuple[Session, Pace]]:
     """`raw` is for single events, which a person at a live view must never see held back."""
-    pace = Pace(call.cancelled, slowness)
     with _one_at_a_time, desktop() as session:
         if not raw:
-            session.windows.wait_until_ready(pace)
+            session.windows.wait_until_ready(call.pace)
         SETTLER.before_action(session.camera)
         try:
-            yield session, pace
+            yield session, call.pace
         finally:
             SETTLER.after_action()
 
@@ -66,22 +64,20 @@ def _keep_apart_from_last_click(point: tuple[int, int], pace: Pace) -> None:
 
 
 @operation(repeatable=True)
-def position(call: Call, slowness: float) -> tuple[int, int]:
+def position(call: Call) -> tuple[int, int]:
     with _one_at_a_time, desktop() as session:
         return session.pointer.position()
 
 
 @operation(repeatable=True)
-def move(call: Call, point: list[int], slowness: float) -> None:
-    with acting(call, slowness, raw=True) as (session, _):
+def move(call: Call, point: list[int]) -> None:
+    with acting(call, raw=True) as (session, _):
         session.pointer.move(*point)
 
 
 @operation()
-def click(
-    call: Call, point: list[int] | None, button: str, count: int, held: str | None, slowness: float
-) -> None:
-    with acting(call, slowness) as (session, pace), _holding(session, held, pace):
+def click(call: Call, point: list[int] | None, button: str, count: int, held: str | None) -> None:
+    with acting(call) as (session, pace), _holding(session, held, pace):
         if point:
             session.pointer.move(*point)
         _keep_apart_from_last_click(session.pointer.position(), pace)
@@ -89,9 +85,9 @@ def click(
 
 
 @operation()
-def drag(call: Call, start: list[int], end: list[int], held: str | None, slowness: float) -> None:
+def drag(call: Call, start: list[int], end: list[int], held: str | None) -> None:
     """Toolkits take an instant drag for a click, and a drop needs the target's consent."""
-    with acting(call, slowness) as (session, pace), _holding(session, held, pace):
+    with acting(call) as (session, pace), _holding(session, held, pace):
         pointer = session.pointer
         pointer.check(*end)
         pointer.move(*start)
@@ -112,14 +108,9 @@ def drag(call: Call, start: list[int], end: list[int], held: str | None, slownes
 
 @operation()
 def scroll(
-    call: Call,
-    point: list[int] | None,
-    direction: str,
-    notches: int,
-    held: str | None,
-    slowness: float,
+    call: Call, point: list[int] | None, direction: str, notches: int, held: str | None
 ) -> None:
-    with acting(call, slowness) as (session, pace), _holding(session, held, pace):
+    with acting(call) as (session, pace), _holding(session, held, pace):
         if point:
             session.pointer.move(*point)
         for _ in range(notches):
@@ -128,22 +119,22 @@ def scroll(
 
 
 @operation()
-def button(call: Call, name: str, down: bool, slowness: float) -> None:
-    with acting(call, slowness, raw=True) as (session, _):
+def button(call: Call, name: str, down: bool) -> None:
+    with acting(call, raw=True) as (session, _):
         session.pointer.button(name, down)
 
 
 @operation()
-def key(call: Call, name: str, down: bool, slowness: float) -> None:
-    with acting(call, slowness, raw=True) as (session, pace):
+def key(call: Call, name: str, down: bool) -> None:
+    with acting(call, raw=True) as (session, pace):
         session.keyboard.lone_key(keys.canonical(name), down, pace)
 
 
 @operation()
-def press(call: Call, combination: str, repeat: int, slowness: float) -> None:
+def press(call: Call, combination: str, repeat: int) -> None:
     chords = keys.chords(combination)
     names = [name for chord in chords for name in chord]
-    with acting(call, slowness) as (session, pace), session.keyboard.ready(names, pace):
+    with acting(call) as (session, pace), session.keyboard.ready(names, pace):
         for index, chord in enumerate(chords * repeat):
             if index:
                 session.windows.wait_until_ready(pace)
@@ -154,28 +145,26 @@ def press(call: Call, combination: str, repeat: int, slowness: float) -> None:
 
 
 @operation()
-def hold(call: Call, combination: str, seconds: float, slowness: float) -> None:
-    with acting(call, slowness) as (session, pace), _holding(session, combination, pace):
+def hold(call: Call, combination: str, seconds: float) -> None:
+    with acting(call) as (session, pace), _holding(session, combination, pace):
         pace.sleep(seconds)
 
 
 @operation()
-def type_text(call: Call, text: str, private: bool, slowness: float) -> None:
+def type_text(call: Call, text: str, private: bool) -> None:
     text = re.sub("\r\n?", "\n", text)
     control = UNTYPABLE.search(text)
     if control:
         raise Refusal(f"U+{ord(control[0]):04X} is not text. Press such keys with key.")
-    with acting(call, slowness) as (session, pace), session.keyboard.ready([], pace):
+    with acting(call) as (session, pace), session.keyboard.ready([], pace):
         session.keyboard.type(text, pace, private)
 
 
-@on_detach
-def _let_go() -> None:
+@operation(repeatable=True)
+def release_all(call: Call) -> None:
     with suppress(Refusal, DisplayLost), _one_at_a_time, desktop() as session:
         session.pointer.release()
         session.keyboard.restore()
 
 
-@operation(repeatable=True)
-def release_all(call: Call, slowness: float) -> None:
-    _let_go()
+on_detach(lambda: release_all(Call()))

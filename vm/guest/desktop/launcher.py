@@ -12,12 +12,11 @@ import time
 from dataclasses import asdict
 from typing import Any
 
-from ..operations import Call, Refusal, operation
+from ..operations import Call, Pace, Refusal, operation
 from ..spawning import spawn
 from . import apps
 from .activity import ACTIVITY
 from .hands import acting
-from .pace import Pace
 from .portable import Window
 from .session import Session
 
@@ -78,9 +77,9 @@ def _await_window(
 
 
 @operation()
-def launch(call: Call, target: str, app: str | None, slowness: float) -> dict[str, Any] | None:
+def launch(call: Call, target: str, app: str | None) -> dict[str, Any] | None:
     command = _command(target, app)
-    with acting(call, slowness) as (session, pace), tempfile.TemporaryFile() as complaints:
+    with acting(call) as (session, pace), tempfile.TemporaryFile() as complaints:
         before = session.windows.all()
         process = spawn(command, stderr=complaints)
         window = _await_window(session, before, process, pace)

@@ -13,11 +13,10 @@ from functools import partial
 from itertools import accumulate, groupby
 from typing import Any, Callable, NamedTuple
 
-from ..operations import Call, Refusal, operation
+from ..operations import Call, Pace, Refusal, operation
 from . import accessibility as a11y
 from .accessibility import Bus, Node
 from .controls import Control, Item, survey
-from .pace import Pace
 from .portable import Terminal, Window, Windows
 from .session import desktop
 
@@ -153,17 +152,15 @@ def _bus(stack: ExitStack, pace: Pace) -> Bus | None:
 
 
 @operation(repeatable=True)
-def texts(call: Call, only: int | None, slowness: float) -> list[dict[str, Any]]:
+def texts(call: Call, only: int | None) -> list[dict[str, Any]]:
     """Of one window, or front first of each that can be seen. A window's title comes first."""
-    pace, pages = Pace(call.cancelled, slowness), list[dict[str, Any]]()
+    pace, pages = call.pace, list[dict[str, Any]]()
     _read.clear()
     with desktop() as session, ExitStack() as stack:
         windows, bus = session.windows, _bus(stack, pace)
         for window in _listed(windows):
-            (x, y, width, height), (left, right, top, bottom) = (
-                window.box,
-                windows.borders(window.id),
-            )
+            x, y, width, height = window.box
+            left, right, top, bottom = windows.borders(window.id)
             outline = (x - left, y - top, width + left + right, height + top + bottom)
             covered = any(_overlap(outline, page["outline"]) == outline for page in pages)
             if only not in (None, window.id) or covered or not windows.is_showing(window):
@@ -178,12 +175,12 @@ def texts(call: Call, only: int | None, slowness: float) -> list[dict[str, Any]]
 
 
 @operation(repeatable=True)
-def places(call: Call, number: int, spans: list[list[list[int]]], slowness: float) -> list[Box]:
+def places(call: Call, number: int, spans: list[list[list[int]]]) -> list[Box]:
     """`spans` has the starts and ends that are wanted in each of the window's texts."""
     if number not in _read:
         raise Refusal("The screen must be read again.")
     with ExitStack() as stack:
-        bus = _bus(stack, Pace(call.cancelled, slowness))
+        bus = _bus(stack, call.pace)
         return [
             box
             for text, wanted in zip(_read[number], spans)

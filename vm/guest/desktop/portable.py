@@ -9,11 +9,10 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any
 
-from ..operations import Refusal
+from ..operations import Pace, Refusal
 from . import keys
 from .camera import Camera
 from .frames import Frame
-from .pace import Pace
 
 BUTTONS = ("left", "middle", "right")
 WINDOWS_NOTCH = 120

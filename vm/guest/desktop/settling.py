@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import time
 
+from ..operations import Pace
 from .activity import ACTIVITY
 from .camera import Camera
 from .frames import Frame, differs
-from .pace import Pace
 
 POLL_S = 0.012
 QUIET_S = 0.08

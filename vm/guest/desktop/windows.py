@@ -8,7 +8,6 @@ from typing import Any
 from ..operations import Call, Refusal, operation
 from .frames import pack
 from .hands import acting
-from .pace import Pace
 from .portable import Window
 from .session import Session, desktop
 
@@ -23,38 +22,35 @@ def find(session: Session, number: int) -> Window:
 
 
 @operation(repeatable=True)
-def listing(call: Call, slowness: float) -> list[dict[str, Any]]:
+def listing(call: Call) -> list[dict[str, Any]]:
     with desktop() as session:
         return [asdict(window) for window in session.windows.all()]
 
 
 @operation(repeatable=True)
-def focus(call: Call, number: int, maximize: bool, slowness: float) -> None:
+def focus(call: Call, number: int, maximize: bool) -> None:
     """The window may pass the focus on to a dialog of its own."""
-    with acting(call, slowness) as (session, pace):
+    with acting(call) as (session, pace):
         window = find(session, number)
         session.windows.focus(number)
         if maximize:
             session.windows.maximize(number)
 
-        def active() -> list[Window]:
-            return [other for other in session.windows.all() if other.active]
-
         arrived = pace.until(lambda: find(session, number).active, FOCUS_S, every=0.01)
-        if not arrived and not any(other.pid == window.pid for other in active()):
+        if not arrived and not any(w.active and w.pid == window.pid for w in session.windows.all()):
             raise Refusal("The window did not take the focus. A menu or dialog may be holding it.")
 
 
 @operation()
-def close(call: Call, number: int, slowness: float) -> None:
-    with acting(call, slowness) as (session, _):
+def close(call: Call, number: int) -> None:
+    with acting(call) as (session, _):
         session.windows.close(find(session, number).id)
 
 
 @operation(repeatable=True)
-def picture(call: Call, number: int, slowness: float) -> dict[str, Any] | None:
+def picture(call: Call, number: int) -> dict[str, Any] | None:
     with desktop() as session:
-        frame = session.windows.picture(number, Pace(call.cancelled, slowness))
+        frame = session.windows.picture(number, call.pace)
     if frame is None:
         return None
     header, call.reply_payload = pack(frame, [])

@@ -14,11 +14,9 @@ from urllib.parse import unquote_to_bytes, urlsplit
 
 from .. import office
 from ..desktop import accessibility as a11y
-from ..desktop.pace import Pace
 from ..desktop.portable import Window
-from ..operations import Call, Refusal
+from ..operations import Call, Pace, Refusal
 from ..urp import Remote
-from . import search
 from .copies import Copy, new_file, stamp
 
 ANSWER_S = 3.0
@@ -49,10 +47,10 @@ def keep(windows: list[Window], pace: Pace) -> Iterator[Copy]:
             raise failure
 
 
-def reopen(copy: Copy, call: Call, slowness: float) -> tuple[str, bool]:
+def reopen(copy: Copy, call: Call) -> tuple[str, bool]:
     """Gives its title, and whether Save goes to its own file."""
     own = copy.may_replace_its_file and bool(copy.saving)
-    with office.connect(OPENING_S * slowness) as bridge:
+    with office.connect(OPENING_S * call.slowness) as bridge:
         place: dict[str, object]
         place = {"SalvagedFile": Path(copy.path).as_uri()} if own else {"AsTemplate": True}
         place["OnMainThread"] = True  # On any other, making a window can deadlock.
@@ -115,7 +113,7 @@ def _cell_being_typed(windows: list[Window], pace: Pace) -> tuple[str, str]:
                 for editor in bus.children([sheet])[0][1:]:
                     name = bus.one(editor.get("Accessible.Name")) or ""
                     if cell := re.fullmatch(r"\w+ ([A-Z]{1,3}\d+)", name):
-                        lines = [search.text_of(bus, line) for line in bus.children([editor])[0]]
+                        lines = [bus.answer(line.text()) for line in bus.children([editor])[0]]
                         return cell[1], "\n".join(lines)
     return "", ""
 

@@ -6,10 +6,8 @@ from collections.abc import Iterator
 
 from ..desktop import accessibility as a11y
 from ..desktop.accessibility import Bus, Node
-from ..desktop.pace import Pace
 from ..desktop.portable import Window
-from ..operations import Refusal
-from . import search
+from ..operations import Pace, Refusal
 from .copies import Copy, new_file
 
 EMBEDDED = "\ufffc"
@@ -26,15 +24,15 @@ def keep(windows: list[Window], pace: Pace) -> Iterator[Copy]:
 
 def _text_in(bus: Bus, top: Node) -> str:
     """Outside a page, a field of one line is an address, a search or a dialog's setting."""
-    pages = search.below(bus, top, role=search.WEB_PAGE)
-    found = [node for page in pages for node in search.below(bus, page, a11y.EDITABLE)]
-    found += search.below(bus, top, a11y.EDITABLE, a11y.MULTI_LINE)
+    pages = bus.below(top, role=a11y.WEB_PAGE)
+    found = [node for page in pages for node in bus.below(page, a11y.EDITABLE)]
+    found += bus.below(top, a11y.EDITABLE, a11y.MULTI_LINE)
     nodes = dict.fromkeys(found)
     parents = bus.all([node.get("Accessible.Parent") for node in nodes])
     roles = bus.all([node.ask("Accessible.GetRole") for node in nodes])
     parts = []
     for node, parent, role in zip(nodes, parents, roles):
-        wanted = role not in (None, search.PASSWORD_TEXT, search.TERMINAL) and parent not in nodes
+        wanted = role not in (None, a11y.PASSWORD_TEXT, a11y.TERMINAL) and parent not in nodes
         if wanted and (text := _whole_text(bus, node)).strip():
             name = bus.one(node.get("Accessible.Name"))
             parts.append(f"[{name or 'unnamed'}]\n{text}" if name or pages else text)
@@ -50,7 +48,7 @@ def _whole_text(bus: Bus, node: Node) -> str:
     for index, after in enumerate(rest):
         link = bus.one(node.ask("Hypertext.GetLink", "i", index))
         inner = link and bus.one(Node(*link).ask("Hyperlink.GetObject", "i", 0))
-        if inner and bus.one(Node(*inner).ask("Accessible.GetRole")) != search.PASSWORD_TEXT:
+        if inner and bus.one(Node(*inner).ask("Accessible.GetRole")) != a11y.PASSWORD_TEXT:
             about = bus.one(Node(*inner).ask("Accessible.GetAttributes")) or {}
             edge = "" if about.get("display", "").startswith("inline") else "\n"
             text += edge * (text[-1:] not in "\n") + _whole_text(bus, Node(*inner)) + edge

@@ -31,9 +31,8 @@ def _kind(app: str) -> str:
 
 
 @operation(repeatable=True)
-def keep(call: Call, slowness: float) -> dict[str, Any]:
+def keep(call: Call) -> dict[str, Any]:
     """Asks all apps at once, so that a hung one costs the others nothing."""
-    from ..desktop.pace import Pace
     from ..desktop.session import desktop
 
     apps: dict[int, list[Any]] = {}
@@ -46,14 +45,14 @@ def keep(call: Call, slowness: float) -> dict[str, Any]:
 
     def read(pid: int, module: Any) -> None:
         with suppress(Exception):  # Whatever went wrong, the app is reported as unread.
-            copies.extend(module.keep(apps[pid], Pace(call.cancelled, slowness)))
+            copies.extend(module.keep(apps[pid], call.pace))
             del unread[pid]
 
     readers = [
         (kind, threading.Thread(target=read, args=(pid, _module(kind)), daemon=True))
         for pid, kind in unread.items()
     ]
-    deadline = time.monotonic() + READING_S * slowness
+    deadline = time.monotonic() + READING_S * call.slowness
     for _, reader in readers:
         reader.start()
     for kind, reader in readers:
@@ -70,8 +69,8 @@ def place(call: Call) -> tuple[str, bool]:
 
 
 @operation()
-def reopen(call: Call, copy: dict[str, Any], slowness: float) -> Any:
-    return _module(copy["kind"]).reopen(Copy(**copy), call, slowness)
+def reopen(call: Call, copy: dict[str, Any]) -> Any:
+    return _module(copy["kind"]).reopen(Copy(**copy), call)
 
 
 @operation(repeatable=True)

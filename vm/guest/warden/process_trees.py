@@ -14,7 +14,7 @@ from dataclasses import dataclass, field
 
 from .. import shield
 from ..keeper import IDLE_NAME, NAME_PREFIX
-from ..process_table import ids_in, read_proc, read_stat
+from ..process_table import ids_in, open_files, read_proc, read_stat
 
 NUMBER = re.compile(rb"^(\w+):\s+(\d+)", re.MULTILINE)
 STATUS = re.compile(rb"\n(PPid|NSsid|RssAnon|RssShmem|VmSwap|Threads):\s+(\d+)")
@@ -60,11 +60,10 @@ class ProcessTree:
     def files(self) -> Iterator[tuple[str, os.stat_result]]:
         """The regular files that it has open for writing."""
         for pid in self.members:
-            for number in ids_in(f"/proc/{pid}/fd"):
+            for link, path, writable in open_files(pid):
                 with suppress(OSError):
-                    status = os.stat(link := f"/proc/{pid}/fd/{number}")
-                    if stat.S_ISREG(status.st_mode) and os.lstat(link).st_mode & stat.S_IWUSR:
-                        yield os.readlink(link), status
+                    if writable and stat.S_ISREG((status := os.stat(link)).st_mode):
+                        yield path, status
 
     def usage(self) -> Counter[str]:
         """Bytes written and processor time so far, with those of members that have ended."""

@@ -8,22 +8,12 @@ import threading
 from Xlib.protocol import rq
 
 from .connection import Connection
-from .requests import reply, request
+from .requests import request
 
 ONCE_UNTIL_REPAIRED = 3
-
-
-class _QueryVersion(rq.ReplyRequest):  # type: ignore[misc]
-    _request = request(0, rq.Card32("major"), rq.Card32("minor"))
-    _reply = reply(rq.Pad(24))
-
-
-class _Create(rq.Request):  # type: ignore[misc]
-    _request = request(1, rq.Card32("damage"), rq.Card32("drawable"), rq.Card8("level"), rq.Pad(3))
-
-
-class _Repair(rq.Request):  # type: ignore[misc]
-    _request = request(3, rq.Card32("damage"), rq.Pad(8))
+_QueryVersion = request(0, rq.Card32("major"), rq.Card32("minor"), reply=[rq.Pad(24)])
+_Create = request(1, rq.Card32("damage"), rq.Card32("drawable"), rq.Card8("level"), rq.Pad(3))
+_Repair = request(3, rq.Card32("damage"), rq.Pad(8))
 
 
 class Damage:

@@ -9,9 +9,8 @@ from contextlib import contextmanager
 from Xlib import X
 from Xlib.ext.xtest import fake_input
 
-from ...operations import Refusal
+from ...operations import Pace, Refusal
 from ..activity import ACTIVITY
-from ..pace import Pace
 from ..portable import Keyboard
 from .connection import Connection
 from .keymap import Keymap, Stroke, keysym

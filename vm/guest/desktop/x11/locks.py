@@ -6,28 +6,14 @@ from typing import Any, NamedTuple
 
 from Xlib.protocol import rq
 
-from .requests import reply, request
+from .requests import request
 
 CORE_KEYBOARD = 0x100
-
-
-class _UseExtension(rq.ReplyRequest):  # type: ignore[misc]
-    _request = request(0, rq.Card16("major"), rq.Card16("minor"))
-    _reply = reply(rq.Pad(24))
-
-
-class _GetState(rq.ReplyRequest):  # type: ignore[misc]
-    _request = request(4, rq.Card16("device"), rq.Pad(2))
-    _reply = reply(rq.Pad(3), rq.Card8("modifiers"), rq.Pad(1), rq.Card8("group"), rq.Pad(18))
-
-
-class _LatchLockState(rq.Request):  # type: ignore[misc]
-    _request = request(
-        5,
-        rq.Card16("device"),
-        *map(rq.Card8, ("affected", "modifiers", "set_group", "group")),
-        rq.Pad(6),
-    )
+STATE = rq.Pad(3), rq.Card8("modifiers"), rq.Pad(1), rq.Card8("group"), rq.Pad(18)
+CHANGE = [rq.Card8(name) for name in ("affected", "modifiers", "set_group", "group")]
+_UseExtension = request(0, rq.Card16("major"), rq.Card16("minor"), reply=[rq.Pad(24)])
+_GetState = request(4, rq.Card16("device"), rq.Pad(2), reply=STATE)
+_LatchLockState = request(5, rq.Card16("device"), *CHANGE, rq.Pad(6))
 
 
 class Locked(NamedTuple):

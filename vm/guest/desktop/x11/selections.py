@@ -12,7 +12,7 @@ from Xlib import X, Xatom
 from Xlib.error import ConnectionClosedError
 from Xlib.protocol.event import SelectionNotify
 
-from ..pace import Pace
+from ...operations import Pace
 from .connection import Connection, as_bytes
 
 TEXT_TARGETS = ("UTF8_STRING", "text/plain;charset=utf-8", "text/plain", "TEXT")

@@ -9,10 +9,9 @@ from __future__ import annotations
 import re
 from typing import TYPE_CHECKING
 
-from ...operations import Refusal
+from ...operations import Pace, Refusal
 from .. import accessibility
 from ..activity import ACTIVITY
-from ..pace import Pace
 from .quirks import BUSY_APP_S, Quirks
 from .selections import Content, Selections
 from .windows import XWindows

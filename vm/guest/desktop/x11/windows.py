@@ -14,10 +14,9 @@ from Xlib import X
 from Xlib.error import BadDrawable, BadWindow, XError
 from Xlib.protocol.event import ClientMessage, DestroyNotify
 
-from ...operations import Refusal
+from ...operations import Pace, Refusal
 from ..activity import ACTIVITY
 from ..frames import Frame, differs
-from ..pace import Pace
 from ..portable import Terminal, Window, Windows
 from .camera import read_pixels
 from .connection import Connection

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from Xlib.protocol.event import ClientMessage
 
-from ..pace import Pace
+from ...operations import Pace
 from ..portable import Terminal, Window
 from .connection import Connection
 
