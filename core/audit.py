@@ -2,7 +2,7 @@
 
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, Field
 
 from longdesk.core.contract import Sentence
 from longdesk.core.tool import Params
@@ -10,10 +10,8 @@ from longdesk.core.tool import Params
 Source = Literal["path", "screen", "processes", "step", "check", "changes"]
 
 
-class Fingerprint(BaseModel):
+class Fingerprint(BaseModel, frozen=True):
     """The state of one guest path, as evidence found it."""
-
-    model_config = ConfigDict(frozen=True)
 
     path: str
     kind: Literal["file", "folder", "missing", "other"]
@@ -28,10 +26,8 @@ class Fingerprint(BaseModel):
         return (self.kind, self.digest) == (other.kind, other.digest)
 
 
-class Observation(BaseModel):
+class Observation(BaseModel, frozen=True):
     """One result of an auditor's tool, or one piece of evidence that the harness gathered."""
-
-    model_config = ConfigDict(frozen=True)
 
     id: str
     source: Source

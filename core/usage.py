@@ -1,11 +1,9 @@
 """Tokens and money spent."""
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel
 
 
-class Usage(BaseModel):
-    model_config = ConfigDict(frozen=True)
-
+class Usage(BaseModel, frozen=True):
     requests: int = 0
     input_tokens: int = 0
     """Without those read from or written to the cache."""

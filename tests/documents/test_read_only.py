@@ -39,7 +39,7 @@ def operations_named(nodes):
 
 def parts_of_the_view():
     paths = Paths("/home/user", "", Secrets())
-    view = ReadOnlyComputer(Link(dial=None), paths, slowness=1, has_screen=True)
+    view = ReadOnlyComputer(Link(dial=None), paths, has_screen=True)
     public = (value for name, value in vars(view).items() if not name.startswith("_"))
     return [view, view.screen(), *(part for part in public if not isinstance(part, bool))]
 

@@ -8,7 +8,6 @@ from PIL import ImageChops
 
 from longdesk.agent.episode import EpisodeEnded
 from longdesk.core.vision import Vision, image_tokens
-from longdesk.vm.computer import Computer
 from tests.support.desk import Desk, Events, call, eventually, picture
 from tests.support.sandbox import started_sandbox
 
@@ -84,9 +83,10 @@ def test_an_app_is_said_to_be_busy_for_as_long_as_it_works(desk, loading_app):
     eventually(lambda: "still busy" in desk.do("screenshot").text, False)
 
 
-def test_a_wait_on_a_slow_machine_goes_on_while_an_app_works(desk, loading_app):
+def test_a_wait_on_a_slow_machine_goes_on_while_an_app_works(desk, loading_app, monkeypatch):
     desk.computer.shell.launch("sleep 2; rm /tmp/loading")
-    Computer(desk.computer.link, slowness=50).desktop().wait(1)
+    monkeypatch.setattr(desk.computer.link, "slowness", 50)
+    desk.computer.desktop().wait(1)
     assert desk.computer.files.stat("/tmp/loading").kind == "missing"
 
 

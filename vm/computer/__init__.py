@@ -21,44 +21,39 @@ if TYPE_CHECKING:  # They load Pillow, which a command that only reads a run doe
 class ReadOnlyComputer:
     """All that an auditor is given. Nothing in it writes, clicks or runs."""
 
-    def __init__(self, link: Link, paths: Paths, slowness: float, has_screen: bool) -> None:
-        self._link, self._secrets, self._slowness = link, paths.secrets, slowness
-        self.has_screen = has_screen
+    def __init__(self, link: Link, paths: Paths, has_screen: bool) -> None:
+        self._link, self._secrets, self.has_screen = link, paths.secrets, has_screen
         self.files = ReadOnlyFiles(link, paths)
         self.processes = Processes(link, paths)
 
     def screen(self) -> "Screen":
         from longdesk.vm.computer.screen import Screen
 
-        return Screen(self._link, self._slowness, self._secrets)
+        return Screen(self._link, self._secrets)
 
 
 class Computer:
     def __init__(
         self,
         link: Link,
-        slowness: float = 1.0,
         has_screen: bool | None = None,
         *,
         working_folder: str = "",
         secrets: Secrets | None = None,
     ) -> None:
-        """`slowness` multiplies every wait, for a machine under software emulation.
-
-        A `working_folder` takes the home's place in all but the meaning of `~`.
-        """
+        """A `working_folder` takes the home's place in all but the meaning of `~`."""
         hello = link.hello
         folder = working_folder or hello.home
-        self.link, self.slowness, self.secrets = link, slowness, secrets or Secrets()
+        self.link, self.slowness, self.secrets = link, link.slowness, secrets or Secrets()
         paths = Paths(hello.home, folder, self.secrets)
         self.home = paths.hide(folder)
         self.has_screen = bool(hello.display) if has_screen is None else has_screen
         self.files = Files(link, paths)
-        self.shell = Shell(link, slowness)
-        self.processes = Processes(link, paths)
-        self.unsaved = UnsavedWork(link, slowness)
-        self.osworld = OSWorld(link, slowness)
-        self.read_only = ReadOnlyComputer(link, paths, slowness, self.has_screen)
+        self.shell = Shell(link)
+        self.unsaved = UnsavedWork(link)
+        self.osworld = OSWorld(link)
+        self.read_only = ReadOnlyComputer(link, paths, self.has_screen)
+        self.processes = self.read_only.processes
         self.verbatim: Computer = self
         """The same computer without the secrets, for work on real names."""
 
@@ -70,9 +65,7 @@ class Computer:
         if not secrets.values:
             return self.verbatim
         folder = self.verbatim.home
-        told = Computer(
-            self.link, self.slowness, self.has_screen, working_folder=folder, secrets=secrets
-        )
+        told = Computer(self.link, self.has_screen, working_folder=folder, secrets=secrets)
         told.verbatim = self.verbatim
         return told
 
@@ -80,7 +73,7 @@ class Computer:
         """A new one each time, since it remembers the last frame that its viewer fetched."""
         from longdesk.vm.computer.desktop import Desktop
 
-        return Desktop(self.link, self.slowness, self.secrets)
+        return Desktop(self.link, self.secrets)
 
     def watch(self, check: Callable[[], None]) -> AbstractContextManager[None]:
         """While any call waits, poll `check`. If it raises, the call is cancelled."""

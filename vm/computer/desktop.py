@@ -19,7 +19,7 @@ class Desktop(Screen):
         self._call("eyes.wait", seconds=seconds, timeout=seconds + 60)
 
     def position(self) -> Point:
-        return self._call("hands.position").parsed(tuple[int, int], "desktop")
+        return self._ask(tuple[int, int], "hands.position")
 
     def move(self, x: int, y: int) -> None:
         self._call("hands.move", point=(x, y))

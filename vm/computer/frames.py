@@ -23,9 +23,12 @@ class Update(BaseModel):
     at_rest: bool = True
 
     @property
-    def rows(self) -> tuple[int, int]:
-        """From the first row that changed to just past the last."""
-        return self.fresh[0] * BAND_ROWS, min(self.height, (self.fresh[-1] + 1) * BAND_ROWS)
+    def changed(self) -> tuple[int, int, int, int] | None:
+        """The box from the first row that changed to the last."""
+        if not self.fresh:
+            return None
+        top, bottom = self.fresh[0] * BAND_ROWS, min(self.height, (self.fresh[-1] + 1) * BAND_ROWS)
+        return 0, top, self.width, bottom - top
 
 
 class Mirror:

@@ -40,12 +40,12 @@ class Tunnel:
 
 
 class OSWorld:
-    def __init__(self, link: Link, slowness: float) -> None:
-        self._link, self._slowness = link, slowness
+    def __init__(self, link: Link) -> None:
+        self._link = link
 
     def execute(self, command: Command, shell: bool, seconds: float) -> Completed:
         """Reads no profile. Raises `ToolError` if the program cannot be started."""
-        limits: dict[str, Any] = {"seconds": seconds * self._slowness, "timeout": seconds + 60}
+        limits: dict[str, Any] = {"seconds": seconds * self._link.slowness, "timeout": seconds + 60}
         reply = self._link.call("osworld.execute", command=command, shell=shell, **limits)
         told = reply.value
         output, errors = reply.payload[: told["split"]], reply.payload[told["split"] :]
@@ -56,9 +56,7 @@ class OSWorld:
 
     def settle(self, seconds: float) -> None:
         """Waits up to `seconds` for the user's programs to be idle."""
-        self._link.call(
-            "osworld.settle", seconds=seconds, slowness=self._slowness, timeout=seconds + 60
-        )
+        self._link.call("osworld.settle", seconds=seconds, timeout=seconds + 60)
 
     def expand(self, path: str) -> str:
         return str(self._link.call("osworld.expand", path=path).value)
@@ -67,11 +65,11 @@ class OSWorld:
         return self._link.call("osworld.directory_tree", path=path).value
 
     def terminal_text(self) -> str | None:
-        text = self._link.call("osworld_tree.terminal", slowness=self._slowness).value
+        text = self._link.call("osworld_tree.terminal").value
         return None if text is None else str(text)
 
     def nodes(self) -> list[Node]:
-        reply = self._link.call("osworld_tree.nodes", slowness=self._slowness, timeout=300)
+        reply = self._link.call("osworld_tree.nodes", timeout=300)
         return reply.parsed(list[Node], "desktop")
 
     def tunnel(self, port: int) -> Tunnel:

@@ -47,15 +47,15 @@ class Shot:
 class Screen:
     """Only looks. Give each viewer its own, as it remembers the last frame that it fetched."""
 
-    def __init__(self, link: Link, slowness: float, secrets: Secrets) -> None:
+    def __init__(self, link: Link, secrets: Secrets) -> None:
         """The `secrets` are blanked in its shots and window pictures."""
-        self._link, self._slowness, self._secrets = link, slowness, secrets
+        self._link, self._secrets = link, secrets
         self._blanks: dict[int, Blanks] = {}
         self._mirror = Mirror()
         self._fetching = threading.Lock()
 
     def size(self) -> tuple[int, int]:
-        return _parsed(tuple[int, int], self._link.call("desktop.eyes.size"))
+        return self._ask(tuple[int, int], "eyes.size")
 
     def shot(self, *, settled: bool = False) -> Shot:
         """`settled` waits until the screen has answered the last action and come to rest."""
@@ -81,7 +81,7 @@ class Screen:
 
     def windows(self) -> list[Window]:
         """Front to back."""
-        return [self._hidden(one) for one in _parsed(list[Window], self._call("windows.listing"))]
+        return [self._hidden(one) for one in self._ask(list[Window], "windows.listing")]
 
     def window(self, name: WindowName) -> Window:
         return name if isinstance(name, Window) else choose(self.windows(), name)
@@ -92,12 +92,12 @@ class Screen:
         reply = self._call("windows.picture", number=window.id)
         if reply.value is None:
             return None
-        picture = to_image(Mirror().apply(_parsed(Update, reply), reply.payload))
+        picture = to_image(Mirror().apply(reply.parsed(Update, "desktop"), reply.payload))
         readings = [self._find_secrets(window.id)] if self._secrets.values else []
         return blank(picture, readings, window.box[:2])
 
     def controls(self, name: WindowName) -> Controls:
-        found = _parsed(Controls, self._call("controls.read", number=self.window(name).id))
+        found = self._ask(Controls, "controls.read", number=self.window(name).id)
         return Controls(controls=list(map(self._hidden, found.controls)), complete=found.complete)
 
     def _hidden(self, item: Described) -> Described:
@@ -111,13 +111,12 @@ class Screen:
 
     def _find_secrets(self, only: int | None = None) -> list[Blanks]:
         earlier, found = self._blanks, {}
-        reply = self._call("lettering.texts", only=only, timeout=300)
-        for window in _parsed(list[WindowText], reply):
+        for window in self._ask(list[WindowText], "lettering.texts", only=only, timeout=300):
             spans = [[span[:2] for span in self._secrets.spans(text)] for text in window.texts]
             boxes: list[Box] = []
             if any(spans):
                 reply = self._call("lettering.places", number=window.id, spans=spans, timeout=300)
-                boxes = _parsed(list[Box], reply)
+                boxes = reply.parsed(list[Box], "desktop")
             before = earlier.get(window.id)
             if len(window.texts) == 1 and before and before.outline == window.outline:
                 # An app that is too busy to answer still shows what it did.
@@ -127,18 +126,14 @@ class Screen:
         return list(found.values())
 
     def _call(self, op: str, **arguments: Any) -> Reply:
-        return self._link.call(f"desktop.{op}", slowness=self._slowness, **arguments)
+        return self._link.call(f"desktop.{op}", **arguments)
+
+    def _ask(self, kind: type[T], op: str, **arguments: Any) -> T:
+        return self._call(op, **arguments).parsed(kind, "desktop")
 
     def _fetch(self, op: str, **arguments: Any) -> Shot:
         with self._fetching:
             reply = self._call(op, known=self._mirror.sums, **arguments)
-            update = _parsed(Update, reply)
+            update = reply.parsed(Update, "desktop")
             frame = self._mirror.apply(update, reply.payload)
-        if not update.fresh:
-            return Shot(frame, update.at_rest, None)
-        top, bottom = update.rows
-        return Shot(frame, update.at_rest, (0, top, frame.width, bottom - top))
-
-
-def _parsed(kind: type[T], reply: Reply) -> T:
-    return reply.parsed(kind, "desktop")
+        return Shot(frame, update.at_rest, update.changed)

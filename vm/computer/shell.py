@@ -68,8 +68,8 @@ class Completed:
 
 
 class Shell:
-    def __init__(self, link: Link, slowness: float) -> None:
-        self._link, self._slowness = link, slowness
+    def __init__(self, link: Link) -> None:
+        self._link = link
 
     def run(
         self, command: str, *, timeout: float, clean: bool = False, stdin: bytes = b""
@@ -79,7 +79,7 @@ class Shell:
         With `clean`, nothing that the guest's user can write decides which programs and modules
         the command gets. `timeout` is in seconds on a machine of ordinary speed.
         """
-        stdin, seconds = encoded(command) + b"\0" + stdin, timeout * self._slowness
+        stdin, seconds = encoded(command) + b"\0" + stdin, timeout * self._link.slowness
         outcome = self.run_script(READ_AND_RUN, stdin, seconds, clean=clean)
         # A command may catch the signal and exit with 0, but it has not done its work.
         exit_code = outcome.exit_code or (124 if outcome.ended_by else 0)

@@ -31,12 +31,12 @@ class Found(BaseModel):
 
 
 class UnsavedWork:
-    def __init__(self, link: Link, slowness: float) -> None:
-        self._link, self._slowness = link, slowness
+    def __init__(self, link: Link) -> None:
+        self._link = link
 
     def keep(self) -> Found:
         """Has every app write a copy on the guest."""
-        reply = self._link.call("unsaved.keeping.keep", slowness=self._slowness)
+        reply = self._link.call("unsaved.keeping.keep")
         return reply.parsed(Found, SUBJECT)
 
     def place(self) -> tuple[str, bool]:
@@ -46,9 +46,7 @@ class UnsavedWork:
     def reopen(self, copy: Copy) -> tuple[str, bool]:
         """The new window's title, and whether Save writes to the original file."""
         fields = copy.model_dump(include=set(Copy.model_fields))
-        reply = self._link.call(
-            "unsaved.keeping.reopen", copy=fields, slowness=self._slowness, timeout=120
-        )
+        reply = self._link.call("unsaved.keeping.reopen", copy=fields, timeout=120)
         return reply.parsed(tuple[str, bool], SUBJECT)
 
     def forget_session(self) -> None:

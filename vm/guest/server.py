@@ -98,7 +98,7 @@ class Server:
                 reply = self._replies.get(key)
                 if reply is None:
                     reply = self._replies[key] = Future()
-                    self._running[key] = Call(payload)
+                    self._running[key] = Call(payload, slowness=request["slowness"])
                     threading.Thread(target=self._work, args=(request, reply), daemon=True).start()
             reply.add_done_callback(lambda done: peer.send(done.result()))
 
@@ -113,7 +113,6 @@ class Server:
                     "The guest program died during this action, so it may or may not have "
                     "happened. It was not repeated. Check before you try again."
                 )
-            call.slowness = request["arguments"].pop("slowness", 1.0)
             value = operation.run(call, **request["arguments"])
             frame = encode({"id": key, "value": value}, call.reply_payload)
         except (Refusal, OSError) as error:

@@ -111,10 +111,11 @@ class Link:
     ) -> None:
         """`dial` raises `OSError` for a fault that may pass, and `MachineError` otherwise.
 
+        `slowness` multiplies every wait, on both ends, for a machine under software emulation.
         Once `is_stopping`, a silent connection is given only a moment. A machine that was reached
         before is dialled for `outage_s`, which is charged to no call's timeout.
         """
-        self._dial, self._slowness, self._is_stopping = dial, slowness, is_stopping
+        self._dial, self.slowness, self._is_stopping = dial, slowness, is_stopping
         self._outage_s, self._notify = outage_s, notify
         self._lost_at: float | None = None
         self._connection: Connection | None = None
@@ -150,9 +151,10 @@ class Link:
         self, op: str, /, *, payload: bytes = b"", timeout: float = 60, **arguments: Any
     ) -> Reply:
         key = secrets.token_hex(8)
-        request = {"id": key, "op": op, "instance": self.hello.instance, "arguments": arguments}
+        sender = {"instance": self.hello.instance, "slowness": self.slowness}
+        request = {"id": key, "op": op, "arguments": arguments, **sender}
         for _ in range(DIALS):
-            if answer := self._ask(self._connected(), request, payload, timeout * self._slowness):
+            if answer := self._ask(self._connected(), request, payload, timeout * self.slowness):
                 return _reply(op, *answer)
         raise MachineLost("The connection to the machine keeps dropping.")
 
@@ -161,7 +163,7 @@ class Link:
         if connection := self._connection:
             if quit_guest and connection.alive:
                 connection.send({"op": "quit"})
-                wait_until(lambda: not connection.alive, self._slowness, 0.01)
+                wait_until(lambda: not connection.alive, self.slowness, 0.01)
             connection.close()
 
     def _ask(
@@ -197,7 +199,7 @@ class Link:
             connection.send({"op": "ping"})
 
     def _patience(self) -> float:
-        return (DEAD_AFTER_A_STOP_S if self._is_stopping() else DEAD_AFTER_S) * self._slowness
+        return (DEAD_AFTER_A_STOP_S if self._is_stopping() else DEAD_AFTER_S) * self.slowness
 
     def _poll_check(self) -> None:
         if not getattr(self._this_thread, "unwatched", False):

@@ -37,13 +37,11 @@ class MachineSettings:
     """Stops the run as the user would, from any thread."""
 
 
-def computer_on(
-    link: Link, check_stop: Callable[[], None], slowness: float, has_screen: bool | None = None
-) -> Computer:
+def computer_on(link: Link, check_stop: Callable[[], None], has_screen: bool | None) -> Computer:
     """Waits for the guest program's first answer. The link is closed if none comes."""
     try:
         with link.watch(check_stop):
-            return Computer(link, slowness, has_screen)
+            return Computer(link, has_screen)
     except BaseException:
         link.close()
         raise

@@ -16,6 +16,8 @@ from .portable import Keyboard, Pointer, Windows, load_pyautogui
 
 
 class Session:
+    pointer_class = Pointer
+
     def __init__(self) -> None:
         self.camera = Camera()
         self.camera.area()  # mss must be the first to declare DPI awareness on Windows
@@ -27,7 +29,7 @@ class Session:
 
     @cached_property
     def pointer(self) -> Pointer:
-        return Pointer(self._pyautogui, self.camera)
+        return self.pointer_class(self._pyautogui, self.camera)
 
     @cached_property
     def keyboard(self) -> Keyboard:

@@ -76,8 +76,7 @@ class Guest(ABC):
         self, folder: str, socket: str, environment: dict[str, str], has_screen: bool | None = None
     ) -> Computer:
         dial = ssh.dialler(self.connect, folder, socket, environment, self.slowness)
-        link = Link(dial, self.slowness)
-        return computer_on(link, self.progress.check_stop, self.slowness, has_screen)
+        return computer_on(Link(dial, self.slowness), self.progress.check_stop, has_screen)
 
 
 class BuiltGuest(Guest):

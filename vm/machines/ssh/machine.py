@@ -50,7 +50,7 @@ class SshMachine(Machine):
             link = Link(dial, 1.0, self._is_stopping, OUTAGE_S, self.settings.notify)
             has_screen = not found.why_no_screen
             try:
-                self._computer = computer_on(link, self.settings.check_stop, 1.0, has_screen)
+                self._computer = computer_on(link, self.settings.check_stop, has_screen)
             except BaseException:
                 self.stop()
                 raise

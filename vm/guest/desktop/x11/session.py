@@ -28,6 +28,7 @@ class XPointer(Pointer):
 
 class XSession(Session):
     windows: XWindows
+    pointer_class = XPointer
 
     def __init__(self) -> None:
         self.camera = XCamera()
@@ -39,10 +40,6 @@ class XSession(Session):
             gui = load_pyautogui()
         notice_server_death(gui.platformModule._display)
         return gui
-
-    @cached_property
-    def pointer(self) -> Pointer:
-        return XPointer(self._pyautogui, self.camera)
 
     @cached_property
     def keyboard(self) -> Keyboard:
