@@ -36,7 +36,7 @@ class Bench:
     def start(self):
         self.computer = self.machine.start()
         self.desktop, self.files = self.computer.desktop(), self.computer.files
-        self.unsaved = Unsaved(self.run, self.ledger, self.machine)
+        self.unsaved = Unsaved(self.run.journal, self.ledger, self.machine)
         return self.unsaved.offer(self.computer)
 
     def stop(self):
