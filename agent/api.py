@@ -1,6 +1,7 @@
 """The one way to start, resume, steer and apply a run.
 
-The `*_task` functions are for users' own programs. Every other way in is made of the rest.
+The `*_task` functions are for users' own programs. The other ways in use the rest, and
+`runner.run_to_end` if they work on a run themselves.
 """
 
 from __future__ import annotations
@@ -18,8 +19,8 @@ from longdesk.agent.settings import DELIVERY, RunOptions, load_options
 from longdesk.agent.views.summary import RunSummary
 from longdesk.core.errors import UsageError
 
-if TYPE_CHECKING:  # The runner is slow to import, and only working on a run needs it.
-    from longdesk.agent.runner import Ask
+if TYPE_CHECKING:  # The loop is slow to import, and only working on a run needs it.
+    from longdesk.agent.loop.control import Ask
 
 T = TypeVar("T")
 Inputs = Sequence[str | PathLike[str]]
@@ -32,7 +33,7 @@ def run_task(
 ) -> RunSummary:
     """Blocks until the run ends. `options` are the settings of longdesk.toml."""
     with new_run(task, load_options(**dict.fromkeys(DELIVERY) | options), inputs) as run:
-        return work_on(run, ask=ask)
+        return _work_on(run, ask)
 
 
 def resume_task(
@@ -40,7 +41,7 @@ def resume_task(
 ) -> RunSummary:
     """Go on with a run: answer its question, add to its task, or give it a larger budget."""
     with closing(RunStore().open(id)) as run, resumed(run, message, inputs, options):
-        return work_on(run, ask=ask)
+        return _work_on(run, ask)
 
 
 def apply_task(
@@ -83,12 +84,12 @@ def resumed(run: Run, message: str, inputs: Inputs, changes: dict[str, Any]) -> 
         yield
 
 
-def work_on(run: Run, **how: Any) -> RunSummary:
-    """In this process, until the run ends. The keywords are those of `runner.run_to_end`."""
+def _work_on(run: Run, ask: Ask | None) -> RunSummary:
     with run.owned():  # Held first, or the run would look interrupted during the import.
+        from longdesk.agent.loop.control import Operator
         from longdesk.agent.runner import run_to_end
 
-        return run_to_end(run, **how)
+        return run_to_end(run, operator=Operator(ask=ask))
 
 
 def detach(run: Run, hand_over: HandOver[T]) -> T:

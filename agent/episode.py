@@ -1,5 +1,7 @@
 """One role, once: its brief, its tools, its budget and its record. Every backend drives one."""
 
+import json
+import math
 import threading
 import time
 from collections import Counter
@@ -14,11 +16,22 @@ from pydantic import TypeAdapter, ValidationError
 from longdesk.agent.journal import Journal, events
 from longdesk.core.errors import Interruption, ToolError
 from longdesk.core.role import EXECUTORS, R, Role
-from longdesk.core.tool import Attempt, Content, Tool, Toolbox, ToolCall, ToolResult
+from longdesk.core.tool import (
+    Attempt,
+    Content,
+    Image,
+    Tool,
+    Toolbox,
+    ToolCall,
+    ToolResult,
+    content_of,
+)
 from longdesk.core.usage import Usage
+from longdesk.core.vision import image_tokens
 
 T = TypeVar("T")
 POLL_S = 0.05
+BYTES_PER_TOKEN = 4
 CLOSING_CHANCES = 4
 WARN_AT, GIVE_UP_AT = 3, 6
 """Tries of the same thing to no effect."""
@@ -42,6 +55,8 @@ class Budget:
     """Raises `BudgetExhausted` once the run's caps are reached."""
     while_paused: Callable[[], None] = lambda: None
     """Blocks while the user has the run paused. Raises `EpisodeEnded` if they took over."""
+    billed: Callable[["Episode[Any]", Usage, str], Usage] = lambda episode, usage, text: usage
+    """Completes what a backend reports of a reply."""
 
 
 class Repeats:
@@ -85,6 +100,10 @@ class Episode(Generic[R]):
         self.tools: tuple[Tool[Any], ...] = (*toolbox.tools, closing)
         self.result: R | None = None
         self.usage = Usage()
+        self.history_tokens = estimate(self.brief)
+        """An estimate of the brief, and of all that has been said since."""
+        self.last_calls: list[str] = []
+        """Those that were made since the last reply, as text."""
         self._toolbox, self._budget, self._vet = toolbox, budget, vet
         self._deadline = time.monotonic() + budget.seconds
         self._steps = self._refused_closings = 0
@@ -125,18 +144,19 @@ class Episode(Generic[R]):
         """Wait out a provider's fault. Neither that nor the time `lost` to it is charged."""
         self._deadline += lost
         self.journal.notify(f"{why}; trying again in {seconds:.0f} s")
+        self.off_the_clock(lambda: self.sleep(seconds))
 
-        def sleep() -> None:
-            until = time.monotonic() + seconds
-            while time.monotonic() < until:
-                self._budget.check_stop()
-                time.sleep(POLL_S)
-
-        self.off_the_clock(sleep)
+    def sleep(self, seconds: float) -> None:
+        until = time.monotonic() + seconds
+        while time.monotonic() < until:
+            self.check()
+            time.sleep(POLL_S)
 
     def replied(self, usage: Usage, text: str = "") -> None:
         """Record what a request cost, and what the model said beside its calls."""
+        usage, self.last_calls = self._budget.billed(self, usage, text), []
         self.usage += usage
+        self.history_tokens += estimate([text])
         self.journal.append(
             events.ModelReplied(episode=self.number, role=self.role.name, usage=usage, text=text)
         )
@@ -155,6 +175,8 @@ class Episode(Generic[R]):
                     following = [later.name for later in calls[index + 1 : index + 2]]
                     ends_batch = following in ([], [self.role.closing_tool])
                     results.append(self._step(call, ends_batch=ends_batch))
+            self.last_calls += (made := [call_text(call) for call in calls])
+            self.history_tokens += estimate([*made, *content_of(results)])
             return results
 
     @property
@@ -240,6 +262,21 @@ class Episode(Generic[R]):
             return waiting()
         finally:
             self._deadline = time.monotonic() + remaining
+
+
+def estimate(content: Content) -> int:
+    return sum(
+        image_tokens(part.width, part.height)
+        if isinstance(part, Image)
+        else math.ceil(len(part.encode(errors="replace")) / BYTES_PER_TOKEN)
+        for part in content
+    )
+
+
+def call_text(call: ToolCall) -> str:
+    if isinstance(call.arguments, str):
+        return f"{call.name} {call.arguments}"
+    return f"{call.name} {json.dumps(call.arguments, ensure_ascii=False)}"
 
 
 def _joined(result: ToolResult, addition: ToolResult | None) -> ToolResult:

@@ -4,7 +4,6 @@ import threading
 import time
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, ExitStack
-from dataclasses import dataclass, field
 from pathlib import Path
 
 from longdesk.agent.delivery.entries import guest_name
@@ -12,7 +11,7 @@ from longdesk.agent.journal import Entry, events
 from longdesk.agent.ledger import Ledger
 from longdesk.agent.loop import Loop
 from longdesk.agent.loop.auditing import Auditing
-from longdesk.agent.loop.control import POLL_S, Control
+from longdesk.agent.loop.control import POLL_S, Ask, Control, Operator
 from longdesk.agent.loop.episodes import Adapters, EpisodeRunner, load_adapters
 from longdesk.agent.runs import Run
 from longdesk.agent.settings import RunOptions, state_home
@@ -28,23 +27,8 @@ from longdesk.vm.computer import Computer
 from longdesk.vm.machines import open_machine
 from longdesk.vm.machines.machine import Machine, MachineSettings
 
-Ask = Callable[[events.Asked], str | None]
 Companion = Callable[[Run, Callable[[], Computer]], AbstractContextManager[object]]
 RESTARTS = 3
-
-
-@dataclass(frozen=True)
-class Operator:
-    """Whoever is there while a run works. By default, nobody."""
-
-    notify: Callable[[str], None] = lambda text: None
-    confirm: Callable[[str], bool] = lambda question: False
-    ask_password: Callable[[str], str | None] = lambda prompt: None
-    stop: threading.Event = field(default_factory=threading.Event)
-
-    def check_stop(self) -> None:
-        if self.stop.is_set():
-            raise Stopped("Stopped by the user.")
 
 
 def machine_settings(
@@ -84,18 +68,12 @@ def preflight_run(run: Run) -> None:
 def run_to_end(
     run: Run,
     machine: Machine | None = None,
-    ask: Ask | None = None,
     companions: Sequence[Companion] = (),
     *,
-    wait: bool = False,
     operator: Operator | None = None,
     loop_type: type[Loop] = Loop,
 ) -> RunSummary:
-    """Work on a run until it ends. A machine that is given is left running.
-
-    A question goes to `ask`, which returns the answer or None. With `wait`, a question that has no
-    answer yet waits for `run.send`; otherwise the run ends as `waiting`.
-    """
+    """Work on a run until it ends. A machine that is given is left running."""
     with run.owned():
         ledger = Ledger.replay(run.journal)
 
@@ -104,7 +82,7 @@ def run_to_end(
 
         run.journal.listeners.insert(0, follow)
         try:
-            runner = Runner(run, ledger, machine, ask, wait, operator or Operator())
+            runner = Runner(run, ledger, machine, operator or Operator())
             runner.work(companions, loop_type)
         finally:
             run.journal.listeners.remove(follow)
@@ -113,30 +91,22 @@ def run_to_end(
 
 class Runner:
     def __init__(
-        self,
-        run: Run,
-        ledger: Ledger,
-        machine: Machine | None,
-        ask: Ask | None,
-        wait: bool,
-        operator: Operator,
+        self, run: Run, ledger: Ledger, machine: Machine | None, operator: Operator
     ) -> None:
         self.run, self.ledger, self.journal, self.options = run, ledger, run.journal, run.options
         self.journal.secrets = self.options.secret_values()
         if self.journal.cleaned(self.options.checks) != list(self.options.checks):
             run.configure(self.options)  # Stored with a secret's value, it would never pass.
             self.options = run.options
-        self.ask, self.wait, self.owns_machine = ask, wait, machine is None
-        self.control = Control(self.journal, ledger, operator.stop)
+        self.operator, self.owns_machine = operator, machine is None
+        self.control = Control(self.journal, ledger, operator)
         settings = machine_settings(self.options, run.folder / "machine", operator)
         self.machine = machine or open_machine(self.options.machine, settings)
         journal, abilities = self.journal, self.machine.abilities
         self.results = Results(journal, ledger, run.outputs if abilities.outputs else None)
         self.changes = Changes(journal, ledger, self.results, abilities.confined)
-        self.protection, self.copies = (
-            Protection(journal, ledger),
-            BlobStore(run.folder / "audited"),
-        )
+        self.protection = Protection(journal, ledger)
+        self.copies = BlobStore(run.folder / "audited")
         self.session = Session(journal, ledger, self.machine, self.changes, self.results)
 
     def new_loop(self, adapters: Adapters, kind: type[Loop] = Loop) -> Loop:
@@ -154,7 +124,7 @@ class Runner:
         ledger, ended = self.ledger, self.ledger.status.ended
         if ended and ended.status == "done" and ledger.final_audit:
             return
-        if ledger.agenda.question and not (self.ask or self.wait):
+        if ledger.agenda.question and not (self.operator.ask or self.operator.wait):
             if not ended or ended.status != "waiting":
                 self.run.end(
                     events.RunEnded(status="waiting", reply=ledger.agenda.question.question)
@@ -207,13 +177,13 @@ class Runner:
     def _await_answer(self, question: events.Asked) -> bool:
         """The answer may come from `ask` or from anywhere else, and a stop must get through."""
         answers: list[str | None] = []
-        if ask := self.ask:
+        if ask := self.operator.ask:
             threading.Thread(target=lambda: _collect(ask, question, answers), daemon=True).start()
         while self.ledger.agenda.question:
             self.control.check_stop()
             if answers and (answer := answers[0]) and answer.strip():
                 self.run.send("message", answer)
-            elif (answers or not ask) and not self.wait:
+            elif (answers or not ask) and not self.operator.wait:
                 return False
             else:
                 time.sleep(POLL_S)

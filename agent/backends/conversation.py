@@ -91,7 +91,7 @@ def converse(
             remarks = [] if turn.calls else [NUDGE.format(closing_tool=episode.role.closing_tool)]
             conversation.tell(results, remarks + [handover.WARNING] * warned)
         notice = f"The {episode.role.name} role's conversation was full; it goes on in a fresh one"
-        episode.journal.append(events.Notice(text=notice))
+        episode.journal.notify(notice)
         opening = recap.opening(episode, limits)
 
 

@@ -9,8 +9,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from longdesk.agent.backends.tokens import BYTES_PER_TOKEN, call_text, estimate
-from longdesk.agent.episode import Episode
+from longdesk.agent.episode import BYTES_PER_TOKEN, Episode, call_text, estimate
 from longdesk.core.tool import Content, Image, ToolCall, ToolResult, content_of
 
 WARN_AT_SHARE = 0.85

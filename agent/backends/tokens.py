@@ -1,16 +1,11 @@
 """What a request cost: by the provider's count where it gives one, else by an estimate."""
 
-import json
-import math
 from typing import Any
 
 from longdesk.agent.backends.schemas import plain_schema
-from longdesk.agent.episode import Episode
-from longdesk.core.tool import Content, Image, ToolCall
+from longdesk.agent.episode import Episode, estimate
+from longdesk.core.tool import Content
 from longdesk.core.usage import Usage
-from longdesk.core.vision import image_tokens
-
-BYTES_PER_TOKEN = 4
 
 
 def priced(usage: Usage, model: str, provider: str, url: str | None = None) -> Usage:
@@ -46,22 +41,13 @@ def openai_usage(sent: int, received: int, read: int, written: int) -> Usage:
     )
 
 
-def estimate(content: Content) -> int:
-    return sum(
-        image_tokens(part.width, part.height)
-        if isinstance(part, Image)
-        else math.ceil(len(part.encode(errors="replace")) / BYTES_PER_TOKEN)
-        for part in content
-    )
-
-
 def estimate_setup(episode: Episode[Any]) -> int:
     """The role's prompt and tools, which every request repeats."""
     tools = [f"{tool.description}{plain_schema(tool.params)}" for tool in episode.tools]
     return estimate([episode.role.prompt, *tools])
 
 
-def call_text(call: ToolCall) -> str:
-    if isinstance(call.arguments, str):
-        return f"{call.name} {call.arguments}"
-    return f"{call.name} {json.dumps(call.arguments, ensure_ascii=False)}"
+def estimate_request(episode: Episode[Any], reply: Content) -> Usage:
+    """For a request that carried the whole episode so far, and that nobody counted."""
+    sent = estimate_setup(episode) + episode.history_tokens
+    return Usage(requests=1, input_tokens=sent, output_tokens=estimate(reply), cost_usd=None)

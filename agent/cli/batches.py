@@ -17,7 +17,7 @@ from longdesk.agent.jobs.results import tables
 from longdesk.agent.jobs.results.summary import Comparison, Summary
 from longdesk.agent.jobs.running.batch import FAILURES_IN_A_ROW, Halt
 from longdesk.agent.jobs.running.checking import CheckReport
-from longdesk.agent.runner import Operator
+from longdesk.agent.loop.control import Operator
 from longdesk.core.text import printable
 
 Model = TypeVar("Model", bound=BaseModel)

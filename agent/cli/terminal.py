@@ -10,12 +10,12 @@ from types import FrameType
 
 import typer
 
-from longdesk.agent import api
 from longdesk.agent.cli.progress import Progress
 from longdesk.agent.cli.results import print_result
 from longdesk.agent.journal import Entry, events
 from longdesk.agent.ledger import Ledger
-from longdesk.agent.runner import Companion, Operator
+from longdesk.agent.loop.control import Operator
+from longdesk.agent.runner import Companion, run_to_end
 from longdesk.agent.runs import Run
 from longdesk.core.text import printable
 from longdesk.vm.computer import Computer
@@ -25,26 +25,21 @@ STOP_SIGNALS = [getattr(signal, name, signal.SIGINT) for name in ("SIGINT", "SIG
 
 
 class Terminal:
-    def __init__(self, run: Run, *, yes: bool = False) -> None:
+    def __init__(self, run: Run, *, yes: bool, wait: bool = False) -> None:
         self._run, self._yes = run, yes
         self._progress = Progress(Ledger.replay(run.journal))
         self._attended = sys.stdin is not None and sys.stdin.isatty() and sys.stderr.isatty()
-        self._operator = Operator(self._progress.say, self._confirm, self._ask_password)
+        ask = self._ask if self._attended else None
+        self._operator = Operator(self._progress.say, self._confirm, self._ask_password, ask, wait)
         self._choices: tuple[str, ...] = ()
         self._keyboard = threading.Thread(target=self._forward_lines, daemon=True)
 
-    def work(self, *, dashboard: bool, as_json: bool, wait: bool = False) -> int:
+    def work(self, *, dashboard: bool, as_json: bool) -> int:
         """Returns the exit code."""
         run = self._run
         run.journal.listeners.append(self._hear)
         try:
-            summary = api.work_on(
-                run,
-                ask=self._ask if self._attended else None,
-                companions=self._companions(dashboard),
-                wait=wait,
-                operator=self._operator,
-            )
+            summary = run_to_end(run, None, self._companions(dashboard), operator=self._operator)
         finally:
             self._progress.close()
         print_result(run, summary, as_json=as_json)

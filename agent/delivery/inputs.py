@@ -21,7 +21,7 @@ from longdesk.agent.delivery.entries import (
     host_name,
     stored_entry,
 )
-from longdesk.agent.journal import events
+from longdesk.agent.journal import Journal, events
 from longdesk.core.blobs import BlobStore
 from longdesk.core.errors import UsageError
 from longdesk.vm.paths import EXACT_DATE, numbered_names, uncarried
@@ -81,18 +81,18 @@ class Inputs:
         return self._of_folder[folder]
 
 
-def given_inputs(blobs: BlobStore, history: Iterable[events.Event]) -> list[Given]:
+def given_inputs(journal: Journal) -> list[Given]:
     """The inputs that have reached the guest, oldest first."""
     manifests, inputs = {}, {}
-    for event in history:
-        if isinstance(event, events.InputsAdded):
+    for entry in journal.entries(kinds=["inputs_added", "inputs_delivered"]):
+        if isinstance(event := entry.event, events.InputsAdded):
             manifests[event.archive] = event.manifest
         elif isinstance(event, events.InputsDelivered) and manifests[event.archive]:
             inputs[manifests[event.archive]] = event.placed
     return [
         Given(name, manifest.origins.get(name, ""), copy, manifest)
         for digest, placed in inputs.items()
-        for manifest in [Manifest.load(blobs, digest)]
+        for manifest in [Manifest.load(journal.blobs, digest)]
         for name, copy in placed.items()
     ]
 

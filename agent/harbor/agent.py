@@ -22,8 +22,9 @@ from longdesk.agent.harbor.installation import Installation, install
 from longdesk.agent.harbor.machine import ContainerMachine
 from longdesk.agent.harbor.settings import run_options
 from longdesk.agent.journal import Journal, events
+from longdesk.agent.loop.control import Operator
 from longdesk.agent.loop.episodes import load_adapters
-from longdesk.agent.runner import Operator, machine_settings
+from longdesk.agent.runner import machine_settings, run_to_end
 from longdesk.agent.runs.unattended import NO_ANSWER, limited
 from longdesk.agent.views.atif import write_atif
 from longdesk.agent.views.summary import RunSummary
@@ -78,7 +79,7 @@ class Longdesk(BaseAgent):  # type: ignore[misc,unused-ignore]
     async def run(
         self, instruction: str, environment: BaseEnvironment, context: AgentContext
     ) -> None:
-        operator = Operator()
+        operator = Operator(ask=limited(_answer))
         work = _on_a_thread(self._work, instruction, Container(environment), operator, context)
         try:
             await asyncio.shield(work)
@@ -96,7 +97,7 @@ class Longdesk(BaseAgent):  # type: ignore[misc,unused-ignore]
             settings = machine_settings(self._options, run.folder / "machine", operator)
             machine = ContainerMachine(container, installation, settings)
             try:
-                api.work_on(run, machine=machine, ask=limited(_answer), operator=operator)
+                run_to_end(run, machine, operator=operator)
             finally:
                 machine.discard()
                 _report(summary := run.summary(), context)

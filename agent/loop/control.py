@@ -2,14 +2,17 @@
 
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
 
 from longdesk.agent.episode import EpisodeEnded
 from longdesk.agent.journal import Entry, Journal, JournalError, events
 from longdesk.agent.journal.inbox import ANSWERS, SIGNALS
 from longdesk.agent.ledger import Ledger
 from longdesk.core.errors import Stopped
+
+Ask = Callable[[events.Asked], str | None]
 
 POLL_S = 0.05
 YES = {"y", "yes"}
@@ -19,12 +22,30 @@ def is_yes(text: str) -> bool:
     return text.strip(" .!\n").casefold() in YES
 
 
+@dataclass(frozen=True)
+class Operator:
+    """Whoever is there while a run works. By default, nobody."""
+
+    notify: Callable[[str], None] = lambda text: None
+    confirm: Callable[[str], bool] = lambda question: False
+    ask_password: Callable[[str], str | None] = lambda prompt: None
+    ask: Ask | None = None
+    """Is given each question, and returns the answer or None."""
+    wait: bool = False
+    """A question with no answer yet waits for `Run.send`, rather than end the run as `waiting`."""
+    stop: threading.Event = field(default_factory=threading.Event)
+    should_stop: Callable[[], bool] = lambda: False
+    """For a stop that is decided elsewhere, such as that of a whole batch."""
+
+    def check_stop(self) -> None:
+        if self.stop.is_set() or self.should_stop():
+            raise Stopped("Stopped by the user.")
+
+
 class Control:
-    def __init__(
-        self, journal: Journal, ledger: Ledger, stop: threading.Event | None = None
-    ) -> None:
+    def __init__(self, journal: Journal, ledger: Ledger, operator: Operator) -> None:
         self._journal, self._ledger = journal, ledger
-        self._stop = stop or threading.Event()
+        self._stop, self.check_stop = operator.stop, operator.check_stop
         self.takeovers = 0
         self._pausing = self._acting = False
         self._gate = threading.Lock()
@@ -50,10 +71,6 @@ class Control:
             self._journal.listeners.remove(self._note_rest)
             with suppress(JournalError):
                 self._take_signals()
-
-    def check_stop(self) -> None:
-        if self._stop.is_set():
-            raise Stopped("Stopped by the user.")
 
     def while_paused(self) -> None:
         while self._pausing:

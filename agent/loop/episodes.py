@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
+from functools import partial
 from typing import Generic
 
 from longdesk.agent.backends.adapter import AgentAdapter, ModelChoice
@@ -13,7 +14,7 @@ from longdesk.agent.episode import Budget, Episode, EpisodeEnded
 from longdesk.agent.journal import Journal, events
 from longdesk.agent.ledger import Ledger
 from longdesk.agent.loop.control import Control
-from longdesk.agent.loop.metering import Meter, MeteredEpisode
+from longdesk.agent.loop.metering import Meter
 from longdesk.agent.settings import RunOptions
 from longdesk.core.errors import (
     BudgetExhausted,
@@ -23,7 +24,7 @@ from longdesk.core.errors import (
     MachineError,
 )
 from longdesk.core.role import EXECUTORS, R, Role, RoleName
-from longdesk.core.tool import Image, Toolbox
+from longdesk.core.tool import Content, Image, Toolbox
 from longdesk.vm.computer import Computer
 
 Adapters = dict[ModelChoice, AgentAdapter]
@@ -44,32 +45,26 @@ class Outcome(Generic[R]):
     detail: str = ""
 
 
+@dataclass
 class EpisodeRunner:
-    def __init__(
-        self,
-        journal: Journal,
-        ledger: Ledger,
-        options: RunOptions,
-        control: Control,
-        adapters: Adapters,
-    ) -> None:
-        self._journal, self._ledger, self._options, self._control = (
-            journal,
-            ledger,
-            options,
-            control,
-        )
-        self._adapters, self._meter = adapters, Meter(options)
+    journal: Journal
+    ledger: Ledger
+    options: RunOptions
+    control: Control
+    adapters: Adapters
+
+    def __post_init__(self) -> None:
+        self._meter = Meter(self.options)
 
     def adapter(self, role: RoleName) -> AgentAdapter:
-        audits = self._ledger.audits
+        audits = self.ledger.audits
         struggling = role in EXECUTORS and audits and not audits[-1].passed
-        escalate = struggling and self._options.escalates
-        return self._adapters[self._options.choice("escalation" if escalate else role)]
+        escalate = struggling and self.options.escalates
+        return self.adapters[self.options.choice("escalation" if escalate else role)]
 
     def check_budget(self) -> None:
-        meter, options = self._meter, self._options
-        meter.catch_up(self._journal)
+        meter, options = self._meter, self.options
+        meter.catch_up(self.journal)
         if meter.usd >= options.max_cost:
             spent = "may have spent" if meter.assumed_for else "has spent"
             raise BudgetExhausted(
@@ -77,7 +72,7 @@ class EpisodeRunner:
                 "Resume it with a higher --max-cost."
                 + "".join(f" {assumption(spec)}" for spec in meter.assumed_for)
             )
-        if (tokens := self._ledger.spending.total.tokens) >= options.max_tokens:
+        if (tokens := self.ledger.spending.total.tokens) >= options.max_tokens:
             raise BudgetExhausted(
                 f"The run has used {tokens:,} of its {options.max_tokens:,} tokens. "
                 "Resume it with a higher --max-tokens."
@@ -93,20 +88,20 @@ class EpisodeRunner:
         seconds: float | None = None,
     ) -> Outcome[R]:
         """One episode, in a fresh context. Only what ends the whole run is raised."""
-        adapter, number, began = (
-            self.adapter(role.name),
-            self._ledger.spending.episodes + 1,
-            time.monotonic(),
-        )
+        adapter, began = self.adapter(role.name), time.monotonic()
+        number = self.ledger.spending.episodes + 1
         outcome: Outcome[R] = Outcome(None, "interrupted", "the run was interrupted")
         try:
-            episode = self._open(role, brief, toolbox, adapter, vet, seconds)
+            budget = self._budget(adapter.choice.spec, seconds or self.options.timeout(role.name))
+            content = [brief, *toolbox.opening()]
+            self._record_start(number, role.name, adapter, content)
+            episode = Episode(role, content, toolbox, budget, self.journal, number=number, vet=vet)
             outcome = _drive(adapter, episode, computer)
         finally:
-            with cleaning_up(self._journal):
+            with cleaning_up(self.journal):
                 toolbox.close(finished=outcome.result is not None)
-            if self._ledger.spending.episodes == number:
-                self._journal.append(
+            if self.ledger.spending.episodes == number:
+                self.journal.append(
                     events.EpisodeFinished(
                         episode=number,
                         role=role.name,
@@ -118,40 +113,27 @@ class EpisodeRunner:
         return outcome
 
     def _before_request(self) -> None:
-        self._control.rest()
+        self.control.rest()
         self.check_budget()
 
-    def _open(
-        self,
-        role: Role[R],
-        brief: str,
-        toolbox: Toolbox,
-        adapter: AgentAdapter,
-        vet: Callable[[R], None],
-        seconds: float | None,
-    ) -> Episode[R]:
-        journal, control, takeovers = self._journal, self._control, self._control.takeovers
-        content = [brief, *toolbox.opening()]
-        number = self._ledger.spending.episodes + 1
+    def _budget(self, spec: str, seconds: float) -> Budget:
+        control, billed = self.control, partial(self._meter.billed, spec)
+        while_paused = partial(control.before_action, control.takeovers)
+        return Budget(seconds, control.check_stop, self._before_request, while_paused, billed)
+
+    def _record_start(
+        self, number: int, role: RoleName, adapter: AgentAdapter, content: Content
+    ) -> None:
+        journal = self.journal
         journal.append(
             events.EpisodeStarted(
                 episode=number,
-                role=role.name,
+                role=role,
                 model=adapter.choice.spec,
                 coordinates=adapter.vision.coordinates,
                 brief="\n\n".join(part for part in content if isinstance(part, str)),
                 images=journal.store_images(part for part in content if isinstance(part, Image)),
             )
-        )
-        budget = Budget(
-            seconds or self._options.timeout(role.name),
-            control.check_stop,
-            self._before_request,
-            lambda: control.before_action(takeovers),
-        )
-        spec, price = adapter.choice.spec, self._options.price(adapter.choice.spec)
-        return MeteredEpisode(
-            role, content, toolbox, budget, journal, number=number, vet=vet, spec=spec, price=price
         )
 
 

@@ -1,17 +1,14 @@
 """What counts against a cost cap, whatever a backend knows of its tokens and their price."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from longdesk.agent.backends.adapter import ModelChoice
-from longdesk.agent.backends.prices import CAUTIOUS, Price, assumption
-from longdesk.agent.backends.tokens import call_text, estimate, estimate_setup
+from longdesk.agent.backends.prices import CAUTIOUS, assumption
+from longdesk.agent.backends.tokens import estimate_request
 from longdesk.agent.episode import Episode
 from longdesk.agent.journal import Journal, events
 from longdesk.agent.settings import RunOptions
-from longdesk.core.role import R
-from longdesk.core.tool import ToolCall, ToolResult, content_of
 from longdesk.core.usage import Usage
 
 FREE_BACKENDS = ("manual", "replay")
@@ -31,6 +28,7 @@ class Meter:
         self.usd = 0.0
         self.assumed_for: list[str] = []
         self._options, self._spec, self._seen = options, "", 0
+        self._told: set[str] = set()
 
     def catch_up(self, journal: Journal) -> None:
         for entry in journal.entries(self._seen, ["episode_started", "model_replied"]):
@@ -48,6 +46,24 @@ class Meter:
             self.assumed_for.append(cost.assumed_for)
         return cost
 
+    def billed(self, spec: str, episode: Episode[Any], usage: Usage, text: str) -> Usage:
+        """Completes what a backend reports: tokens that nobody counted, and a stated price."""
+        if _is_free(spec):
+            return usage
+        cost = usage.cost_usd if "cost_usd" in usage.model_fields_set else None
+        if not usage.prompt_tokens:
+            # A reply is recorded before its calls are made, so they count one late.
+            guess = estimate_request(episode, [text, *episode.last_calls])
+            written = usage.output_tokens or guess.output_tokens
+            counts = {"input_tokens": guess.input_tokens, "output_tokens": written}
+            usage = usage.model_copy(update=counts)
+        if price := self._options.price(spec):
+            cost = price.of(usage)
+        elif cost is None and spec not in self._told:
+            self._told.add(spec)
+            _tell_once(episode.journal, assumption(spec))
+        return usage.model_copy(update={"cost_usd": cost})
+
     def _cost(self, usage: Usage) -> Cost:
         if usage.cost_usd is not None:
             return Cost(usage.cost_usd)
@@ -56,43 +72,10 @@ class Meter:
         return Cost(CAUTIOUS.of(usage), assumed_for=self._spec)
 
 
-class MeteredEpisode(Episode[R]):
-    """Completes what a backend reports: tokens that nobody counted, and a stated price."""
-
-    def __init__(self, *arguments: Any, spec: str, price: Price | None, **options: Any) -> None:
-        super().__init__(*arguments, **options)
-        self._spec, self._price, self._told = spec, price, False
-        self._history = estimate(self.brief)
-        self._last_calls = 0
-        """Their tokens. A reply is recorded before its calls are made, so they count one late."""
-
-    def replied(self, usage: Usage, text: str = "") -> None:
-        super().replied(usage if _is_free(self._spec) else self._completed(usage, text), text)
-
-    def call(self, calls: Sequence[ToolCall]) -> list[ToolResult]:
-        results = super().call(calls)
-        self._last_calls += estimate([call_text(call) for call in calls])
-        self._history += estimate(content_of(results))
-        return results
-
-    def _completed(self, usage: Usage, text: str) -> Usage:
-        cost = usage.cost_usd if "cost_usd" in usage.model_fields_set else None
-        written, self._last_calls = self._last_calls + estimate([text]), 0
-        self._history += written
-        if not usage.prompt_tokens:
-            sent = estimate_setup(self) + self._history
-            counts = {"input_tokens": sent, "output_tokens": usage.output_tokens or written}
-            usage = usage.model_copy(update=counts)
-        if self._price:
-            cost = self._price.of(usage)
-        elif cost is None and not self._told:
-            self._tell_once(assumption(self._spec))
-        return usage.model_copy(update={"cost_usd": cost})
-
-    def _tell_once(self, text: str) -> None:
-        notice, self._told = events.Notice(text=self.journal.cleaned(text)), True
-        if all(entry.event != notice for entry in self.journal.entries(kinds=["notice"])):
-            self.journal.append(notice)
+def _tell_once(journal: Journal, text: str) -> None:
+    notice = events.Notice(text=journal.cleaned(text))
+    if all(entry.event != notice for entry in journal.entries(kinds=["notice"])):
+        journal.append(notice)
 
 
 def _is_free(spec: str) -> bool:

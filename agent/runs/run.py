@@ -12,7 +12,7 @@ from filelock import FileLock, Timeout
 
 from longdesk.agent.delivery import applications
 from longdesk.agent.delivery.applications import ApplyResult, Confirm, Settle
-from longdesk.agent.delivery.inputs import Given, given_inputs, pack_inputs
+from longdesk.agent.delivery.inputs import given_inputs, pack_inputs
 from longdesk.agent.delivery.receipts import Receipts
 from longdesk.agent.journal import FILE_NAME, Journal, events
 from longdesk.agent.journal.inbox import InboxKind
@@ -152,10 +152,6 @@ class Run:
                 text = report.markdown(self.summary(ended))
                 (self.folder / "report.md").write_text(text, encoding="utf-8")
 
-    def inputs(self) -> list[Given]:
-        kinds = ["inputs_added", "inputs_delivered"]
-        return given_inputs(self.journal.blobs, (it.event for it in self.journal.entries(0, kinds)))
-
     def output_files(self) -> dict[str, Path]:
         """By their paths in the outputs folder. A folder of the user's holds more than ours."""
         if self.options.output:
@@ -185,7 +181,8 @@ class Run:
                     f"Run {self.id} is not done, so its changes are not verified. Resume it, or "
                     "apply them as they are with --unverified."
                 )
-            return applications.apply(self.folder, self.inputs(), self.outputs, confirm, conflicts)
+            inputs = given_inputs(self.journal)
+            return applications.apply(self.folder, inputs, self.outputs, confirm, conflicts)
 
     def _is_verified(self) -> bool:
         ended = self.journal.latest("run_created", "run_started", "run_ended")[0].event

@@ -33,9 +33,7 @@ class Results:
     def inputs(self) -> Inputs:
         delivered = self._ledger.files.delivered
         if not self._inputs or self._inputs[0] != delivered:
-            history = self._journal.entries(kinds=["inputs_added", "inputs_delivered"])
-            given = given_inputs(self._journal.blobs, (entry.event for entry in history))
-            self._inputs = delivered, Inputs(given)
+            self._inputs = delivered, Inputs(given_inputs(self._journal))
         return self._inputs[1]
 
     def is_ours(self, path: str) -> bool:

@@ -13,7 +13,8 @@ from longdesk.agent.demo.playbook import call
 from longdesk.agent.episode import EpisodeEnded
 from longdesk.agent.ledger import Ledger
 from longdesk.agent.loop import verdicts
-from longdesk.agent.runner import Operator, Runner
+from longdesk.agent.loop.control import Operator
+from longdesk.agent.runner import Runner
 from longdesk.agent.runs import RunStore
 from longdesk.agent.settings import RunOptions
 from tests.support.parts import contract, finding, verdict
@@ -123,7 +124,7 @@ def hostile_run(sandbox, monkeypatch, endings):
             self.ledger = Ledger.replay(journal)
             journal.listeners.append(lambda entry: self.ledger.apply(entry.event))
             self.world = World(options, sandbox.start())
-            runner = Runner(self.run, self.ledger, sandbox, None, False, Operator())
+            runner = Runner(self.run, self.ledger, sandbox, Operator())
             self.control, self.session = runner.control, runner.session
             self.session.start()
             self.loop = runner.new_loop({self.world.choice: self.world})

@@ -1,6 +1,6 @@
 import pytest
 
-from longdesk.agent.runner import Operator
+from longdesk.agent.loop.control import Operator
 from tests.support.hosts import far_side
 
 

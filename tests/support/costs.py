@@ -3,7 +3,7 @@
 from contextlib import closing
 
 from longdesk.agent.ledger import Ledger
-from longdesk.agent.loop.control import Control
+from longdesk.agent.loop.control import Control, Operator
 from longdesk.agent.loop.episodes import EpisodeRunner, load_adapters
 from longdesk.agent.runs import RunStore
 from longdesk.agent.scripted import Reply
@@ -22,7 +22,8 @@ def play(run, adapter=None):
         ledger, choice = Ledger.replay(journal), options.choice("cli")
         journal.listeners.append(lambda entry: ledger.apply(entry.event))
         adapters = {choice: adapter(choice)} if adapter else load_adapters(options)
-        episodes = EpisodeRunner(journal, ledger, options, Control(journal, ledger), adapters)
+        control = Control(journal, ledger, Operator())
+        episodes = EpisodeRunner(journal, ledger, options, control, adapters)
         return episodes.play(Role("cli", PROMPT, "report", Report), BRIEF, Shell())
 
 

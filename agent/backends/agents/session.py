@@ -22,11 +22,11 @@ from longdesk.agent.backends.agents.program import Exited, Program
 from longdesk.agent.backends.conversation import IDLE_TURNS, NUDGE, early_end
 from longdesk.agent.backends.faults import HttpFailure, Transient, outlasted
 from longdesk.agent.backends.schemas import Json
-from longdesk.agent.backends.tokens import call_text, estimate, estimate_setup
-from longdesk.agent.episode import Episode, EpisodeEnded
+from longdesk.agent.backends.tokens import estimate_request
+from longdesk.agent.episode import Episode, EpisodeEnded, call_text
 from longdesk.agent.journal import events
 from longdesk.core.errors import ProviderError
-from longdesk.core.tool import Content, ToolCall, ToolResult, content_of
+from longdesk.core.tool import Content, ToolCall, ToolResult
 from longdesk.core.usage import Usage
 
 PREFIX = f"mcp__{SERVER_NAME}__"
@@ -72,7 +72,6 @@ class Session(ABC):
         self._heard_at = time.monotonic()
         self._failing_since: float | None = None
         self._nudges = 0
-        self._context = estimate_setup(episode) + estimate(episode.brief)
 
     @abstractmethod
     def tell(self, content: Content) -> None:
@@ -107,10 +106,8 @@ class Session(ABC):
     def replied(self) -> None:
         """The model's reply is complete."""
         if self.reply.usage is None:
-            written = estimate([self.reply.text, *map(call_text, self.reply.calls.values())])
-            self.reply.usage = Usage(
-                requests=1, input_tokens=self._context, output_tokens=written, cost_usd=None
-            )
+            written = [self.reply.text, *map(call_text, self.reply.calls.values())]
+            self.reply.usage = estimate_request(self.episode, written)
         reply = self._record()
         self._failing_since = None
         if reply.ending:
@@ -119,7 +116,6 @@ class Session(ABC):
             results = self.episode.call(list(reply.calls.values()))
             if self.episode.finished:
                 return
-            self._context += estimate(content_of(results))
             self._results = dict(zip(reply.calls, results, strict=True))
             self.episode.before_request()
 

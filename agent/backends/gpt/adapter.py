@@ -18,8 +18,8 @@ from longdesk.agent.backends.gpt.chat import Chat
 from longdesk.agent.backends.gpt.dialect import Answer, Dialect
 from longdesk.agent.backends.gpt.responses import Responses
 from longdesk.agent.backends.handover import Limits
-from longdesk.agent.backends.tokens import call_text, estimate, estimate_setup, priced
-from longdesk.agent.episode import Episode
+from longdesk.agent.backends.tokens import estimate_setup, priced
+from longdesk.agent.episode import Episode, call_text, estimate
 from longdesk.core.errors import ProviderError, UsageError
 from longdesk.core.tool import Content, ToolResult, content_of
 from longdesk.core.usage import Usage
@@ -113,7 +113,7 @@ class _Exchange(Conversation):
         self._dialect = adapter.dialect(adapter.choice, episode)
         self._opening: Content = ()
         self._text_tokens = estimate_setup(episode)
-        """Estimated, for servers that report no usage."""
+        """For servers that report no usage. Not the episode's estimate: a hand-over resets it."""
 
     def tell(self, results: Sequence[ToolResult], content: Content) -> None:
         self._opening = self._opening or content

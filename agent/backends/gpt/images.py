@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from longdesk.agent.backends.handover import IMAGE_LEFT_OUT
 from longdesk.agent.backends.schemas import Json
-from longdesk.agent.backends.tokens import estimate
+from longdesk.agent.episode import estimate
 from longdesk.core.tool import Content, Image
 
 MAX_BYTES = 14_000_000  # under 20 MB in base64

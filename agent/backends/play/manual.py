@@ -7,13 +7,11 @@ from longdesk.agent.backends.adapter import AgentAdapter
 from longdesk.agent.backends.play.mailbox import POLL_S, Briefing, Mailbox, Move, Outcome, Result
 from longdesk.agent.backends.play.recording import Turn, append_turn, paths_shown
 from longdesk.agent.backends.schemas import described
-from longdesk.agent.backends.tokens import call_text, estimate, estimate_setup
-from longdesk.agent.episode import Episode
-from longdesk.agent.journal import events
+from longdesk.agent.backends.tokens import estimate_request
+from longdesk.agent.episode import Episode, call_text
 from longdesk.core.errors import Interruption, LongdeskError
 from longdesk.core.role import EXECUTORS
 from longdesk.core.tool import ToolResult, content_of
-from longdesk.core.usage import Usage
 
 LONGEST_RECORDED_PAUSE_S = 2.0
 
@@ -38,14 +36,12 @@ class _PlayedEpisode:
             tools=[described(tool) for tool in episode.tools],
             closing_tool=episode.role.closing_tool,
         )
-        self._tokens_read, self._tokens_new = 0, estimate_setup(episode) + estimate(episode.brief)
+        self._cached = 0
 
     def play(self) -> None:
         episode = self._episode
         command = f"longdesk play {episode.journal.folder.name}"
-        episode.journal.append(
-            events.Notice(text=f"Waiting for the {episode.role.name}: {command}")
-        )
+        episode.journal.notify(f"Waiting for the {episode.role.name}: {command}")
         episode.before_request()
         self._mailbox.publish(self._briefing)
         while not episode.finished:
@@ -77,7 +73,7 @@ class _PlayedEpisode:
         episode, briefing = self._episode, self._briefing
         calls = [call.request for call in move.calls]
         episode.before_request()
-        self._count_tokens(estimate([call_text(call) for call in calls]))
+        self._count_tokens([call_text(call) for call in calls])
         results: list[ToolResult] = []
         try:
             results = episode.call(calls)
@@ -85,7 +81,6 @@ class _PlayedEpisode:
             for index, call in enumerate(move.calls):
                 call.failed = not results or results[index].is_error
             self._record(move, thought)
-        self._tokens_new += estimate(content_of(results))
         briefing.turns_played += 1
         label = f"e{episode.number}-t{briefing.turns_played}"
         briefing.last_results = [
@@ -100,17 +95,12 @@ class _PlayedEpisode:
         over = f"Your {briefing.closing_tool} was accepted." if episode.finished else ""
         return Outcome(results=briefing.last_results, over=over)
 
-    def _count_tokens(self, output_tokens: int) -> None:
+    def _count_tokens(self, calls: list[str]) -> None:
         """What a model with a prompt cache would have used, not counting its thinking."""
-        usage = Usage(
-            requests=1,
-            input_tokens=self._tokens_new,
-            cache_read_tokens=self._tokens_read,
-            output_tokens=output_tokens,
-            cost_usd=None,
-        )
-        self._episode.replied(usage)
-        self._tokens_read, self._tokens_new = self._tokens_read + self._tokens_new, output_tokens
+        usage = estimate_request(self._episode, calls)
+        read, self._cached = self._cached, usage.input_tokens
+        counts = {"input_tokens": usage.input_tokens - read, "cache_read_tokens": read}
+        self._episode.replied(usage.model_copy(update=counts))
 
     def _record(self, move: Move, thought: float) -> None:
         episode = self._episode

@@ -1,6 +1,5 @@
 """Plays a recording again, for as long as the run goes as it went then."""
 
-import time
 from functools import cached_property
 from itertools import groupby
 from pathlib import Path
@@ -8,7 +7,7 @@ from typing import Any
 
 from longdesk.agent.backends.adapter import AgentAdapter
 from longdesk.agent.backends.play.recording import Turn, paths_shown, read_recording
-from longdesk.agent.episode import POLL_S, Episode, EpisodeEnded
+from longdesk.agent.episode import Episode, EpisodeEnded
 from longdesk.agent.journal import events
 from longdesk.core.errors import ProviderError, UsageError
 from longdesk.core.usage import Usage
@@ -27,7 +26,7 @@ class Replay(AgentAdapter):
 
     def run(self, episode: Episode[Any]) -> None:
         for turn in self._turns_for(episode):
-            _pause(episode, turn.pause)
+            episode.sleep(turn.pause)
             episode.before_request()
             episode.replied(Usage(requests=1))
             results = episode.call([call.request for call in turn.calls])
@@ -55,13 +54,6 @@ class Replay(AgentAdapter):
         if played >= len(recorded):
             raise ProviderError(f"The recording has no more episodes for the {role} role.")
         return recorded[played]
-
-
-def _pause(episode: Episode[Any], seconds: float) -> None:
-    until = time.monotonic() + seconds
-    while time.monotonic() < until:
-        episode.check()
-        time.sleep(POLL_S)
 
 
 def _diverged(turn: Turn, how: str) -> ProviderError:

@@ -79,8 +79,8 @@ def resume(
         if not detach:
             from longdesk.agent.cli.terminal import Terminal
 
-            terminal = Terminal(found, yes=yes)
-            raise typer.Exit(terminal.work(dashboard=not no_dashboard, as_json=as_json, wait=wait))
+            terminal = Terminal(found, yes=yes, wait=wait)
+            raise typer.Exit(terminal.work(dashboard=not no_dashboard, as_json=as_json))
     _detach(found, as_json)
 
 

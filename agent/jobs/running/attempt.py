@@ -1,10 +1,8 @@
 """One job: a fresh machine, the task's set-up, the shipped loop, then scoring."""
 
-import threading
 import time
 import traceback
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from pathlib import Path
 
 from longdesk.agent import api
@@ -20,8 +18,9 @@ from longdesk.agent.jobs.tasks.evaluator import Evaluator, EvaluatorError, TaskI
 from longdesk.agent.journal import Entry, events
 from longdesk.agent.live.companion import companion
 from longdesk.agent.loop import Loop
+from longdesk.agent.loop.control import Operator
 from longdesk.agent.loop.metering import Meter
-from longdesk.agent.runner import Operator
+from longdesk.agent.runner import run_to_end
 from longdesk.agent.runs import Run
 from longdesk.agent.runs.unattended import NO_ANSWER, limited
 from longdesk.agent.settings import RunOptions
@@ -59,7 +58,7 @@ class Attempt:
         self.job, self.folder, self.monitor = job, folder, monitor
         self.result = job.result(state="unfinished")
         self.stage: Stage = "set-up"
-        self._operator = Operator()
+        self._operator = Operator(ask=self._answer, should_stop=monitor.should_stop)
         self._run: Run | None = None
         self._limited_answer = limited(self._tasks_answer)
         self._closing = False
@@ -75,7 +74,6 @@ class Attempt:
         return (self.result.status, self.result.reason) == ("blocked", "infeasible")
 
     def make(self, held: ExitStack) -> None:
-        held.enter_context(self._stopping_with_the_batch())
         scratch = held.enter_context(scratch_folder())
         evaluator = self._evaluator(scratch / "evaluator")
         held.callback(evaluator.close)
@@ -135,14 +133,7 @@ class Attempt:
         self.monitor.started(run.id)
         loop = Baseline if self.job.settings.baseline else Loop
         try:
-            api.work_on(
-                run,
-                machine=machine,
-                ask=self._answer,
-                companions=[companion],
-                operator=self._operator,
-                loop_type=loop,
-            )
+            run_to_end(run, machine, [companion], operator=self._operator, loop_type=loop)
         finally:
             summary = run.summary()
             result.status, result.reason = summary.status, summary.reason
@@ -177,18 +168,3 @@ class Attempt:
                 pass
             case events.EpisodeStarted() | events.ToolReturned() if self.monitor.capped():
                 self._operator.stop.set()
-
-    @contextmanager
-    def _stopping_with_the_batch(self) -> Iterator[None]:
-        over = threading.Event()
-
-        def watch() -> None:
-            while not over.wait(0.05):
-                if self.monitor.should_stop():
-                    self._operator.stop.set()
-
-        threading.Thread(target=watch, daemon=True).start()
-        try:
-            yield
-        finally:
-            over.set()

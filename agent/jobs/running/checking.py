@@ -12,7 +12,7 @@ from longdesk.agent.jobs.running.job import JobSettings
 from longdesk.agent.jobs.running.machines import fresh_machine, scratch_folder
 from longdesk.agent.jobs.tasks.downloads import missing_files
 from longdesk.agent.jobs.tasks.loading import ListedTask
-from longdesk.agent.runner import Operator
+from longdesk.agent.loop.control import Operator
 
 IMPORT_LIMIT_S = 600
 

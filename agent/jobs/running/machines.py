@@ -8,7 +8,8 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from longdesk.agent.runner import Operator, machine_settings
+from longdesk.agent.loop.control import Operator
+from longdesk.agent.runner import machine_settings
 from longdesk.agent.settings import RunOptions, state_home
 from longdesk.core.errors import UsageError
 from longdesk.vm.isolation.disks import remove_tree

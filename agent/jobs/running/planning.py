@@ -22,7 +22,8 @@ from longdesk.agent.jobs.running.job import Job, JobSettings
 from longdesk.agent.jobs.running.machines import fresh_machine, scratch_folder
 from longdesk.agent.jobs.running.progress import Progress
 from longdesk.agent.jobs.tasks.loading import ListedTask
-from longdesk.agent.runner import Operator, preflight
+from longdesk.agent.loop.control import Operator
+from longdesk.agent.runner import preflight
 from longdesk.core.errors import UsageError
 from longdesk.core.role import EXECUTORS, uses_screen
 
