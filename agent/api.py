@@ -6,7 +6,6 @@ The `*_task` functions are for users' own programs. The other ways in use the re
 
 from __future__ import annotations
 
-import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from os import PathLike
@@ -18,6 +17,7 @@ from longdesk.agent.runs import Run, RunStore
 from longdesk.agent.settings import DELIVERY, RunOptions, load_options
 from longdesk.agent.views.summary import RunSummary
 from longdesk.core.errors import UsageError
+from longdesk.core.waiting import wait_until
 
 if TYPE_CHECKING:  # The loop is slow to import, and only working on a run needs it.
     from longdesk.agent.loop.control import Ask
@@ -130,7 +130,4 @@ def send(
 def stop(run: Run, wait_s: float) -> bool:
     """Returns whether its process has let go of it in that time."""
     run.stop()
-    deadline = time.monotonic() + wait_s
-    while (live := run.live) and time.monotonic() < deadline:
-        pass  # Asking waits for the lock a little.
-    return not live
+    return wait_until(lambda: not run.live, wait_s, 0)  # Asking waits for the lock a little.

@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 from inspect import cleandoc
 from typing import Any, Generic, TypeVar
 
-from pydantic import TypeAdapter, ValidationError
+from pydantic import ValidationError
 
 from longdesk.agent.journal import Journal, events
 from longdesk.core.errors import Interruption, ToolError
@@ -28,6 +28,7 @@ from longdesk.core.tool import (
 )
 from longdesk.core.usage import Usage
 from longdesk.core.vision import image_tokens
+from longdesk.core.waiting import wait_until
 
 T = TypeVar("T")
 POLL_S = 0.05
@@ -35,7 +36,6 @@ BYTES_PER_TOKEN = 4
 CLOSING_CHANCES = 4
 WARN_AT, GIVE_UP_AT = 3, 6
 """Tries of the same thing to no effect."""
-ARGUMENTS = TypeAdapter(dict[str, Any])
 
 
 class EpisodeEnded(Interruption):
@@ -147,10 +147,7 @@ class Episode(Generic[R]):
         self.off_the_clock(lambda: self.sleep(seconds))
 
     def sleep(self, seconds: float) -> None:
-        until = time.monotonic() + seconds
-        while time.monotonic() < until:
-            self.check()
-            time.sleep(POLL_S)
+        wait_until(self.check, seconds, POLL_S)
 
     def replied(self, usage: Usage, text: str = "") -> None:
         """Record what a request cost, and what the model said beside its calls."""
@@ -237,7 +234,7 @@ class Episode(Generic[R]):
         try:
             arguments = call.arguments
             if isinstance(arguments, str):
-                arguments = ARGUMENTS.validate_json(arguments or "{}")
+                arguments = events.ARGUMENTS.validate_json(arguments or "{}")
             # A role's result must agree with its stored copy.
             closing = tool.name == self.role.closing_tool
             clean = self.journal.cleaned if closing else self.journal.for_action

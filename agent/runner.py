@@ -11,7 +11,7 @@ from longdesk.agent.journal import Entry, events
 from longdesk.agent.ledger import Ledger
 from longdesk.agent.loop import Loop
 from longdesk.agent.loop.auditing import Auditing
-from longdesk.agent.loop.control import POLL_S, Ask, Control, Operator
+from longdesk.agent.loop.control import POLL_S, Control, Operator
 from longdesk.agent.loop.episodes import Adapters, EpisodeRunner, load_adapters
 from longdesk.agent.runs import Run
 from longdesk.agent.settings import RunOptions, state_home
@@ -177,13 +177,16 @@ class Runner:
     def _await_answer(self, question: events.Asked) -> bool:
         """The answer may come from `ask` or from anywhere else, and a stop must get through."""
         answers: list[str | None] = []
+        asker = None
         if ask := self.operator.ask:
-            threading.Thread(target=lambda: _collect(ask, question, answers), daemon=True).start()
+            asker = threading.Thread(target=lambda: answers.append(ask(question)), daemon=True)
+            asker.start()
         while self.ledger.agenda.question:
             self.control.check_stop()
+            asking = asker and asker.is_alive()  # First, since it may answer and end meanwhile.
             if answers and (answer := answers[0]) and answer.strip():
                 self.run.send("message", answer)
-            elif (answers or not ask) and not self.operator.wait:
+            elif not (asking or self.operator.wait):
                 return False
             else:
                 time.sleep(POLL_S)
@@ -232,11 +235,3 @@ class Runner:
         for remark in result.left_out[:LISTED]:
             self.journal.notify(f"Not applied: {remark.path}: {remark.reason}")
         return ending.model_copy(update={"originals": "applied" if result.changes else "current"})
-
-
-def _collect(ask: Ask, question: events.Asked, answers: list[str | None]) -> None:
-    answer = None
-    try:
-        answer = ask(question)
-    finally:
-        answers.append(answer)

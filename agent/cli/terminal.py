@@ -7,6 +7,7 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from types import FrameType
+from typing import NoReturn
 
 import typer
 
@@ -34,8 +35,7 @@ class Terminal:
         self._choices: tuple[str, ...] = ()
         self._keyboard = threading.Thread(target=self._forward_lines, daemon=True)
 
-    def work(self, *, dashboard: bool, as_json: bool) -> int:
-        """Returns the exit code."""
+    def work(self, *, dashboard: bool, as_json: bool) -> NoReturn:
         run = self._run
         run.journal.listeners.append(self._hear)
         try:
@@ -43,7 +43,7 @@ class Terminal:
         finally:
             self._progress.close()
         print_result(run, summary, as_json=as_json)
-        return summary.exit_code
+        raise typer.Exit(summary.exit_code)
 
     def _companions(self, dashboard: bool) -> list[Companion]:
         if os.name != "posix":  # The live screen goes through a Unix socket.

@@ -15,9 +15,7 @@ from longdesk.agent.settings import state_home
 from longdesk.core.errors import MachineError, UsageError
 from longdesk.core.text import one_line
 from longdesk.vm.machines.qemu import accelerator, images
-from longdesk.vm.machines.qemu.config import (
-    EMULATION,
-)
+from longdesk.vm.machines.qemu.config import EMULATION
 from longdesk.vm.machines.qemu.disks import GIB
 from longdesk.vm.machines.qemu.images import Progress
 from longdesk.vm.machines.qemu.instance import Instance

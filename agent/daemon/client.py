@@ -8,7 +8,6 @@ import socket
 import subprocess
 import sys
 import threading
-import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
@@ -16,9 +15,10 @@ from pathlib import Path
 from filelock import FileLock
 from pydantic import BaseModel
 
-from longdesk.agent.live.sockets import connect
 from longdesk.agent.runs import Run
 from longdesk.core.errors import LongdeskError, UsageError
+from longdesk.core.sockets import connect
+from longdesk.core.waiting import wait_until
 
 CONTROL_SOCKET = "daemon.sock"
 LOCK_FILE = "daemon.lock"
@@ -97,11 +97,9 @@ def wake_daemon(run: Run) -> str:
             start_new_session=True,
         )
     threading.Thread(target=daemon.wait, daemon=True).start()
-    deadline = time.monotonic() + PATIENCE_S
-    while not (link := tell_daemon(home, order)):
-        if daemon.returncode or time.monotonic() > deadline:
-            raise LongdeskError(f"The daemon did not start. {home / LOG_FILE} says why.")
-        time.sleep(0.05)
+    wait_until(lambda: tell_daemon(home, order) or daemon.returncode, PATIENCE_S, 0.05)
+    if not (link := tell_daemon(home, order)):
+        raise LongdeskError(f"The daemon did not start. {home / LOG_FILE} says why.")
     return link
 
 

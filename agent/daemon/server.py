@@ -21,9 +21,9 @@ from longdesk.agent.daemon.api.context import Context
 from longdesk.agent.daemon.client import Order
 from longdesk.agent.daemon.dispatcher import Dispatcher
 from longdesk.agent.daemon.following import Runs
-from longdesk.agent.live.sockets import listening
 from longdesk.agent.runs import RunStore
 from longdesk.core.errors import LongdeskError, UsageError
+from longdesk.core.sockets import listening
 
 USUAL_PORT = 8470
 

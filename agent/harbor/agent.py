@@ -108,10 +108,7 @@ class Longdesk(BaseAgent):  # type: ignore[misc,unused-ignore]
 
 def _on_a_thread(function: Callable[..., Result], *arguments: Any) -> "asyncio.Future[Result]":
     """Its own, because the loop's shared threads are fewer than the trials that may run at once."""
-    executor = ThreadPoolExecutor(1)
-    future = asyncio.wrap_future(executor.submit(function, *arguments))
-    executor.shutdown(wait=False)
-    return future
+    return asyncio.get_running_loop().run_in_executor(ThreadPoolExecutor(1), function, *arguments)
 
 
 def _answer(asked: events.Asked) -> str:

@@ -166,6 +166,13 @@ class Journal:
     def store_images(self, images: Iterable[Image]) -> tuple[str, ...]:
         return tuple(self.blobs.put([image.data]) for image in images)
 
+    def load_image(self, digest: str) -> Image:
+        import PIL.Image  # Slow, and most commands look at no picture.
+
+        with PIL.Image.open(path := self.blobs.path(digest)) as picture:
+            png = picture.format == "PNG"
+            return Image(path.read_bytes(), "image/png" if png else "image/jpeg", *picture.size)
+
     def cleaned(self, value: Any, keep: frozenset[str] = frozenset()) -> Any:
         """The one boundary: all that is stored, or given to a model, passes through here."""
         return _each_text(value, lambda text: self.secrets.hide(_encodable(text)), keep)

@@ -1,8 +1,9 @@
 """Everything that can be written in a journal. Stored runs hold these, so change them with care."""
 
+from contextlib import suppress
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
 
 from longdesk.agent.journal.decision import BlockedReason, Decision
 from longdesk.core.audit import Fingerprint, Observation, Verdict
@@ -25,6 +26,7 @@ FinalStatus = Literal["done", "failed", "blocked", "waiting", "exhausted", "stop
 EndReason = BlockedReason | Literal["conflict"]
 Originals = Literal["current", "to_apply", "applied"]
 """Whether the run has changed its copies of the inputs, and whether the originals have followed."""
+ARGUMENTS = TypeAdapter(dict[str, Any])
 
 
 class Frozen(BaseModel):
@@ -281,6 +283,14 @@ class ToolCalled(Event):
     step: int
     tool: str
     arguments: dict[str, Any] | str
+
+    def parsed(self, *, or_under: str) -> dict[str, Any]:
+        """Text that is no JSON object is given as it was written, under that name."""
+        if isinstance(self.arguments, dict):
+            return self.arguments
+        with suppress(ValidationError):
+            return ARGUMENTS.validate_json(self.arguments or "{}")
+        return {or_under: self.arguments}
 
 
 class ToolOutput(Event):

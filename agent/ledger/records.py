@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, Field
 
 from longdesk.agent.journal import events
 from longdesk.agent.journal.decision import Requirement
@@ -12,18 +12,14 @@ Status = Literal["pending", "completed", "blocked", "untrusted"]
 PREFIXES = {"fact": "fact", "artifact": "file", "violation": "violation"}
 
 
-class Proof(BaseModel):
-    model_config = ConfigDict(frozen=True)
-
+class Proof(events.Frozen):
     observations: tuple[str, ...] = ()
     fingerprints: tuple[Fingerprint, ...] = ()
     fleeting: bool = False
     """It rests partly on a screen or a command, so the next execution ends it."""
 
 
-class Standing(BaseModel):
-    model_config = ConfigDict(frozen=True)
-
+class Standing(events.Frozen):
     round: int = 0
     status: Status = "pending"
     proof: Proof = Proof()

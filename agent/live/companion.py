@@ -8,11 +8,12 @@ from queue import SimpleQueue
 
 from pydantic import ValidationError
 
-from longdesk.agent.live import sockets, wire
+from longdesk.agent.live import wire
 from longdesk.agent.live.broadcast import Broadcast
 from longdesk.agent.live.console import Console
 from longdesk.agent.live.takeover import TakeOver
 from longdesk.agent.runs import Run
+from longdesk.core import sockets
 from longdesk.vm.computer import Computer
 
 MOST_UNSENT = 16
@@ -22,13 +23,15 @@ MOST_UNSENT = 16
 def companion(run: Run, get_computer: Callable[[], Computer | None]) -> Iterator[None]:
     console = Console(get_computer)
     broadcast = Broadcast(console.next_shot)
-    take_over = TakeOver(run, console.enter, console.release_all)
-    viewers: set[Viewer] = set()
+    take_over = TakeOver(run, console)
+    connections: list[socket.socket] = []
 
     def accept(listener: socket.socket) -> None:
         with suppress(OSError):
             while True:
-                viewers.add(Viewer(listener.accept()[0], broadcast, take_over, viewers.discard))
+                connection = listener.accept()[0]
+                connections[:] = [*(it for it in connections if it.fileno() >= 0), connection]
+                Viewer(connection, broadcast, take_over)
 
     with take_over.listening(), sockets.listening(run.folder / wire.SOCKET_NAME) as listener:
         threading.Thread(target=accept, args=[listener], daemon=True).start()
@@ -36,23 +39,17 @@ def companion(run: Run, get_computer: Callable[[], Computer | None]) -> Iterator
             yield
         finally:
             broadcast.close()
-            _shut(listener)
-            for viewer in list(viewers):
-                _shut(viewer.connection)
+            for each in (listener, *connections):
+                _shut(each)
 
 
 class Viewer:
     """One page. It has threads of its own, so that nothing else ever waits for it."""
 
     def __init__(
-        self,
-        connection: socket.socket,
-        broadcast: Broadcast,
-        take_over: TakeOver,
-        on_gone: Callable[["Viewer"], None],
+        self, connection: socket.socket, broadcast: Broadcast, take_over: TakeOver
     ) -> None:
-        self.connection = connection
-        self._broadcast, self._take_over, self._on_gone = broadcast, take_over, on_gone
+        self.connection, self._broadcast, self._take_over = connection, broadcast, take_over
         self._unsent: SimpleQueue[str | bytes | None] = SimpleQueue()
         for work in (self._read, self._write):
             threading.Thread(target=work, daemon=True).start()
@@ -77,7 +74,6 @@ class Viewer:
         finally:
             self._broadcast.leave(self.send)
             self._take_over.let_go(self.send)
-            self._on_gone(self)
             _shut(self.connection)
             self._unsent.put(None)
 

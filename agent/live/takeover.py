@@ -6,6 +6,7 @@ from contextlib import contextmanager, suppress
 
 from longdesk.agent.journal import Entry, events
 from longdesk.agent.live import wire
+from longdesk.agent.live.console import Console
 from longdesk.agent.runs import Run
 from longdesk.core.errors import MachineError, ToolError
 
@@ -14,10 +15,8 @@ Page = Callable[[str], None]
 
 
 class TakeOver:
-    def __init__(
-        self, run: Run, enter: Callable[[wire.Input], None], release: Callable[[], None]
-    ) -> None:
-        self._run, self._enter, self._release = run, enter, release
+    def __init__(self, run: Run, console: Console) -> None:
+        self._run, self._console = run, console
         self._holder: Page | None = None
         self._granted = self._paused = False
         # Taken after the journal's lock where both are needed, since `_hear` comes with that held.
@@ -66,7 +65,7 @@ class TakeOver:
                 return False
             if self._granted:
                 with suppress(MachineError):
-                    self._release()
+                    self._console.release_all()
             self._holder, self._granted = None, False
             _tell(page, wire.Control(control="none", problem=why))
             return True
@@ -75,7 +74,7 @@ class TakeOver:
         with self._lock:
             if self._holder == page and self._granted:
                 try:
-                    self._enter(given)
+                    self._console.enter(given)
                 except (MachineError, ToolError):
                     # The error could quote what was typed, so it is not passed on.
                     problem = "The machine did not take that input."

@@ -36,7 +36,7 @@ def execute(
         "executor",
         ledger,
         round=ledger.rounds[-1],
-        accounts=[briefs.account_of_round(ledger, n) for n in contract.audits[-MAX_AUDITS:]],
+        accounts=[briefs.write("round", ledger, number=n) for n in contract.audits[-MAX_AUDITS:]],
         seconds=seconds,
     )
     executor = import_module(f"longdesk.executors.{contract.executor}")

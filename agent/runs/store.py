@@ -2,15 +2,13 @@
 
 import os
 import secrets
-import shutil
 import time
-from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
+from collections.abc import Sequence
+from contextlib import closing
 from pathlib import Path
 
-from filelock import FileLock, Timeout
-
 from longdesk.agent.journal import FILE_NAME, events
+from longdesk.agent.runs.drafts import draft_folder, sweep
 from longdesk.agent.runs.run import Run, checked_text
 from longdesk.agent.settings import RunOptions, state_home
 from longdesk.core.errors import UsageError
@@ -28,35 +26,23 @@ class RunStore:
         _check_output(options)
         for folder in (self.home, self.folder):
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        self._sweep()
+        sweep(self.folder, ".")
         id = _new_id()
         # It gets its name only once it is whole.
-        draft = Run(self.folder / f".{id}")
-        try:
-            with _drafting(draft.folder):
-                draft.folder.mkdir(mode=0o700)
-                with closing(draft):
-                    (draft.folder / "outputs").mkdir(mode=0o700)
-                    draft.journal.secrets = options.secret_values()
-                    draft.journal.append(events.RunCreated(task=task))
-                    draft.configure(options)
-                    draft.add_inputs(inputs, uploaded=uploaded)
-                return Run(draft.folder.rename(self.folder / id))
-        except BaseException:
-            shutil.rmtree(draft.folder, ignore_errors=True)
-            raise
+        with draft_folder(self.folder / f".{id}") as folder:
+            with closing(Run(folder)) as draft:
+                (folder / "outputs").mkdir(mode=0o700)
+                draft.journal.secrets = options.secret_values()
+                draft.journal.append(events.RunCreated(task=task))
+                draft.configure(options)
+                draft.add_inputs(inputs, uploaded=uploaded)
+            return Run(folder.rename(self.folder / id))
 
     def all(self) -> list[Run]:
         """Newest first."""
-        self._sweep()
+        sweep(self.folder, ".")
         runs = [Run(path.parent) for path in self.folder.glob(f"[!.]*/{FILE_NAME}")]
         return sorted(runs, key=lambda run: run.id, reverse=True)
-
-    def _sweep(self) -> None:
-        """Take away the drafts whose makers have died, since each may hold a large input."""
-        for draft in self.folder.glob(".*/"):
-            with suppress(Timeout, OSError), _drafting(draft, wait_s=0):
-                shutil.rmtree(draft)
 
     def open(self, name: str) -> Run:
         """By its id, by an end or start of it that is unique, or `last`."""
@@ -70,18 +56,6 @@ class RunStore:
             problem = f"{len(fitting)} runs fit" if fitting else "There is no run"
             raise UsageError(f"{problem} {name!r}. `longdesk runs` lists them.")
         return fitting[0]
-
-
-@contextmanager
-def _drafting(folder: Path, wait_s: float = -1) -> Iterator[None]:
-    """The lock is beside the folder, so that the folder can be renamed while it is held."""
-    lock = folder.with_name(f"{folder.name}.lock")
-    held = FileLock(lock).acquire(timeout=wait_s)
-    try:
-        with held:
-            yield
-    finally:
-        lock.unlink(missing_ok=True)
 
 
 def _check_output(options: RunOptions) -> None:

@@ -4,14 +4,14 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from longdesk.core.role import RoleName
+from longdesk.core.role import EXECUTORS, RoleName, uses_screen
 from longdesk.core.tool import Image, ToolCall, ToolResult
 
 TELLTALE_TOOLS: dict[str, RoleName] = {
     "decide": "manager",
     "verdict": "auditor",
-    "bash": "cli",
-    "report": "gui",
+    "bash": next(name for name in EXECUTORS if not uses_screen(name)),
+    "report": next(filter(uses_screen, EXECUTORS)),
 }
 
 

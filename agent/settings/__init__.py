@@ -2,6 +2,7 @@
 
 import os
 import tomllib
+from dataclasses import fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -114,18 +115,11 @@ class RunOptions(_RoleOptions):
         prefixes = [f"{role}_", *(["executor_"] if role in EXECUTORS else []), ""]
 
         def first(name: str) -> Any:
-            return next(filter(None, (getattr(self, prefix + name) for prefix in prefixes)), None)
+            values = (getattr(self, prefix + name, None) for prefix in prefixes)
+            return next(filter(None, values), None)
 
-        return ModelChoice(
-            spec=first("model"),
-            effort=first("effort"),
-            base_url=first("base_url"),
-            key_variable=first("key_variable"),
-            coordinates=self.coordinates,
-            max_images=self.max_images,
-            outage_seconds=self.outage_seconds,
-            silence_seconds=self.silence_seconds,
-        )
+        settings = {each.name: first(each.name) for each in fields(ModelChoice)}
+        return ModelChoice(**settings | {"spec": first("model")})
 
     def choices(self) -> list[ModelChoice]:
         found = [self.choice(role) for role in TITLES]

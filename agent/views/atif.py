@@ -5,9 +5,7 @@ sub-agent trajectory inside it. Screenshots are files beside it, named by relati
 """
 
 import json
-import shutil
 from collections.abc import Iterator
-from contextlib import suppress
 from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
@@ -65,7 +63,7 @@ class _Trajectory:
 
 class _Export:
     def __init__(self, id: str, journal: Journal, images: Path) -> None:
-        self._blobs, self._images = journal.blobs, images
+        self._journal, self._images = journal, images
         self._root = _Trajectory(id, "manager", stored_options(journal).choice("manager").spec)
         self._subagents: list[_Trajectory] = []
         self._current = self._root
@@ -121,8 +119,9 @@ class _Export:
     def _add_call(self, turn: Json, call: Call) -> None:
         called = call.called
         id = f"call-{called.episode}-{called.step}"
+        arguments = called.parsed(or_under="unparsed")
         turn.setdefault("tool_calls", []).append(
-            {"tool_call_id": id, "function_name": called.tool, "arguments": _arguments(called)}
+            {"tool_call_id": id, "function_name": called.tool, "arguments": arguments}
         )
         if returned := call.returned:
             result = {
@@ -136,23 +135,15 @@ class _Export:
         return [{"type": "text", "text": text}, *map(self._image, images)] if images else text
 
     def _image(self, digest: str) -> Json:
-        blob = self._blobs.path(digest)
-        if not blob.exists():
+        try:
+            image = self._journal.load_image(digest)
+        except OSError:
             return {"type": "text", "text": "[This picture is no longer stored.]"}
-        with blob.open("rb") as file:
-            kind = "png" if file.read(4) == b"\x89PNG" else "jpeg"
+        name = f"{digest[:16]}.{image.media_type.removeprefix('image/')}"
         self._images.mkdir(exist_ok=True)
-        copy = Path(shutil.copyfile(blob, self._images / f"{digest[:16]}.{kind}"))
-        source = {"media_type": f"image/{kind}", "path": f"{self._images.name}/{copy.name}"}
+        (self._images / name).write_bytes(image.data)
+        source = {"media_type": image.media_type, "path": f"{self._images.name}/{name}"}
         return {"type": "image", "source": source}
-
-
-def _arguments(called: events.ToolCalled) -> Json:
-    arguments = called.arguments
-    if isinstance(arguments, str):
-        with suppress(ValueError):
-            arguments = json.loads(arguments or "{}")
-    return arguments if isinstance(arguments, dict) else {"unparsed": called.arguments}
 
 
 def _metrics(usage: Usage) -> Json:

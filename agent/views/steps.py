@@ -6,15 +6,13 @@ from dataclasses import dataclass
 from itertools import takewhile
 from typing import Any
 
-from PIL import Image
 from pydantic import TypeAdapter, ValidationError
 
-from longdesk.agent.episode import ARGUMENTS
 from longdesk.agent.journal import Journal
 from longdesk.agent.journal.calls import CALL_KINDS, Call, calls_in
 from longdesk.agent.views.report import as_text
 from longdesk.agent.views.timeline import Round
-from longdesk.core.text import one_line, printable
+from longdesk.core.text import one_line, printable, without_middle
 
 SHOWN_CHARACTERS = 6000
 POINT = TypeAdapter(tuple[float, float], config={"allow_inf_nan": False})
@@ -49,7 +47,7 @@ def read_steps(journal: Journal, chapter: Round, after: int) -> list[Step]:
 
 
 def _step(call: Call, size: tuple[int, int] | None) -> Step:
-    called, arguments = call.called, _parsed(call.called.arguments)
+    called, arguments = call.called, call.called.parsed(or_under="text")
     step = Step(
         seq=call.seq,
         time=call.time,
@@ -69,25 +67,16 @@ def _step(call: Call, size: tuple[int, int] | None) -> Step:
 
 
 def _shortened(text: str) -> str:
-    if (extra := len(text) - SHOWN_CHARACTERS) > 0:
-        half = SHOWN_CHARACTERS // 2
-        text = f"{text[:half]}\n… {extra:,} characters left out …\n{text[-half:]}"
-    return printable(text)
+    half, extra = SHOWN_CHARACTERS // 2, len(text) - SHOWN_CHARACTERS
+    return printable(without_middle(text, half, half, f"\n… {extra:,} characters left out …\n"))
 
 
 def _screen_size(journal: Journal, chapter: Round) -> tuple[int, int] | None:
     if digest := chapter.opening_screen:
-        with suppress(OSError), Image.open(journal.blobs.path(digest)) as picture:
-            return picture.size
+        with suppress(OSError):
+            image = journal.load_image(digest)
+            return image.width, image.height
     return None
-
-
-def _parsed(arguments: dict[str, Any] | str) -> dict[str, Any]:
-    if isinstance(arguments, dict):
-        return arguments
-    with suppress(ValidationError):
-        return ARGUMENTS.validate_json(arguments or "{}")
-    return {"text": arguments}
 
 
 def _in_words(arguments: dict[str, Any]) -> str:

@@ -8,6 +8,7 @@ from contextlib import suppress
 
 from longdesk.agent.journal.events import CheckRan
 from longdesk.core.secrets.commands import runnable
+from longdesk.core.text import without_middle
 from longdesk.vm.computer import Computer
 
 KEPT = 1500
@@ -19,9 +20,7 @@ def run_check(computer: Computer, command: str, timeout: float) -> CheckRan:
     secrets = computer.secrets
     done = computer.shell.run(runnable(command, secrets), timeout=timeout, clean=True)
     # Hidden before the cut, which could leave too little of a secret to recognise.
-    output = secrets.hide(done.stdout + done.stderr).strip()
-    if len(output) > 2 * KEPT:
-        output = f"{output[:KEPT]}\n[…]\n{output[-KEPT:]}"
+    output = without_middle(secrets.hide(done.stdout + done.stderr).strip(), KEPT, KEPT)
     ending = f"timed out after {timeout:g} s" if done.timed_out else f"exit code {done.exit_code}"
     return CheckRan(command=command, passed=not done.exit_code, output=f"{ending}\n{output}")
 

@@ -23,10 +23,8 @@ def place_new_inputs(
         if ledger.rounds:
             changes.record(computer)
         # On a machine of ours, only what this run has put on the desktop keeps its name.
-        desktop, own = (
-            f"{computer.home}/Desktop/",
-            [*ledger.files.copies, *ledger.files.net.results],
-        )
+        desktop = f"{computer.home}/Desktop/"
+        own = [*ledger.files.copies, *ledger.files.net.results]
         staying = {desktop + path.removeprefix(desktop).partition("/")[0] for path in own}
         delivered = _place(computer, journal, given, staying if changes.confined else None)
         changes.scan(computer)

@@ -14,6 +14,7 @@ from longdesk.agent.journal import Journal
 from longdesk.agent.ledger import Ledger
 from longdesk.core.blobs import chunks_of
 from longdesk.core.errors import ToolError
+from longdesk.core.files import write_whole
 from longdesk.core.text import quoted
 from longdesk.vm.computer import Computer, unsaved
 from longdesk.vm.machines.machine import Machine
@@ -134,8 +135,7 @@ class Unsaved:
         if not self._machine.abilities.confined:
             return
         self._folder.mkdir(parents=True, exist_ok=True)
-        (draft := self._folder / "draft").write_text(index.model_dump_json(), encoding="utf-8")
-        draft.replace(self._folder / "index.json")
+        write_whole(self._folder / "index.json", index.model_dump_json())
         for file in self._folder.iterdir():
             if file.name not in {"index.json", *(copy.file for copy in index.copies)}:
                 file.unlink()

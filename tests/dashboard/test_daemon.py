@@ -8,9 +8,9 @@ import pytest
 
 from longdesk.agent.daemon import client
 from longdesk.agent.demo.playbook import Playbook, call
-from longdesk.agent.live import sockets
 from longdesk.agent.runs import RunStore
 from longdesk.agent.scripted import Reply
+from longdesk.core import sockets
 from tests.support.parts import asks, gives_up
 from tests.support.serving import Api, daemon, longdesk, until
 

@@ -27,7 +27,7 @@ def main(lifeline: int, command: list[str]) -> int:
 
     while program.poll() is None and not select.select([lifeline], [], [], POLL_S)[0]:
         pass
-    # PendingCall first, because a program killed while it renews a login could lose it.
+    # Asked first, because a program killed while it renews a login could lose it.
     program.terminate()
     with suppress(subprocess.TimeoutExpired):
         program.wait(GRACE_S)

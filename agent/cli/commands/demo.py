@@ -59,6 +59,4 @@ def demo(
         options = RunOptions(machine=machine, base_url=server.url, key_variable=KEY_VARIABLE)
         inputs = [sales.write_inputs(Path(folder))]
         with api.new_run(f"{LABEL} {sales.TASK}", options, inputs) as run, run.owned():
-            terminal = Terminal(run, yes=yes)
-            code = terminal.work(dashboard=not no_dashboard, as_json=as_json)
-    raise typer.Exit(code)
+            Terminal(run, yes=yes).work(dashboard=not no_dashboard, as_json=as_json)

@@ -40,8 +40,7 @@ def run(
         with created.owned():
             from longdesk.agent.cli.terminal import Terminal
 
-            terminal = Terminal(created, yes=yes)
-            raise typer.Exit(terminal.work(dashboard=not no_dashboard, as_json=as_json))
+            Terminal(created, yes=yes).work(dashboard=not no_dashboard, as_json=as_json)
 
 
 @app.command()
@@ -79,8 +78,7 @@ def resume(
         if not detach:
             from longdesk.agent.cli.terminal import Terminal
 
-            terminal = Terminal(found, yes=yes, wait=wait)
-            raise typer.Exit(terminal.work(dashboard=not no_dashboard, as_json=as_json))
+            Terminal(found, yes=yes, wait=wait).work(dashboard=not no_dashboard, as_json=as_json)
     _detach(found, as_json)
 
 

@@ -12,7 +12,8 @@ from fastapi.sse import EventSourceResponse, ServerSentEvent
 
 from longdesk.agent.daemon.api.context import LAST_SEQ, After, Context, TheContext, TheRun
 from longdesk.agent.daemon.following import Follower, last_seq
-from longdesk.agent.live import sockets, wire
+from longdesk.agent.live import wire
+from longdesk.core import sockets
 
 router = APIRouter(tags=["streams"])
 BUSY_POLL_S, IDLE_POLL_S, IDLE_AFTER_S = 0.08, 0.25, 5

@@ -4,22 +4,17 @@ import base64
 import io
 from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
-from importlib.resources import files
-from typing import TypeVar
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
-from markupsafe import Markup
 from PIL import Image
 
 from longdesk.agent.daemon.following import Follower, RunView
 from longdesk.agent.daemon.outputs import output_files
 from longdesk.agent.runs import Run
+from longdesk.agent.views.pages import page_template
 from longdesk.agent.views.report import cost_text
 from longdesk.agent.views.steps import Step
 from longdesk.agent.views.timeline import Round
-from longdesk.core.text import printable
 
-T = TypeVar("T")
 STYLE_SHEETS = ("static/base.css", "static/story.css", "report/report.css")
 # These keep the report of a very long run small enough to send.
 MOST_SCREENSHOTS, MOST_COMMANDS = 120, 600
@@ -30,15 +25,9 @@ def render_report(run: Run) -> str:
     follower = Follower(run)
     view, chapters = follower.view(), follower.chapters()
     rounds = [chapter for chapter in chapters if isinstance(chapter, Round)]
-    templates = Environment(
-        loader=PackageLoader(__name__, "."),
-        autoescape=True,
-        undefined=StrictUndefined,
-        finalize=lambda value: printable(value) if type(value) is str else value,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    templates.filters.update(
+    template = page_template(
+        "daemon/report/report.html",
+        STYLE_SHEETS,
         money=lambda usd: cost_text(usd, "unpriced"),
         moment=lambda time: f"{datetime.fromtimestamp(time, UTC):%Y-%m-%d %H:%M} UTC",
         duration=lambda seconds: str(timedelta(seconds=round(seconds))),
@@ -46,9 +35,7 @@ def render_report(run: Run) -> str:
             run, digest, EVIDENCE_WIDTH if whole else STEP_WIDTH
         ),
     )
-    sheets = (files("longdesk.agent.daemon").joinpath(name) for name in STYLE_SHEETS)
-    return templates.get_template("report.html").render(
-        style=Markup("\n".join(sheet.read_text(encoding="utf-8") for sheet in sheets)),
+    return template.render(
         run=view,
         chapters=chapters,
         steps={
@@ -77,7 +64,7 @@ def _shown_steps(chapter: Round, steps: list[Step], rounds: int) -> tuple[list[S
     return _sample(worth_showing, max(1, room)), len(steps)
 
 
-def _sample(items: list[T], count: int) -> list[T]:
+def _sample(items: list[Step], count: int) -> list[Step]:
     """It always holds the last item."""
     if len(items) <= count:
         return items

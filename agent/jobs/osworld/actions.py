@@ -6,12 +6,12 @@ may be the old one. So after anything that sets an app working, the next look wa
 
 import posixpath
 import re
-import time
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
 from longdesk.core.errors import ToolError
+from longdesk.core.waiting import wait_until
 from longdesk.vm.computer import Computer
 from longdesk.vm.computer.osworld import Command
 from longdesk.vm.computer.shell import Completed
@@ -114,12 +114,7 @@ class GuestActions:
         return self._desktop.size()
 
     def wait_until(self, condition: Callable[[], object], seconds: float) -> bool:
-        deadline = time.monotonic() + seconds * self.computer.slowness
-        while not condition():
-            if time.monotonic() > deadline:
-                return False
-            time.sleep(0.2)
-        return True
+        return wait_until(condition, seconds * self.computer.slowness, 0.2)
 
     def _act_on(
         self, act: Callable[[Window], object], name: str, strict: bool, by_class: bool

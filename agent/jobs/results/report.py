@@ -2,41 +2,24 @@
 
 import csv
 import io
-from importlib.resources import files
-
-import jinja2
 
 from longdesk.agent.jobs.results.folder import ResultsFolder
 from longdesk.agent.jobs.results.page import page_of
 from longdesk.agent.jobs.results.result import JobResult
 from longdesk.agent.jobs.results.summary import Summary
+from longdesk.agent.views.pages import page_template
 from longdesk.core.files import write_whole
 
-STYLE_SHEETS = ("daemon/static/base.css", "daemon/static/batch.css")
+STYLE_SHEETS = ("static/base.css", "static/batch.css")
 
 
 def write_summaries(results: ResultsFolder) -> Summary:
     summary = Summary.of(results)
     write_whole(results.path / "summary.json", summary.model_dump_json(indent=2))
     write_whole(results.path / "summary.csv", as_csv(summary))
-    write_whole(results.path / "summary.html", as_html(summary))
+    template = page_template("jobs/results/summary.html", STYLE_SHEETS)
+    write_whole(results.path / "summary.html", template.render(page=page_of(summary)))
     return summary
-
-
-def as_html(summary: Summary) -> str:
-    """It needs no script and no other file."""
-    sheets = (files("longdesk.agent") / name for name in STYLE_SHEETS)
-    templates = jinja2.Environment(
-        loader=jinja2.PackageLoader("longdesk.agent.jobs.results", "."),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    return templates.get_template("summary.html").render(
-        page=page_of(summary),
-        style="\n".join(sheet.read_text(encoding="utf-8") for sheet in sheets),
-    )
 
 
 def as_csv(summary: Summary) -> str:

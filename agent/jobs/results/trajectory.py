@@ -28,10 +28,10 @@ def write_trajectory(journal: Journal, folder: Path, last_action: str | None, sc
         if returned:
             step["info"] |= {"output": returned.text, "is_error": returned.is_error}
         if returned and returned.images:
-            data = journal.blobs.path(returned.images[-1]).read_bytes()
-            ending = "png" if data.startswith(b"\x89PNG") else "jpg"
+            image = journal.load_image(returned.images[-1])
+            ending = "png" if image.media_type == "image/png" else "jpg"
             step["screenshot_file"] = name = f"step_{number}_{step['action_timestamp']}.{ending}"
-            (folder / name).write_bytes(data)
+            (folder / name).write_bytes(image.data)
     if last_action:
         last = _step(len(steps) + 1, datetime.now().timestamp(), last_action, "")
         steps.append(last | {"done": True, "reward": score})

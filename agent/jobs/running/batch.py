@@ -16,6 +16,7 @@ from longdesk.agent.jobs.running.job import Job, Monitor
 from longdesk.agent.jobs.running.progress import Progress
 from longdesk.agent.jobs.tasks.downloads import fetch_missing
 from longdesk.agent.jobs.tasks.evaluator import EvaluatorError
+from longdesk.agent.loop.control import Operator
 from longdesk.agent.loop.metering import Cost
 from longdesk.core.errors import Stopped
 from longdesk.core.text import one_line
@@ -57,6 +58,7 @@ class Batch:
         self._assumed_for: set[str] = set()
         self._under_way: dict[Future[JobResult], tuple[Job, list[float]]] = {}
         """With what each has been seen to spend."""
+        self._operator = Operator(should_stop=lambda: self.halt == "stopped")
         self._failures = 0
         self._lock = threading.Lock()
 
@@ -106,7 +108,7 @@ class Batch:
         folder = self.results.cleared(job.task.domain, job.id, job.repeat)
         try:
             if job.settings.download:
-                fetch_missing(job.task, job.cache, self._check_stop)
+                fetch_missing(job.task, job.cache, self._operator.check_stop)
         except EvaluatorError as error:
             self.record(job.result(state="error", stage="set-up", error=str(error)))
         except Stopped:
@@ -114,12 +116,8 @@ class Batch:
         else:
             seen: list[float] = []
             started, spent = partial(self.progress.started, job), partial(self._spend, seen=seen)
-            monitor = Monitor(started, spent, lambda: self.halt == "stopped", self._capped)
+            monitor = Monitor(started, spent, self._operator.should_stop, self._capped)
             self._under_way[pool.submit(job, folder, monitor)] = job, seen
-
-    def _check_stop(self) -> None:
-        if self.halt == "stopped":
-            raise Stopped
 
     def _collect(self) -> None:
         for future in [future for future in self._under_way if future.done()]:

@@ -5,23 +5,20 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict
-
 from longdesk.agent.jobs import builtin
 from longdesk.agent.jobs.osworld.confined import UpstreamCode
 from longdesk.agent.jobs.osworld.environment import ensure_environment
 from longdesk.agent.jobs.results.result import JobResult
 from longdesk.agent.jobs.tasks.task import Task
+from longdesk.agent.journal.events import Frozen
 from longdesk.agent.loop.metering import Cost
 from longdesk.agent.settings import RunOptions
 
 Scorer = Literal["auto", "upstream", "builtin"]
 
 
-class JobSettings(BaseModel):
+class JobSettings(Frozen):
     """What all jobs of a batch share."""
-
-    model_config = ConfigDict(frozen=True)
 
     options: dict[str, Any]
     """The `RunOptions` of each run, as JSON."""
@@ -62,10 +59,8 @@ class JobSettings(BaseModel):
         return task.from_osworld or bool(builtin.unsupported(task))
 
 
-class Job(BaseModel):
+class Job(Frozen):
     """Plain data, so it can be sent to another machine."""
-
-    model_config = ConfigDict(frozen=True)
 
     task: Task
     id: str

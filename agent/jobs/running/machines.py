@@ -1,19 +1,16 @@
 """Throwaway machines and folders for jobs."""
 
-import subprocess
-import tempfile
+import secrets
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
-
-from filelock import FileLock, Timeout
 
 from longdesk.agent.loop.control import Operator
 from longdesk.agent.runner import machine_settings
+from longdesk.agent.runs.drafts import draft_folder, sweep
 from longdesk.agent.settings import RunOptions, state_home
 from longdesk.core.errors import UsageError
-from longdesk.vm.isolation.disks import remove_tree
-from longdesk.vm.machines import open_machine, parse_machine
+from longdesk.vm.machines import KINDS, open_machine, parse_machine
 from longdesk.vm.machines.machine import Machine
 
 
@@ -24,9 +21,11 @@ def fresh_machine(options: RunOptions, scratch: Path, operator: Operator) -> Ite
     spec = twin.text if twin else options.machine
     machine = open_machine(spec, machine_settings(options, scratch / "machine", operator))
     if twin is None:  # Only now, so that an unknown kind gets its own error.
+        specs = (parse_machine(kind + rest) for kind in KINDS for rest in ("", ":osworld", ":NAME"))
+        *others, last = (each.text for it in specs if (each := it.throwaway_twin()))
         raise UsageError(
             f"Each job needs a fresh machine that cannot see the answers, and {options.machine} "
-            "is not one. Use sandbox, qemu, qemu:@osworld or qemu:@NAME."
+            f"is not one. Use {', '.join(others)} or {last}."
         )
     try:
         yield machine
@@ -34,26 +33,9 @@ def fresh_machine(options: RunOptions, scratch: Path, operator: Operator) -> Ite
         machine.discard()
 
 
-@contextmanager
-def scratch_folder() -> Iterator[Path]:
-    """Also removes those that a killed batch left behind, since each may hold a machine's disk."""
+def scratch_folder() -> AbstractContextManager[Path]:
     place = state_home() / "scratch"
     for folder in (place.parent, place):
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    with FileLock(place / "lock"):
-        for other in place.glob("job-*"):
-            with suppress(Timeout, OSError), FileLock(other / "lock").acquire(blocking=False):
-                _remove(other)
-        folder = Path(tempfile.mkdtemp(prefix="job-", dir=place))
-        held = FileLock(folder / "lock").acquire()
-    with held:
-        try:
-            yield folder
-        finally:
-            _remove(folder)
-
-
-def _remove(folder: Path) -> None:
-    """What cannot be removed must not cost a job its result. The next job tries again."""
-    with suppress(OSError, subprocess.CalledProcessError):
-        remove_tree(folder)
+    sweep(place, "job-")
+    return draft_folder(place / f"job-{secrets.token_hex(4)}")

@@ -21,7 +21,3 @@ TEMPLATES.filters.update(clip=one_line, quoted=quoted, worth_telling=worth_telli
 
 def write(name: str, ledger: Ledger, **values: Any) -> str:
     return TEMPLATES.get_template(f"{name}.md.j2").render(ledger=ledger, **values).strip()
-
-
-def account_of_round(ledger: Ledger, number: int) -> str:
-    return write("round", ledger, number=number)

@@ -2,13 +2,11 @@
 
 from collections.abc import Iterator
 
-import PIL.Image
-
 from longdesk.agent.journal import Journal, events
 from longdesk.agent.journal.calls import CALL_KINDS, calls_in
 from longdesk.agent.ledger.rounds import Round
 from longdesk.auditors.observer import Observer
-from longdesk.core.text import one_line, quoted
+from longdesk.core.text import one_line, quoted, without_middle
 from longdesk.core.tool import Image, ToolResult
 
 MAX_STEP = 3000
@@ -32,20 +30,12 @@ def recorded_steps(
             text += _quoted_output(call.returned.text)
             text += f"\nSteps that followed: {max(calls) - step - bool(round.report)}. "
             text += f"Files changed after it: {', '.join(later) or 'none'}."
-            images = [_stored_image(journal, name) for name in call.returned.images[-1:]]
+            images = [journal.load_image(name) for name in call.returned.images[-1:]]
         else:
             text += "It was cut short, so it may or may not have taken effect."
         yield observer.note("step", f"The executor's step {step}, as recorded", text, images)
 
 
 def _quoted_output(text: str) -> str:
-    if len(text) > MAX_STEP:
-        text = f"{text[: MAX_STEP // 3]}\n[…]\n{text[-2 * MAX_STEP // 3 :]}"
+    text = without_middle(text, MAX_STEP // 3, 2 * MAX_STEP // 3)
     return "\n".join(f"| {line}" for line in text.splitlines())
-
-
-def _stored_image(journal: Journal, name: str) -> Image:
-    path = journal.blobs.path(name)
-    with PIL.Image.open(path) as picture:
-        png = picture.format == "PNG"
-        return Image(path.read_bytes(), "image/png" if png else "image/jpeg", *picture.size)

@@ -32,7 +32,7 @@ def _tools(ledger: Ledger) -> Toolbox:
     def read_audit(asked: ReadAudit) -> ToolResult:
         if not any(audit.round == asked.round for audit in ledger.audits):
             raise ToolError(f"Round {asked.round} has no audit. There are {len(ledger.rounds)}.")
-        return ToolResult(briefs.account_of_round(ledger, asked.round))
+        return ToolResult(briefs.write("round", ledger, number=asked.round))
 
     description = "Read an earlier round in full: its contract, changed files and audit."
     return Toolbox([Tool("read_audit", description, ReadAudit, read_audit)])
