@@ -142,9 +142,8 @@ class Follower:
             self._caught_up()
         if id not in self._observations:
             raise NotFound("There is no such observation.")
-        event = next(self.run.journal.entries(self._observations[id] - 1, ["observed"])).event
-        assert isinstance(event, events.Observed)
-        return event.observation
+        before = self._observations[id] - 1
+        return next(self.run.journal.of_type(events.Observed, before)).observation
 
     def _caught_up(self) -> Ledger:
         journal, newest = self.run.journal, last_seq(self.run)

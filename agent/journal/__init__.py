@@ -8,7 +8,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar, cast
 
 from longdesk.agent.journal.events import KINDS, Configured, Event, ModelReplied, Notice
 from longdesk.agent.journal.inbox import Inbox
@@ -17,6 +17,8 @@ from longdesk.core.errors import LongdeskError
 from longdesk.core.secrets import Secrets, commands
 from longdesk.core.tool import Image
 from longdesk.core.usage import Usage
+
+E = TypeVar("E", bound=Event)
 
 FORMAT_VERSION = 1
 FILE_NAME = "journal.sqlite"
@@ -103,6 +105,10 @@ class Journal:
         while page := self._select(after, kinds, f"seq LIMIT {PAGE}"):
             yield from map(_entry, page)
             after = page[-1][0]
+
+    def of_type(self, kind: type[E], after: int = 0) -> Iterator[E]:
+        entries = self.entries(after, [kind.model_fields["kind"].default])
+        return (cast(E, entry.event) for entry in entries)
 
     def as_json(self, after: int, limit: int) -> list[tuple[int, str, str]]:
         """The next events' numbers, kinds and bodies as stored, with `seq` and `time` added."""

@@ -1,6 +1,5 @@
 """Takes an audit, and takes it again if what it judged changed under it."""
 
-import time
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -24,6 +23,7 @@ from longdesk.auditors.tools import AuditorTools
 from longdesk.core.audit import Verdict
 from longdesk.core.blobs import BlobStore
 from longdesk.core.errors import ToolError
+from longdesk.core.waiting import wait_until
 from longdesk.vm.computer import Computer
 
 TAKES = 3
@@ -142,13 +142,14 @@ class Auditing:
 
     def _let_jobs_finish(self, computer: Computer) -> None:
         """A short wait is cheaper than a round spent on waiting."""
-        deadline, waited = time.monotonic() + JOB_PATIENCE_S * computer.slowness, False
         results = self.ledger.files.net.results
-        while background.unsettled(self._jobs(computer), results) and time.monotonic() < deadline:
+
+        def settled() -> bool:
             self.control.check_stop()
-            time.sleep(0.2)
-            waited = True
-        if waited:
+            return not background.unsettled(self._jobs(computer), results)
+
+        if not settled():
+            wait_until(settled, JOB_PATIENCE_S * computer.slowness, 0.2)
             self._measure(computer)
 
     def _still_changing(

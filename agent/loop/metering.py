@@ -61,7 +61,9 @@ class Meter:
             cost = price.of(usage)
         elif cost is None and spec not in self._told:
             self._told.add(spec)
-            _tell_once(episode.journal, assumption(spec))
+            notice = events.Notice(text=episode.journal.cleaned(assumption(spec)))
+            if notice not in episode.journal.of_type(events.Notice):
+                episode.journal.append(notice)
         return usage.model_copy(update={"cost_usd": cost})
 
     def _cost(self, usage: Usage) -> Cost:
@@ -70,12 +72,6 @@ class Meter:
         if stated := self._options.price(self._spec):
             return Cost(stated.of(usage))
         return Cost(CAUTIOUS.of(usage), assumed_for=self._spec)
-
-
-def _tell_once(journal: Journal, text: str) -> None:
-    notice = events.Notice(text=journal.cleaned(text))
-    if all(entry.event != notice for entry in journal.entries(kinds=["notice"])):
-        journal.append(notice)
 
 
 def _is_free(spec: str) -> bool:

@@ -27,7 +27,7 @@ from longdesk.agent.mcp_server.errors import explained, opened
 from longdesk.agent.mcp_server.progress import Listed, Progress, progress_of
 from longdesk.agent.runs import Run, RunStore
 from longdesk.agent.settings import RunOptions
-from longdesk.auditors.documents import ReadRequest, render
+from longdesk.auditors.documents import ReadRequest, Source, read_document
 from longdesk.core.errors import UsageError
 
 POLL_S = 0.2
@@ -155,7 +155,7 @@ class Tools:
             if not (file := output_paths(found).get(path)):
                 raise UsageError(f"{path!r} is not among this task's files.")
             hidden = found.options.secret_values()
-            reading = render(file, path, options or ReadRequest(), secrets=hidden)
+            reading = read_document(Source(file, path, options or ReadRequest(), secrets=hidden))
         pictures = (
             Image(data=it.data, format=it.media_type[len("image/") :]) for it in reading.images
         )

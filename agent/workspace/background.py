@@ -75,9 +75,8 @@ def unsettled(jobs: Sequence[Job], results: Iterable[str]) -> dict[str, str]:
 
 def _sent_to_background(journal: Journal, episode: int) -> Iterator[str]:
     """A loop or a group runs in a copy of our shell, whose arguments do not show it."""
-    for entry in journal.entries(kinds=["tool_called"]):
-        call = entry.event
-        if isinstance(call, events.ToolCalled) and (call.episode, call.tool) == (episode, "bash"):
+    for call in journal.of_type(events.ToolCalled):
+        if (call.episode, call.tool) == (episode, "bash"):
             command = call.arguments.get("command") if isinstance(call.arguments, dict) else None
             yield from background_parts(str(command or call.arguments))
 

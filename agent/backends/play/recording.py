@@ -81,9 +81,7 @@ def paths_shown(episode: Episode[Any]) -> dict[str, str]:
     journal = episode.journal
     start = max((entry.seq for entry in journal.entries(kinds=["audit_started"])), default=0)
     shown: dict[str, str] = defaultdict(str)
-    for entry in journal.entries(after=start, kinds=["observed"]):
-        assert isinstance(entry.event, events.Observed)
-        seen = entry.event.observation
+    for seen in (event.observation for event in journal.of_type(events.Observed, start)):
         if seen.source == "path":
             shown[seen.subject] += INCIDENTAL.sub("", seen.text)
     return {path: hashlib.sha256(text.encode()).hexdigest()[:16] for path, text in shown.items()}

@@ -45,10 +45,8 @@ class Replay(AgentAdapter):
         """The place in the recording comes from the journal, so that a resumed run finds it."""
         role = episode.role.name
         played = sum(
-            isinstance(event := entry.event, events.EpisodeStarted)
-            and (event.role, event.model) == (role, self.choice.spec)
-            and event.episode < episode.number
-            for entry in episode.journal.entries(kinds=["episode_started"])
+            (event.role, event.model) == (role, self.choice.spec) and event.episode < episode.number
+            for event in episode.journal.of_type(events.EpisodeStarted)
         )
         recorded = [turns for turns in self._episodes if turns[0].role == role]
         if played >= len(recorded):

@@ -5,13 +5,14 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
 from longdesk.agent.jobs.osworld.actions import GuestActions
 from longdesk.agent.jobs.tasks.downloads import kept_inside
 from longdesk.agent.jobs.tasks.evaluator import EvaluatorError, TaskInputs
 from longdesk.agent.jobs.tasks.task import Task
 from longdesk.vm.computer import Computer
+from longdesk.vm.computer.osworld import Command
 
 
 class Parameters(BaseModel):
@@ -22,6 +23,11 @@ class Parameters(BaseModel):
     def local_paths(self) -> list[str]:
         """What it reads from beside the task file."""
         return []
+
+
+class WithCommand(Parameters):
+    command: Command = Field(min_length=1)
+    shell: bool = False
 
 
 @dataclass(frozen=True)

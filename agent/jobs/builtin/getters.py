@@ -11,11 +11,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from pydantic import Field
-
-from longdesk.agent.jobs.builtin.context import Context, Parameters, beside
+from longdesk.agent.jobs.builtin.context import Context, Parameters, WithCommand, beside
 from longdesk.agent.jobs.tasks.evaluator import EvaluatorError
-from longdesk.vm.computer.osworld import Command
 
 MAX_FILES = 5000
 MAX_BYTES = 512 * 2**20
@@ -41,10 +38,7 @@ class Rule(Getter):
         return self.rules
 
 
-class CommandOutput(Getter):
-    command: Command = Field(min_length=1)
-    shell: bool = False
-
+class CommandOutput(WithCommand, Getter):
     def get(self, context: Context) -> str:
         done = context.actions.execute(self.command, self.shell)
         return done.stderr if self.type == "vm_command_error" else done.stdout

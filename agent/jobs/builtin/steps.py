@@ -6,7 +6,7 @@ from abc import abstractmethod
 
 from pydantic import Field
 
-from longdesk.agent.jobs.builtin.context import Context, Parameters, beside, files_in
+from longdesk.agent.jobs.builtin.context import Context, Parameters, WithCommand, beside, files_in
 from longdesk.agent.jobs.tasks.downloads import cache_name
 from longdesk.agent.jobs.tasks.evaluator import EvaluatorError
 from longdesk.vm.computer.osworld import Command
@@ -21,9 +21,7 @@ class Step(Parameters):
     def take(self, context: Context) -> None: ...
 
 
-class Execute(Step):
-    command: Command = Field(min_length=1)
-    shell: bool = False
+class Execute(WithCommand, Step):
     stdout: str = ""
     stderr: str = ""
     may_fail: bool = False
@@ -56,10 +54,7 @@ def _filled(text: str, context: Context) -> str:
     return text
 
 
-class Launch(Step):
-    command: Command = Field(min_length=1)
-    shell: bool = False
-
+class Launch(WithCommand, Step):
     def take(self, context: Context) -> None:
         context.actions.launch(self.command, self.shell)
 

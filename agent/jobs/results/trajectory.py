@@ -8,15 +8,13 @@ from typing import Any
 from longdesk.agent.journal import Journal, events
 from longdesk.agent.journal.calls import calls_in
 
-KINDS = ("episode_started", "model_replied", "tool_called", "tool_returned")
+KINDS = ("model_replied", "tool_called", "tool_returned")
 
 
 def write_trajectory(journal: Journal, folder: Path, last_action: str | None, score: float) -> None:
     steps: list[dict[str, Any]] = []
     entries = list(journal.entries(kinds=KINDS))
-    roles = {
-        e.episode: e.role for it in entries if isinstance(e := it.event, events.EpisodeStarted)
-    }
+    roles = {it.episode: it.role for it in journal.of_type(events.EpisodeStarted)}
     replies = {entry.seq for entry in entries if isinstance(entry.event, events.ModelReplied)}
     said = ""
     for number, call in enumerate(calls_in(entries), 1):

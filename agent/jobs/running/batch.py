@@ -2,7 +2,7 @@
 
 import threading
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from functools import partial
 from pathlib import Path
@@ -11,7 +11,6 @@ from typing import Literal
 from longdesk.agent.jobs.results.folder import ResultsFolder
 from longdesk.agent.jobs.results.report import write_summaries
 from longdesk.agent.jobs.results.result import JobResult
-from longdesk.agent.jobs.running.attempt import run_job
 from longdesk.agent.jobs.running.job import Job, Monitor
 from longdesk.agent.jobs.running.progress import Progress
 from longdesk.agent.jobs.tasks.downloads import fetch_missing
@@ -26,10 +25,10 @@ FAILURES_IN_A_ROW = 3
 
 
 class Pool:
-    """Where jobs run. This one uses threads of this process."""
+    """Runs each job on a thread of this process."""
 
-    def __init__(self, slots: int) -> None:
-        self._slots, self._threads = slots, ThreadPoolExecutor(slots, "job")
+    def __init__(self, slots: int, run: Callable[[Job, Path, Monitor], JobResult]) -> None:
+        self._slots, self._run, self._threads = slots, run, ThreadPoolExecutor(slots, "job")
 
     def slots(self) -> int:
         """How many jobs may be under way at once."""
@@ -42,9 +41,6 @@ class Pool:
     def close(self) -> None:
         """Returns when all that is under way has ended."""
         self._threads.shutdown()
-
-    def _run(self, job: Job, folder: Path, monitor: Monitor) -> JobResult:
-        return run_job(job, folder, monitor)
 
 
 class Batch:

@@ -16,6 +16,7 @@ from longdesk.agent.jobs.results.report import write_summaries
 from longdesk.agent.jobs.results.result import JobResult
 from longdesk.agent.jobs.results.summary import Summary
 from longdesk.agent.jobs.running import prerequisites
+from longdesk.agent.jobs.running.attempt import run_job
 from longdesk.agent.jobs.running.batch import Batch, Halt, Pool
 from longdesk.agent.jobs.running.checking import needs_upstream, upstream_vocabulary
 from longdesk.agent.jobs.running.job import Job, JobSettings
@@ -117,7 +118,7 @@ def _sort_out(
 
 def _pool(plan: Plan) -> Pool:
     if plan.ray is None:
-        return Pool(plan.parallel)
+        return Pool(plan.parallel, run_job)
     from longdesk.agent.jobs.running.cluster.pool import RayPool
 
     return RayPool(plan.ray, plan.settings)

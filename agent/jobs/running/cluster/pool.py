@@ -31,7 +31,7 @@ class RayPool(Pool):
         connect(address)
         machine = parse_machine(settings.run_options.machine)
         self._needs = Needs(machine.cores, machine.memory)
-        super().__init__(MAX_SLOTS)
+        super().__init__(MAX_SLOTS, self._run_remotely)
         self._closed_at = float("inf")
         self._room, self._counted_at = room_for(self._needs), time.monotonic()
         if not self._room:
@@ -51,7 +51,7 @@ class RayPool(Pool):
         super().close()
         ray.shutdown()
 
-    def _run(self, job: Job, folder: Path, monitor: Monitor) -> JobResult:
+    def _run_remotely(self, job: Job, folder: Path, monitor: Monitor) -> JobResult:
         from ray.exceptions import RayActorError, RayError
 
         losses: list[str] = []
