@@ -2,7 +2,7 @@
 
 from longdesk.auditors.documents.document import Source
 from longdesk.auditors.documents.limits import MAX_BYTES
-from longdesk.auditors.documents.reader import read_document, render
+from longdesk.auditors.documents.reader import read_document
 from longdesk.auditors.documents.request import Reading, ReadRequest
 
-__all__ = ["MAX_BYTES", "ReadRequest", "Reading", "Source", "read_document", "render"]
+__all__ = ["MAX_BYTES", "ReadRequest", "Reading", "Source", "read_document"]

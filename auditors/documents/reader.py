@@ -20,7 +20,7 @@ from longdesk.auditors.documents.document import Source
 from longdesk.auditors.documents.excerpt import excerpt, shortened
 from longdesk.auditors.documents.hiding import read_without_secrets
 from longdesk.auditors.documents.limits import MB
-from longdesk.auditors.documents.request import Reading, ReadRequest
+from longdesk.auditors.documents.request import Reading
 from longdesk.core.errors import ToolError
 from longdesk.core.secrets import Secrets
 from longdesk.core.tool import Image
@@ -28,10 +28,6 @@ from longdesk.core.tool import Image
 IN_PROCESS_BYTES = 2 * MB
 MIN_LIMIT = 600
 POLL_S = 0.05
-
-
-def render(path: Path, name: str, request: ReadRequest, secrets: Secrets) -> Reading:
-    return read_document(Source(path, name, request, secrets=secrets))
 
 
 def read_document(
