@@ -27,7 +27,7 @@ def time_to_stop(targets: list[str], text: str, keep: bool) -> float:
     run = RunStore().create("Write", load_options())
     machine = Sandbox("", machine_settings(run.options, run.folder / "machine"))
     try:
-        computer, unsaved = machine.start(), Unsaved(run, Ledger(), machine)
+        computer, unsaved = machine.start(), Unsaved(run.journal, Ledger(), machine)
         unsaved.offer(computer)
         desktop = computer.desktop()
         for target in targets:

@@ -2,10 +2,11 @@
 
 import posixpath
 
+from longdesk.vm.guest.files import is_unwatched
 from longdesk.vm.guest.inputs import EXACT_DATE, numbered_names
 from longdesk.vm.guest.protocol import carried, uncarried
 
-__all__ = ["EXACT_DATE", "absolute", "carried", "numbered_names", "uncarried"]
+__all__ = ["EXACT_DATE", "absolute", "carried", "is_unwatched", "numbered_names", "uncarried"]
 
 
 def absolute(path: str, home: str, working_folder: str = "") -> str:

@@ -84,18 +84,9 @@ class Planner:
                 self._leave_out(self._outputs + receipt.place, "it is outside every input folder")
         for copy, receipts in by_input.items():
             given = self._inputs.by_copy[copy]
-            gone = {
-                path
-                for path, receipt in receipts.items()
-                if given.entry(path).kind == "folder" != receipt.entry.kind
-            }
-            # Caches and lock files are not watched, but go with their folder.
-            for path in given.guest_paths() if gone else ():
-                if path not in receipts and posixpath.dirname(path) in gone:
-                    gone.add(path)
-                    receipts[path] = Receipt(MISSING)
             left = [path for path, receipt in receipts.items() if receipt.moved_out]
-            if left and copy in gone:  # It was renamed, and what seems deleted may be edited.
+            # If the whole input was renamed, what seems deleted may be edited.
+            if left and copy in receipts and receipts[copy].entry.kind != "folder":
                 left = list(receipts)
             self._moved_out.update(map(given.host_path, left))
             yield given, receipts

@@ -5,9 +5,10 @@ import posixpath
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
+from longdesk.agent.delivery.entries import MISSING
 from longdesk.agent.delivery.inputs import Inputs, given_inputs
 from longdesk.agent.delivery.outputs import Outputs
-from longdesk.agent.delivery.receipts import Receipts
+from longdesk.agent.delivery.receipts import Receipt, Receipts
 from longdesk.agent.journal import Journal, events
 from longdesk.agent.ledger import Ledger
 from longdesk.agent.ledger.files import NetChanges, worth_telling
@@ -15,6 +16,7 @@ from longdesk.agent.workspace.authorship import Authorship
 from longdesk.core.blobs import BlobStore
 from longdesk.core.text import quoted
 from longdesk.vm.computer import Computer
+from longdesk.vm.paths import is_unwatched
 
 LISTED = 10
 GONE = ("deleted", "renamed")
@@ -107,6 +109,7 @@ class Results:
         for path, digest in seen.items():
             if (path := self._real(path)) in kept_up or path in proved:
                 outputs.pin(path, digest, copies.path(digest))
+        self._note_deleted_caches(computer)
         self._note_removals(outputs)
         problems = self.problems()
         # A link has no bytes to lose, and a listing may show files that are nobody's result.
@@ -189,6 +192,17 @@ class Results:
         shown = computer.files.shown_by(cited, artifacts) if cited else {}
         made = {self._real(name) for name, changed in shown.items() if is_result(name, changed)}
         return (made - self.places()) | (cited & results)
+
+    def _note_deleted_caches(self, computer: Computer) -> None:
+        """No scan sees caches and lock files, but a task may be to clear an input of them."""
+        unwatched = [
+            path
+            for given in self.inputs.by_copy.values()
+            for path in given.guest_paths()
+            if any(map(is_unwatched, path.split("/")))
+        ]
+        for found, _ in computer.verbatim.files.fetch(unwatched):
+            self.receipts.record(found.path, Receipt(MISSING) if found.kind == "missing" else None)
 
     def _note_removals(self, outputs: Outputs) -> None:
         changes = self._ledger.files.net.listed()

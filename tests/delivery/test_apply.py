@@ -213,6 +213,15 @@ def test_an_original_that_only_left_its_input_is_not_deleted(work, bills, comman
     assert texts(bills).keys() == remaining
 
 
+def test_caches_and_lock_files_go_only_if_the_run_deletes_them(work, bills):
+    names = ("__pycache__/a", "old/__pycache__/b", ".~lock.c#", ".mypy_cache/kept")
+    make_tree(bills, dict.fromkeys(names, ""))
+    work("rm -r __pycache__ old .~lock.*; mkdir .pytest_cache")
+    apply()
+    assert texts(bills).keys() == {"same", "edited", "moved", "gone", ".mypy_cache/kept"}
+    assert not any((bills / name).exists() for name in ("__pycache__", "old", ".pytest_cache"))
+
+
 def test_single_files_and_several_inputs(work, bills, tmp_path):
     make_tree(tmp_path, {"a/list": "a", "b/list": "b", "c/note": "c", "done/": ""})
     inputs = [bills, *(tmp_path / name for name in ("a/list", "b/list", "c/note", "done"))]

@@ -12,6 +12,7 @@ from typing import Any, BinaryIO
 
 from .operations import Call, Refusal, operation
 
+CACHES = {"__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache"}
 SETTLED_NS = 2 * 10**9
 _digests: dict[str, tuple[str, str]] = {}
 
@@ -103,6 +104,12 @@ def is_app_litter(name: str) -> bool:
     return name.startswith((".~lock.", ".goutputstream-")) or (
         name.startswith(".") and name.endswith((".swp", ".swx"))
     )
+
+
+def is_unwatched(name: str) -> bool:
+    """What programs leave about by themselves is no change that a run has made."""
+    hidden = name[:1] == "."
+    return name in CACHES or (hidden and (is_app_litter(name) or name.startswith(".longdesk-")))
 
 
 def _names_digest(names: list[str]) -> str:

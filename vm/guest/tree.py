@@ -11,10 +11,9 @@ from contextlib import suppress
 from typing import Any
 
 from . import disk
-from .files import file_digest, is_app_litter, remove, stamp
+from .files import file_digest, is_unwatched, remove, stamp
 from .operations import Call, operation
 
-CACHES = {"__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache"}
 APP_STATE = (
     ".cache .config .local .mozilla .thunderbird .dbus .pki .gnupg .java .npm .vscode .var "
     ".Xauthority .ICEauthority .xsession-errors .bash_history .python_history .lesshst .viminfo "
@@ -27,9 +26,7 @@ _last: dict[str, dict[str, str]] = {}
 
 def _walk(roots: list[str], skipped: set[str]) -> Iterator[tuple[str, os.stat_result]]:
     def skips(entry: os.DirEntry[str]) -> bool:
-        name = entry.name
-        litter = name[0] == "." and (is_app_litter(name) or name.startswith(".longdesk-"))
-        return litter or name in CACHES or entry.path in skipped
+        return is_unwatched(entry.name) or entry.path in skipped
 
     return disk.walk(*roots, skips=skips)
 
