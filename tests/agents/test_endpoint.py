@@ -3,12 +3,15 @@ import sys
 
 import httpx2
 import psutil
+import pytest
 
 from longdesk.agent.backends.agents.endpoint import Endpoint
 from longdesk.agent.backends.agents.program import Exited, Program
 from longdesk.core.tool import ToolResult
 from tests.support.episodes import Shell
 from tests.support.stage import all_gone, eventually
+
+pytestmark = pytest.mark.slow
 
 CALL = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": "bash"}}
 DAEMONISES = """

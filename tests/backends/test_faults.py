@@ -33,6 +33,7 @@ def test_passing_errors_are_shown_and_waited_out(run, spec):
 
 @every_api
 @pytest.mark.parametrize("fault", ["cut", "ended_early", "overloaded", "silent"])
+@pytest.mark.slow
 def test_no_call_of_a_broken_stream_is_run(run, server, spec, fault):
     script = in_order(bash("first"), Reply([bash("half")], fault=fault), bash("whole"), REPORT)
     episode = run(spec, shell := Shell(), script, silence_seconds=2 if fault == "silent" else None)
@@ -51,6 +52,7 @@ def test_the_wait_grows_and_is_never_shorter_than_the_provider_asks(connect, ser
     assert waits[0] < waits[1] < waits[2] < waits[3] == 45
 
 
+@pytest.mark.slow
 def test_a_silent_stream_is_not_charged_to_the_roles_time(connect, server, tmp_path):
     adapter = connect(CLAUDE, silence_seconds=2)
     adapter.check()
@@ -60,6 +62,7 @@ def test_a_silent_stream_is_not_charged_to_the_roles_time(connect, server, tmp_p
 
 
 @every_api
+@pytest.mark.slow
 def test_a_long_outage_ends_the_run(run, spec):
     with pytest.raises(ProviderError, match=r"Down for repairs.*0.5 s"):
         run(spec, Shell(), lambda _: Reply(status=503, text="Down for repairs"), outage_seconds=0.5)

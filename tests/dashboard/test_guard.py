@@ -9,6 +9,7 @@ from longdesk.agent.runs import RunStore
 from tests.support.stories import finished_run
 
 
+@pytest.mark.slow
 def test_every_route_of_the_api_needs_the_token(api):
     run = finished_run()
     paths = api.get("/openapi.json").json()["paths"]

@@ -11,6 +11,8 @@ from longdesk.core.vision import Vision, image_tokens
 from tests.support.desk import Desk, Events, call, eventually, picture
 from tests.support.sandbox import started_sandbox
 
+pytestmark = pytest.mark.slow
+
 EMPTY_DESKTOP = [1270, 790]
 UNCHANGED = "Nothing changed"
 

@@ -20,6 +20,8 @@ from longdesk.vm.computer import Computer
 from longdesk.vm.link import Link, bundle
 from tests.support.desk import eventually
 
+pytestmark = pytest.mark.slow
+
 XLIBS = {"0.15": "python3-Xlib==0.15", "0.33": "python-xlib==0.33"}
 ON_THE_HOST = """
 import os, sys, threading

@@ -13,10 +13,11 @@ from tests.support.one_file import SEES_A, WRITES_A, A
 from tests.support.parts import asks, executes, gives_up
 from tests.support.stage import LONGDESK, longdesk
 
+pytestmark = pytest.mark.slow
+
 FINISHES = {"cli": [WRITES_A], "auditor": [SEES_A]}
 
 
-@pytest.mark.slow
 def test_a_question_an_answer_and_the_commands_that_look_at_the_run(stage):
     stage.script(manager=[asks("Which word?"), executes(new=A, last=True)], **FINISHES)
     waiting = longdesk("run", "Write a word \x1b[2J")

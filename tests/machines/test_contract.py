@@ -14,6 +14,8 @@ from tests.support.hosts import local_machine, ssh_machine
 from tests.support.stage import all_gone, eventually
 from tests.support.vms import REPOSITORY, clock_error, ensure_image, machine_in, opened, sh
 
+pytestmark = pytest.mark.slow
+
 ABILITIES = {
     "sandbox": Abilities(confined=True, checkpoints=True, root=False),
     "qemu": Abilities(confined=True, checkpoints=True, root=True),

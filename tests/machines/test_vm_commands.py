@@ -15,6 +15,8 @@ from longdesk.vm.machines.qemu.recipe import Recipe
 from tests.support.hosts import free_port
 from tests.support.vms import clock_error, machine_in, opened, processes_in
 
+pytestmark = pytest.mark.slow
+
 
 def test_the_life_of_a_named_vm(image, vm, state_home, tmp_path):
     vm("create", "work")

@@ -14,6 +14,8 @@ from tests.support.hosts import local_machine, opened, own_desktop
 from tests.support.shell import Executor
 from tests.support.stage import eventually
 
+pytestmark = pytest.mark.slow
+
 
 def agreeing(folder, **settings):
     return opened("local", folder, confirm=lambda question: True, **settings)

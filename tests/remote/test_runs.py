@@ -4,6 +4,7 @@ import json
 from contextlib import closing
 from pathlib import Path
 
+import pytest
 from Xlib import XK, X
 from Xlib.display import Display
 from Xlib.ext.xtest import fake_input
@@ -14,6 +15,8 @@ from tests.support.hosts import PASSWORD, own_desktop
 from tests.support.parts import checks, executes, requirements, runs, says_done
 from tests.support.stage import eventually, longdesk, start_longdesk
 from tests.support.terminal import AtATerminal
+
+pytestmark = pytest.mark.slow
 
 RUN = ("run", "Write a note", "--no-dashboard", "--json", "--machine")
 

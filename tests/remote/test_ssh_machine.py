@@ -10,6 +10,8 @@ from tests.support.shell import Executor
 from tests.support.stage import eventually
 from tests.support.watching import running
 
+pytestmark = pytest.mark.slow
+
 
 def output(computer, command):
     done = computer.shell.run(command, timeout=60)

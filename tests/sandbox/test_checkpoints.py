@@ -12,6 +12,8 @@ from longdesk.vm.isolation.jail import host_id
 from longdesk.vm.machines.machine import MachineSettings
 from longdesk.vm.machines.sandbox.machine import Sandbox
 
+pytestmark = pytest.mark.slow
+
 MIB = 2**20
 DESCRIBE = "find w -printf '%p %y %m %l %T@\\n' | sort; find w -type f -exec md5sum {} + | sort"
 EDITS = (
@@ -42,7 +44,6 @@ def stored(machine):
     return sum(file.stat().st_blocks * 512 for file in files)
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("kind", CONTENTS)
 def test_small_edits_to_a_big_file_take_one_copy_and_every_round_comes_back(sandbox, kind):
     data, states = CONTENTS[kind](random.Random(1)), []

@@ -15,6 +15,8 @@ from longdesk.vm.machines.sandbox import layout, lease
 from longdesk.vm.machines.sandbox import machine as sandbox_module
 from tests.support.sandbox import started_sandbox
 
+pytestmark = pytest.mark.slow
+
 
 def sh(computer, command):
     return computer.shell.run(command, timeout=60)
