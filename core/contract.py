@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field, StringConstraints
 
-from longdesk.core.role import EXECUTORS, ExecutorName
+from longdesk.core.role import EXECUTORS, ExecutorName, uses_screen
 from longdesk.core.tool import Params
 
 Sentence = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
@@ -37,7 +37,7 @@ class Contract(Params):
 
     @property
     def on_screen(self) -> bool:
-        return EXECUTORS[self.executor].uses_screen
+        return uses_screen(self.executor)
 
 
 class Report(Params):

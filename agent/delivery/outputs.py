@@ -26,6 +26,7 @@ from longdesk.agent.delivery.entries import (
     write_new,
 )
 from longdesk.agent.delivery.receipts import Receipt, Receipts
+from longdesk.agent.delivery.review import PART_PREFIX
 from longdesk.core.blobs import chunks_of
 from longdesk.core.errors import GuestFault
 from longdesk.vm.computer.files import Files
@@ -42,7 +43,7 @@ class Undeliverable(Exception):
 class Outputs:
     def __init__(self, folder: Path, receipts: Receipts, files: Files, home: str) -> None:
         self.folder, self.receipts, self._files, self._home = folder, receipts, files, home
-        self._part = str(folder / f".longdesk-{receipts.file.parent.name}")
+        self._part = str(folder / (PART_PREFIX + receipts.file.parent.name))
         self._real_folders: set[str] = set()
 
     def fetch(self, paths: Iterable[str]) -> None:

@@ -201,8 +201,9 @@ class Results:
             for path in given.guest_paths()
             if any(map(is_unwatched, path.split("/")))
         ]
-        for found, _ in computer.verbatim.files.fetch(unwatched):
-            self.receipts.record(found.path, Receipt(MISSING) if found.kind == "missing" else None)
+        gone = computer.verbatim.files.missing(unwatched)
+        for path in unwatched:
+            self.receipts.record(path, Receipt(MISSING) if path in gone else None)
 
     def _note_removals(self, outputs: Outputs) -> None:
         changes = self._ledger.files.net.listed()

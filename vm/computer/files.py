@@ -158,6 +158,15 @@ class Files(ReadOnlyFiles):
                 else:
                     yield found, [reply.payload[offset : (offset := offset + found.size)]]
 
+    def missing(self, paths: Sequence[str]) -> set[str]:
+        """Those that `fetch` would not find. No file is read."""
+        gone: set[str] = set()
+        for start in range(0, len(paths), BATCH):
+            batch = paths[start : start + BATCH]
+            found = self._ask(list[Fetched], "tree.fetch", paths=self._real(batch), limit=-1)
+            gone |= {path for path, at in zip(batch, found, strict=True) if at.kind == "missing"}
+        return gone
+
     def shown_by(self, cited: Iterable[str], whole: Iterable[str]) -> dict[str, float]:
         """The files that evidence of these paths speaks for, and when each last changed."""
         cited, whole = self._real(cited), self._real(whole)
