@@ -27,6 +27,9 @@ def _at_work(pid: int, process: Stat) -> bool:
 
 
 class Activity:
+    blind = False
+    """The screen is another machine's, so this one's processes say nothing of it."""
+
     def __init__(self) -> None:
         self._drawing: set[tuple[int, int, bytes]] = set()
         self._not_drawing: dict[tuple[int, int, bytes], int] = {}
@@ -42,7 +45,7 @@ class Activity:
     def working(self) -> set[int]:
         """The processes worth waiting for. Always empty where there is no /proc."""
         found = set()
-        for pid in ids_in("/proc"):
+        for pid in () if self.blind else ids_in("/proc"):
             process = read_stat(pid) if pid != os.getpid() else None
             if process and self._matters(pid, process) and _at_work(pid, process):
                 found.add(pid)

@@ -53,6 +53,13 @@ def _open() -> Session:
     return open_session()
 
 
+def use(session: Session) -> None:
+    """In place of this machine's own desktop."""
+    global _current
+    with _lock:
+        _current = session
+
+
 @contextmanager
 def desktop() -> Iterator[Session]:
     """Each library reports a dead display in its own way. This makes it `DisplayLost`."""
