@@ -1,0 +1,125 @@
+"""A Podman of the tests' own: its store is in the cache, and it never asks a registry."""
+
+import json
+import os
+import socket
+import subprocess
+import tempfile
+import time
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+
+import platformdirs
+from filelock import FileLock
+
+from longdesk.vm.machines.qemu.images import sources
+
+BASE = "docker.io/library/debian:bookworm-slim"
+"""Made here by mmdebstrap, under the name that users' engines fetch."""
+# crun refuses hybrid control groups, and a test machine may have no systemd.
+SETTINGS = """
+[containers]
+netns = "none"
+default_ulimits = []
+[engine]
+runtime = "runc"
+cgroup_manager = "cgroupfs"
+events_logger = "file"
+pull_policy = "never"
+tmp_dir = {tmp}
+"""
+STORAGE = """
+[storage]
+driver = "overlay"
+graphroot = {store}
+runroot = {run}
+"""
+NO_REGISTRIES = """
+unqualified-search-registries = ["docker.io"]
+[[registry]]
+location = "docker.io"
+blocked = true
+"""
+
+
+def cache_folder():
+    return platformdirs.user_cache_path("longdesk-tests", ensure_exists=True)
+
+
+def settings_in(folder):
+    """The variables that make Podman keep everything in `folder`."""
+    folder.mkdir(parents=True, exist_ok=True)
+    # Podman wants a short path for this, and notices a reboot by its being empty.
+    run = Path("/dev/shm", f"longdesk-podman-{folder.stat().st_ino}")
+    paths = {"store": folder / "store", "run": run / "run", "tmp": run / "tmp"}
+    files = {"CONF": SETTINGS, "STORAGE_CONF": STORAGE, "REGISTRIES_CONF": NO_REGISTRIES}
+    for name, text in files.items():
+        draft = folder / f"{name}.{os.getpid()}"
+        draft.write_text(text.format(**{key: json.dumps(str(paths[key])) for key in paths}))
+        draft.replace(folder / name)
+    return {f"CONTAINERS_{name}": str(folder / name) for name in files}
+
+
+@cache
+def environment():
+    """For `podman`, and whatever starts it. `BASE` is there."""
+    variables = settings_in(cache_folder() / "podman")
+    with FileLock(cache_folder() / "podman.lock"):
+        if subprocess.run(
+            ["podman", "image", "exists", BASE], env=os.environ | variables
+        ).returncode:
+            importing = ["podman", "import", "--change", "CMD=bash", base_archive(), BASE]
+            output_of(importing, variables)
+    return variables
+
+
+def base_archive():
+    archive = cache_folder() / "bookworm.tar"
+    with FileLock(cache_folder() / "bookworm.lock"):
+        if not archive.exists():
+            draft = archive.with_name("draft.tar")
+            options = ["--variant=apt", "--dpkgopt=force-unsafe-io"]
+            options += [
+                '--aptopt=Acquire::Check-Date "false"'
+            ]  # A test machine's clock may be off.
+            output_of(["mmdebstrap", *options, "bookworm", draft, *sources()])
+            draft.rename(archive)
+    return archive
+
+
+def output_of(command, variables=None, **options):
+    merged = os.environ | (variables or {})
+    done = subprocess.run(command, env=merged, capture_output=True, text=True, **options)
+    assert done.returncode == 0, f"{command}: {done.stdout[-2000:]}{done.stderr[-2000:]}"
+    return done.stdout.strip()
+
+
+def podman(*arguments, **options):
+    return output_of(["podman", *map(str, arguments)], environment(), **options)
+
+
+@contextmanager
+def docker_socket(*, host_network=False):
+    """Gives the variables with which Docker's own clients reach that Podman.
+
+    Its bridges and firewall rules stay in a network namespace of its own. With `host_network`,
+    which a build that installs packages needs, ask only for the networks `none` and `host`.
+    """
+    apart = [] if host_network or os.geteuid() else ["unshare", "--net"]
+    with tempfile.TemporaryDirectory() as folder:
+        path = f"{folder}/docker.sock"
+        serving = ["podman", "system", "service", "--time=0", f"unix://{path}"]
+        with subprocess.Popen(
+            ["setpriv", "--pdeathsig=TERM", *apart, *serving],
+            env=os.environ | environment(),
+            stdin=subprocess.DEVNULL,
+        ) as service:
+            try:
+                with socket.socket(socket.AF_UNIX) as trial:
+                    while trial.connect_ex(path):
+                        assert service.poll() is None, "Podman's service did not start."
+                        time.sleep(0.02)
+                yield {"DOCKER_HOST": f"unix://{path}", "DOCKER_BUILDKIT": "0"}
+            finally:
+                service.terminate()
