@@ -10,6 +10,8 @@ from longdesk.agent.cli.flags import FLAGS, Json, Yes, with_run_flags
 
 if TYPE_CHECKING:
     from longdesk.agent.jobs.running.job import JobSettings
+    from longdesk.agent.jobs.running.suites import Suite
+    from longdesk.agent.jobs.tasks.loading import ListedTask
 
 app = typer.Typer()
 jobs = typer.Typer(help="Run batches of scored tasks, such as OSWorld's.", no_args_is_help=True)
@@ -33,6 +35,9 @@ Python = Annotated[Path | None, Option(metavar="PATH", help="The Python that run
 Scorer = Annotated[
     Literal["auto", "upstream", "builtin"],
     Option(metavar="auto|upstream|builtin", help="Who sets up and scores the tasks."),
+]
+Extras = Annotated[
+    list[str] | None, Option("--set", metavar="NAME=VALUE", help="A setting of the suite's own.")
 ]
 Results = Annotated[Path, typer.Argument(metavar="DIR", help="A results folder.")]
 
@@ -59,6 +64,7 @@ def run_batch(
     checkout: Checkout = None,
     evaluator_python: Python = None,
     scorer: Scorer = "auto",
+    extras: Extras = None,
     password: Annotated[
         str, Option("--guest-password", metavar="TEXT", help="Stands for {CLIENT_PASSWORD}.")
     ] = "password",
@@ -73,17 +79,17 @@ def run_batch(
     """Set up, run and score each task on a fresh machine."""
     from longdesk.agent.cli import batches
     from longdesk.agent.jobs.running.planning import Plan, run_plan
-    from longdesk.agent.jobs.tasks.loading import find_tasks
     from longdesk.agent.notices import receivers
     from longdesk.agent.settings import load_options
 
     receivers.check(urls := load_options(**flags).notify)
-    entries = find_tasks(source, domains or (), ids or ())
+    suite, entries = _tasks(source, domains, ids)
     settings = _settings(
         flags | {"max_cost": max_run_cost},
         cache,
         checkout,
         evaluator_python,
+        extras,
         download=download,
         scorer=scorer,
         password=password,
@@ -91,7 +97,7 @@ def run_batch(
         approve=approve,
         checked=not force,
     )
-    plan = Plan(entries, settings, repeats, parallel, max_cost, ray)
+    plan = Plan(suite, entries, settings, repeats, parallel, max_cost, ray)
     summary, halt = run_plan(plan, results, batches.operator(yes))
     batches.tell(urls, summary)
     batches.show(summary, json, batches.print_summary)
@@ -109,6 +115,7 @@ def check(
     checkout: Checkout = None,
     evaluator_python: Python = None,
     scorer: Scorer = "auto",
+    extras: Extras = None,
     yes: Yes = False,
     json: Json = False,
     **flags: Any,
@@ -116,11 +123,12 @@ def check(
     """Say which tasks cannot run on a machine, and why. No model is called."""
     from longdesk.agent.cli import batches
     from longdesk.agent.jobs.running.checking import check_tasks
-    from longdesk.agent.jobs.tasks.loading import find_tasks
 
-    entries = find_tasks(source, domains or (), ids or ())
-    settings = _settings(flags, cache, checkout, evaluator_python, download=download, scorer=scorer)
-    report = check_tasks(entries, settings, batches.operator(yes))
+    suite, entries = _tasks(source, domains, ids)
+    settings = _settings(
+        flags, cache, checkout, evaluator_python, extras, download=download, scorer=scorer
+    )
+    report = check_tasks(suite, entries, settings, batches.operator(yes))
     batches.show(report, json, batches.print_check)
     raise typer.Exit(1 if report.cannot_run else 0)
 
@@ -146,12 +154,23 @@ def compare(first: Results, second: Results, json: Json = False) -> None:
     batches.show(comparison, json, batches.print_comparison)
 
 
+def _tasks(
+    source: Path, domains: list[str] | None, ids: list[str] | None
+) -> tuple["Suite", list["ListedTask"]]:
+    from longdesk.agent.jobs.running.suites import open_suite
+    from longdesk.agent.jobs.tasks.loading import chosen
+
+    suite, copy = open_suite(source)
+    return suite, chosen(suite.tasks(copy), source, domains or (), ids or ())
+
+
 def _settings(
     flags: dict[str, Any],
     cache: Path | None,
     checkout: Path | None,
     python: Path | None,
-    **chosen: Any,
+    extras: list[str] | None,
+    **more: Any,
 ) -> "JobSettings":
     import platformdirs
 
@@ -165,6 +184,8 @@ def _settings(
         raise UsageError(f"{checkout} is not an OSWorld checkout: it has no desktop_env package.")
     if python and not python.is_file():
         raise UsageError(f"--evaluator-python takes a Python program, and {python} is not one.")
+    if bad := [each for each in extras or () if "=" not in each]:
+        raise UsageError(f"--set takes NAME=VALUE, not {bad[0]!r}.")
     options = load_options(**flags, approve_each=False)  # Nobody is there to be asked.
     # With no size asked for, each task gets the one that it was written for.
     unset = {"screen"} - options.model_fields_set
@@ -176,5 +197,7 @@ def _settings(
         cache=(cache or platformdirs.user_cache_path("longdesk") / "task-files").absolute(),
         checkout=checkout and checkout.absolute(),
         evaluator_python=python and python.absolute(),
-        **chosen,
+        machine_named="machine" in options.model_fields_set,
+        extras=dict(each.split("=", 1) for each in extras or ()),
+        **more,
     )

@@ -22,7 +22,10 @@ class JobResult(BaseModel):
     """Where the error arose."""
     error: str = ""
     evaluator: str = ""
+    machine: str = ""
     run: str = ""
+    earlier_runs: list[str] = Field(default_factory=list)
+    """Of the phases before the last."""
     status: str = ""
     """How the run ended, in its own opinion."""
     reason: str | None = None

@@ -6,15 +6,14 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from longdesk.agent import api
-from longdesk.agent.jobs.builtin import BuiltinEvaluator
-from longdesk.agent.jobs.osworld.evaluator import UpstreamEvaluator
 from longdesk.agent.jobs.results.result import JobResult, Stage
 from longdesk.agent.jobs.results.trajectory import write_trajectory
 from longdesk.agent.jobs.running import prerequisites
 from longdesk.agent.jobs.running.baseline import Baseline
 from longdesk.agent.jobs.running.job import Job, Monitor
 from longdesk.agent.jobs.running.machines import fresh_machine, scratch_folder
-from longdesk.agent.jobs.tasks.evaluator import Evaluator, EvaluatorError, TaskInputs
+from longdesk.agent.jobs.running.suites import suite_of
+from longdesk.agent.jobs.tasks.evaluator import Evaluator, EvaluatorError, Score, TaskInputs
 from longdesk.agent.journal import Entry, events
 from longdesk.agent.live.companion import companion
 from longdesk.agent.loop import Loop
@@ -24,11 +23,12 @@ from longdesk.agent.runner import run_to_end
 from longdesk.agent.runs import Run
 from longdesk.agent.runs.unattended import NO_ANSWER, limited
 from longdesk.agent.settings import RunOptions
+from longdesk.agent.views.summary import RunSummary
 from longdesk.core.errors import LongdeskError, Stopped
 from longdesk.core.text import one_line
+from longdesk.core.usage import Usage
 from longdesk.vm.machines.machine import Machine
 
-OSWORLD_SCREEN = "1920x1080"  # Some of its tasks click at fixed places.
 CLOSING_TOOLS = ("decide", "verdict", "finish")
 NOT_APPROVED = "No. Nobody is here to approve a step that cannot be undone."
 
@@ -38,9 +38,9 @@ def run_job(job: Job, folder: Path, monitor: Monitor) -> JobResult:
     folder.mkdir(parents=True, exist_ok=True)
     attempt = Attempt(job, folder, monitor)
     result = attempt.result
-    with ExitStack() as held:
+    with attempt.held:
         try:
-            attempt.make(held)
+            attempt.suite.make(attempt)
         except Stopped:
             result.state = "unfinished"
         except Exception as error:  # noqa: BLE001  (one job's fault must not end the batch)
@@ -56,15 +56,19 @@ def run_job(job: Job, folder: Path, monitor: Monitor) -> JobResult:
 class Attempt:
     def __init__(self, job: Job, folder: Path, monitor: Monitor) -> None:
         self.job, self.folder, self.monitor = job, folder, monitor
+        self.suite = suite_of(job.task)
         self.result = job.result(state="unfinished")
         self.stage: Stage = "set-up"
-        self._operator = Operator(ask=self._answer, should_stop=monitor.should_stop)
-        self._run: Run | None = None
+        self.held = ExitStack()
+        """What lasts until the job ends."""
+        self.operator = Operator(ask=self._answer, should_stop=monitor.should_stop)
+        self.runs: list[Run] = []
+        self._evaluator: Evaluator | None = None
         self._limited_answer = limited(self._tasks_answer)
         self._closing = False
-        screen = {"screen": OSWORLD_SCREEN} if job.task.from_osworld else {}
-        options = RunOptions.model_validate(screen | job.task.conventions | job.settings.options)
-        allowance = job.allowance_usd
+        machine = {"machine": job.machine} if job.machine else {}
+        stated = self.suite.options(job.task) | job.settings.options | machine
+        options, allowance = RunOptions.model_validate(stated), job.allowance_usd
         self._short_of_money = allowance is not None and allowance < options.max_cost
         self.options = options.changed(max_cost=allowance) if self._short_of_money else options
         self._meter = Meter(self.options)
@@ -73,81 +77,84 @@ class Attempt:
     def gave_up(self) -> bool:
         return (self.result.status, self.result.reason) == ("blocked", "infeasible")
 
-    def make(self, held: ExitStack) -> None:
-        scratch = held.enter_context(scratch_folder())
-        evaluator = self._evaluator(scratch / "evaluator")
-        held.callback(evaluator.close)
-        self.result.evaluator = evaluator.version
+    def on_fresh_machine(self) -> None:
+        job, check_stop = self.job, self.operator.check_stop
+        scratch = self.held.enter_context(scratch_folder())
+        (private := scratch / "evaluator").mkdir()
+        given = self.folder, self.runs, check_stop, self.monitor.spent
+        inputs = TaskInputs(job.task, job.cache, private, job.settings.password, *given)
+        self._evaluator = evaluator = self.suite.evaluator(job, inputs)
+        self.held.callback(evaluator.close)
+        self.result.evaluator, self.result.machine = evaluator.version, self.options.machine
 
         self.stage = "machine"
-        machine = held.enter_context(fresh_machine(self.options, scratch, self._operator))
+        machine = self.held.enter_context(fresh_machine(self.options, scratch, self.operator))
         computer = machine.start()
-        with computer.watch(self._operator.check_stop):
+        with computer.watch(check_stop):
             self.stage = "check"
-            if self.job.settings.checked:
-                task = self.job.task
-                absent = prerequisites.absent_programs(
-                    computer, prerequisites.programs_needed(task)
-                )
-                if found := prerequisites.unmet_programs(task, absent):
+            if job.settings.checked:
+                needs = self.suite.needs(job.task, job.settings)
+                absent = prerequisites.absent_programs(computer, needs.programs)
+                if found := prerequisites.unmet_programs(needs, absent):
                     raise EvaluatorError("; ".join(found))
             self.stage = "set-up"
             evaluator.set_up(computer)
 
-        self.stage = "run"
-        instruction = evaluator.instruction or self.job.task.instruction
-        self._run = held.enter_context(api.new_run(instruction, self.options))
-        self._carry_out(self._run, machine)
+        instruction: str | None = evaluator.instruction or job.task.instruction
+        while instruction:
+            self.carry_out(instruction, machine)
+            computer = machine.start()
+            with computer.watch(check_stop):
+                instruction = evaluator.next_phase(computer, gave_up=self.gave_up)
+        with computer.watch(check_stop):
+            self.scored(evaluator.score(computer, gave_up=self.gave_up))
 
+    def carry_out(self, instruction: str, machine: Machine) -> None:
+        """One run. Returns if the state that it left is to be scored, however it ended."""
+        result, began = self.result, time.monotonic()
+        # Phases share the job's cap. One that finds it spent is not run.
+        if (left := self.options.max_cost - self._meter.usd) <= 0:
+            result.status, result.reason = "exhausted", None
+        else:
+            self.stage = "run"
+            options = self.options.model_copy(update={"max_cost": left})
+            run = self.held.enter_context(api.new_run(instruction, options))
+            result.earlier_runs, result.run = [each.id for each in self.runs], run.id
+            self.runs.append(run)
+            run.journal.listeners.append(self._hear)
+            self.monitor.started(run.id)
+            loop = Baseline if self.job.settings.baseline else Loop
+            try:
+                run_to_end(run, machine, [companion], operator=self.operator, loop_type=loop)
+            finally:
+                self._note(summary := run.summary(), time.monotonic() - began)
+            if summary.status == "failed" and not summary.undelivered:  # Scoring needs no outputs.
+                raise LongdeskError(summary.reply)
+        capped = self._short_of_money and self._meter.usd >= self.options.max_cost
+        if result.status == "stopped" or (result.status == "exhausted" and capped):
+            raise Stopped
         self.stage = "scoring"
-        computer = machine.start()
-        with computer.watch(self._operator.check_stop):
-            score = evaluator.score(computer, gave_up=self.gave_up)
+
+    def scored(self, score: Score) -> None:
         self.result.state = "scored"
         self.result.score, self.result.partial_scores = score.value, score.parts
 
     def keep_trajectory(self) -> None:
-        if self._run:
+        for phase, run in enumerate(self.runs[:-1], 1):
+            (folder := self.folder / f"phase-{phase}").mkdir(exist_ok=True)
+            write_trajectory(run.journal, folder, None, 0)
+        for run in self.runs[-1:]:
             ending = "FAIL" if self.gave_up else "DONE" if self.result.status == "done" else None
-            write_trajectory(self._run.journal, self.folder, ending, self.result.score or 0)
+            write_trajectory(run.journal, self.folder, ending, self.result.score or 0)
 
-    def _evaluator(self, scratch: Path) -> Evaluator:
-        job = self.job
-        scratch.mkdir()
-        inputs = TaskInputs(job.task, job.cache, scratch, job.settings.password)
-        if not job.settings.scored_upstream(job.task):
-            return BuiltinEvaluator(inputs)
-        return UpstreamEvaluator(
-            inputs,
-            job.settings.upstream_code(),
-            self.folder / "evaluator.log",
-            network=self.options.network,
-            check_stop=self._operator.check_stop,
-        )
-
-    def _carry_out(self, run: Run, machine: Machine) -> None:
-        """Returns if the state that the run left is to be scored, however it ended."""
-        result, began = self.result, time.monotonic()
-        result.run = run.id
-        run.journal.listeners.append(self._hear)
-        self.monitor.started(run.id)
-        loop = Baseline if self.job.settings.baseline else Loop
-        try:
-            run_to_end(run, machine, [companion], operator=self._operator, loop_type=loop)
-        finally:
-            summary = run.summary()
-            result.status, result.reason = summary.status, summary.reason
-            result.reply = summary.reply
-            result.usage = {
-                "baseline" if loop is Baseline else role: used
-                for role, used in summary.usage.items()
-            }
-            result.rounds, result.seconds = summary.rounds, time.monotonic() - began
-        if summary.status == "failed" and not summary.undelivered:  # Scoring needs no outputs.
-            raise LongdeskError(summary.reply)
-        capped = self._short_of_money and self._meter.usd >= self.options.max_cost
-        if summary.status == "stopped" or (summary.status == "exhausted" and capped):
-            raise Stopped
+    def _note(self, summary: RunSummary, seconds: float) -> None:
+        result = self.result
+        result.status, result.reason, result.reply = summary.status, summary.reason, summary.reply
+        for role, used in summary.usage.items():
+            name = "baseline" if self.job.settings.baseline else role
+            result.usage[name] = result.usage.get(name, Usage()) + used
+        result.rounds += summary.rounds
+        result.seconds += seconds
 
     def _answer(self, asked: events.Asked) -> str | None:
         if asked.approval and not asked.hosts and self.job.settings.approve:
@@ -155,7 +162,10 @@ class Attempt:
         return self._limited_answer(asked)
 
     def _tasks_answer(self, asked: events.Asked) -> str:
-        return NOT_APPROVED if asked.approval else self.job.task.answer(asked.question) or NO_ANSWER
+        if asked.approval:
+            return NOT_APPROVED
+        simulated = self._evaluator.answer(asked.question) if self._evaluator else None
+        return simulated or self.job.task.answer(asked.question) or NO_ANSWER
 
     def _hear(self, entry: Entry) -> None:
         """The batch's cap is applied just before a request, so that a paid reply is used."""
@@ -167,4 +177,4 @@ class Attempt:
             case events.ToolReturned() if self._closing:
                 pass
             case events.EpisodeStarted() | events.ToolReturned() if self.monitor.capped():
-                self._operator.stop.set()
+                self.operator.stop.set()

@@ -13,7 +13,7 @@ from longdesk.agent.jobs.results.report import write_summaries
 from longdesk.agent.jobs.results.result import JobResult
 from longdesk.agent.jobs.running.job import Job, Monitor
 from longdesk.agent.jobs.running.progress import Progress
-from longdesk.agent.jobs.tasks.downloads import fetch_missing
+from longdesk.agent.jobs.running.suites import suite_of
 from longdesk.agent.jobs.tasks.evaluator import EvaluatorError
 from longdesk.agent.loop.control import Operator
 from longdesk.agent.loop.metering import Cost
@@ -104,7 +104,7 @@ class Batch:
         folder = self.results.cleared(job.task.domain, job.id, job.repeat)
         try:
             if job.settings.download:
-                fetch_missing(job.task, job.cache, self._operator.check_stop)
+                suite_of(job.task).fetch(job, self._operator.check_stop)
         except EvaluatorError as error:
             self.record(job.result(state="error", stage="set-up", error=str(error)))
         except Stopped:

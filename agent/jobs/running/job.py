@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
+from pydantic import Field
+
 from longdesk.agent.jobs import builtin
 from longdesk.agent.jobs.osworld.confined import UpstreamCode
 from longdesk.agent.jobs.osworld.environment import ensure_environment
@@ -36,6 +38,10 @@ class JobSettings(Frozen):
     """Whether steps that cannot be undone may run on a networked machine."""
     checked: bool = True
     """Whether a task that seems unable to run is an error, without being tried."""
+    machine_named: bool = True
+    """Whether the user chose the machine. If not, each task may get the one that suits it."""
+    extras: dict[str, str] = Field(default_factory=dict)
+    """The suite's own settings, from `--set`."""
 
     @property
     def run_options(self) -> RunOptions:
@@ -54,6 +60,8 @@ class JobSettings(Frozen):
 
     def scored_upstream(self, task: Task) -> bool:
         """OSWorld's own tasks always are, even those that the built-in scorer could do."""
+        if task.suite != Task.suite:
+            return False
         if self.scorer != "auto":
             return self.scorer == "upstream"
         return task.from_osworld or bool(builtin.unsupported(task))
@@ -67,6 +75,8 @@ class Job(Frozen):
     """As its index lists it, which names its results. The task's own id names only its cache."""
     settings: JobSettings
     repeat: int = 1
+    machine: str = ""
+    """In place of the batch's."""
     allowance_usd: float | None = None
     """What the batch's cap leaves for it. A job that this cuts short is `unfinished`."""
 

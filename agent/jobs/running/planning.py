@@ -15,15 +15,16 @@ from longdesk.agent.jobs.results.folder import Manifest, Planned, ResultsFolder
 from longdesk.agent.jobs.results.report import write_summaries
 from longdesk.agent.jobs.results.result import JobResult
 from longdesk.agent.jobs.results.summary import Summary
-from longdesk.agent.jobs.running import prerequisites
 from longdesk.agent.jobs.running.attempt import run_job
 from longdesk.agent.jobs.running.batch import Batch, Halt, Pool
-from longdesk.agent.jobs.running.checking import needs_upstream, upstream_vocabulary
+from longdesk.agent.jobs.running.checking import assess
 from longdesk.agent.jobs.running.job import Job, JobSettings
 from longdesk.agent.jobs.running.machines import fresh_machine, scratch_folder
 from longdesk.agent.jobs.running.progress import Progress
+from longdesk.agent.jobs.running.suites import Suite
 from longdesk.agent.jobs.tasks.loading import ListedTask
 from longdesk.agent.loop.control import Operator
+from longdesk.agent.loop.episodes import load_adapters
 from longdesk.agent.runner import preflight
 from longdesk.core.errors import UsageError
 from longdesk.core.role import EXECUTORS, uses_screen
@@ -35,6 +36,7 @@ UNRECORDED = ("base_url", "key_variable", "prices")
 
 @dataclass(frozen=True)
 class Plan:
+    suite: Suite
     entries: Sequence[ListedTask]
     settings: JobSettings
     repeats: int = 1
@@ -45,6 +47,9 @@ class Plan:
     def __post_init__(self) -> None:
         if self.max_cost is not None and not 0 < self.max_cost < math.inf:
             raise UsageError(f"--max-cost takes an amount above 0, not {self.max_cost:g}.")
+        if unknown := sorted(self.settings.extras.keys() - self.suite.extras.keys()):
+            known = "; ".join(f"{name}: {text}" for name, text in self.suite.extras.items())
+            raise UsageError(f"These tasks have no setting {unknown[0]}. {known}".strip())
         options = self.settings.run_options
         if self.settings.baseline and (options.checks or options.protect):
             raise UsageError("--baseline checks nothing, so it cannot honour --check or --protect.")
@@ -55,6 +60,7 @@ class Plan:
             "timezone": self.settings.options.get("timezone"),
             "locale": self.settings.options.get("locale"),
             "approve": self.settings.approve,
+            **self.settings.extras,
         }
         return Manifest(
             agent="baseline" if self.settings.baseline else "longdesk",
@@ -72,10 +78,11 @@ class Plan:
 def run_plan(plan: Plan, folder: Path, operator: Operator) -> tuple[Summary, Halt | None]:
     """Runs each job that has no score yet, so the same call resumes a batch."""
     options = plan.settings.run_options
-    with scratch_folder() as scratch, fresh_machine(options, scratch, operator) as machine:
-        preflight(options, machine)
-        if not plan.ray:
-            machine.check()
+    if plan.suite.own_machines:
+        load_adapters(options)
+    else:
+        with scratch_folder() as scratch, fresh_machine(options, scratch, operator) as machine:
+            preflight(options, machine)
     with ResultsFolder.hold(folder, plan.manifest()) as results:
         registry.remember(folder)
         batch = Batch(results, progress := Progress(), plan.max_cost)
@@ -86,7 +93,7 @@ def run_plan(plan: Plan, folder: Path, operator: Operator) -> tuple[Summary, Hal
         ]
         scored = [result for _, result in so_far if result.state == "scored"]
         left = [(entry, result.repeat) for entry, result in so_far if result.state != "scored"]
-        jobs, rejected = _sort_out(plan, left, operator, root=machine.abilities.root)
+        jobs, rejected = _sort_out(plan, left, operator)
         with progress.showing(len(so_far), scored, batch.spent), _stopped_by_signals(batch):
             for result in rejected:
                 batch.record(result)
@@ -96,25 +103,21 @@ def run_plan(plan: Plan, folder: Path, operator: Operator) -> tuple[Summary, Hal
 
 
 def _sort_out(
-    plan: Plan, left: list[tuple[ListedTask, int]], operator: Operator, *, root: bool
+    plan: Plan, left: list[tuple[ListedTask, int]], operator: Operator
 ) -> tuple[list[Job], list[JobResult]]:
     """The jobs to run, and errors for those that cannot."""
-    settings, vocabulary = plan.settings, None
-
-    def unmet(entry: ListedTask) -> list[str]:
-        unchecked = entry.task and not settings.checked
-        return [] if unchecked else prerequisites.unmet(entry, settings, vocabulary, root=root)
-
-    if not plan.ray and needs_upstream([e for e, _ in left if not unmet(e)], settings):
-        vocabulary = upstream_vocabulary(settings.upstream_code(operator.notify), operator)
+    entries = {entry.name: entry for entry, _ in left}
+    assessed = assess(plan.suite, [*entries.values()], plan.settings, operator, here=not plan.ray)
+    checked = dict(zip(entries, assessed, strict=True))
     jobs, rejected = [], []
     for entry, repeat in left:
-        if (found := unmet(entry)) or entry.task is None:
+        if (found := checked[entry.name].obstacles) or entry.task is None:
             result = JobResult(domain=entry.domain, id=entry.id, repeat=repeat, state="error")
             result.stage, result.error = "check", "; ".join(found)
             rejected.append(result)
         else:
-            jobs.append(Job(task=entry.task, id=entry.id, settings=settings, repeat=repeat))
+            job = Job(task=entry.task, id=entry.id, settings=plan.settings, repeat=repeat)
+            jobs.append(job.model_copy(update={"machine": checked[entry.name].machine}))
     return jobs, rejected
 
 

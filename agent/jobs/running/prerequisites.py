@@ -12,6 +12,7 @@ from typing import Any
 from longdesk.agent.jobs import builtin
 from longdesk.agent.jobs.osworld.actions import GuestActions
 from longdesk.agent.jobs.running.job import JobSettings
+from longdesk.agent.jobs.running.suites import Needs, suite_of
 from longdesk.agent.jobs.tasks.downloads import missing_files
 from longdesk.agent.jobs.tasks.evaluator import EvaluatorError
 from longdesk.agent.jobs.tasks.loading import ListedTask
@@ -48,17 +49,34 @@ DESKTOP_PROGRAMS = re.compile(r"\b(?:gsettings|pactl|timedatectl|xdg-mime)\b")
 GETTER_PROGRAMS = {"vm_terminal_output": "gnome-terminal", "vm_wallpaper": "gsettings"}
 
 
+def needs(task: Task, settings: JobSettings) -> Needs:
+    kinds = {step.type for step in task.steps} | _getter_kinds(task)
+    commands = [_text(step.parameters.get("command")) for step in task.steps]
+    return Needs(
+        programs=frozenset(programs_needed(task)),
+        root=any(re.search(r"\bsudo\b", command) for command in commands),
+        network=_needs_network(task, kinds, commands),
+        obstacles=tuple(_obstacles(task, settings, kinds)),
+    )
+
+
 def unmet(entry: ListedTask, settings: JobSettings, vocabulary: Any, *, root: bool) -> list[str]:
     """What can be told without starting a machine. `vocabulary` is upstream's, if it is known."""
     if (task := entry.task) is None:
         return [entry.problem]
-    found = list(_unmet_files(task, settings))
-    kinds = {step.type for step in task.steps} | _getter_kinds(task)
-    commands = [_text(step.parameters.get("command")) for step in task.steps]
-    if not root and any(re.search(r"\bsudo\b", command) for command in commands):
+    needed = suite_of(task).needs(task, settings)
+    found = list(needed.obstacles)
+    if needed.root and not root:
         found.append("needs root, which this machine does not give")
-    if not settings.options.get("network") and _needs_network(task, kinds, commands):
+    if needed.network and not settings.options.get("network"):
         found.append("needs the internet (--network)")
+    if vocabulary and settings.scored_upstream(task):
+        found += _unknown_words(task, vocabulary)
+    return found
+
+
+def _obstacles(task: Task, settings: JobSettings, kinds: set[str]) -> list[str]:
+    found = list(_unmet_files(task, settings))
     if kinds & ACCOUNTS and settings.checkout is None:
         found.append("needs a Google account, set up in an OSWorld checkout (--osworld)")
     if (task.model_extra or {}).get("phases"):
@@ -69,18 +87,24 @@ def unmet(entry: ListedTask, settings: JobSettings, vocabulary: Any, *, root: bo
             [f"the built-in scorer lacks {', '.join(lacks)}"] if lacks else builtin.problems(task)
         )
         return found
-    metrics = task.evaluator.metrics if task.evaluator and not task.infeasible else []
-    if "compare_image_text" in metrics and not settings.own_python:
+    if "compare_image_text" in _metrics(task) and not settings.own_python:
         found.append("needs easyocr, in an environment of your own (--evaluator-python)")
+    return found
+
+
+def _unknown_words(task: Task, vocabulary: Any) -> Iterator[str]:
     used = {
         "step": {step.type for step in task.steps},
         "getter": _getter_kinds(task),
-        "metric": set(metrics),
+        "metric": set(_metrics(task)),
     }
-    for kind, names in used.items() if vocabulary else ():
-        unknown = sorted(names - set(vocabulary[kind]))
-        found += [f"the evaluators have no {kind} {name}" for name in unknown]
-    return found
+    for kind, names in used.items():
+        for name in sorted(names - set(vocabulary[kind])):
+            yield f"the evaluators have no {kind} {name}"
+
+
+def _metrics(task: Task) -> list[str]:
+    return task.evaluator.metrics if task.evaluator and not task.infeasible else []
 
 
 def programs_needed(task: Task) -> set[str]:
@@ -105,8 +129,8 @@ def absent_programs(computer: Computer, programs: Iterable[str]) -> set[str]:
     return set(said.splitlines()) & set(names)
 
 
-def unmet_programs(task: Task, absent: set[str]) -> list[str]:
-    missing = sorted(programs_needed(task) & absent)
+def unmet_programs(needed: Needs, absent: set[str]) -> list[str]:
+    missing = sorted(needed.programs & absent)
     return [f"needs {', '.join(missing)}, which this machine lacks"] if missing else []
 
 

@@ -1,12 +1,15 @@
 """How a task is set up and scored. An evaluator stays on the host, out of every role's reach."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from pydantic import BaseModel, Field
 
 from longdesk.agent.jobs.tasks.task import Task
+from longdesk.agent.loop.metering import Cost
+from longdesk.agent.runs import Run
 from longdesk.core.errors import LongdeskError
 from longdesk.vm.computer import Computer
 
@@ -37,6 +40,13 @@ class TaskInputs:
     """An empty private folder that lasts from set-up to scoring."""
     password: str = "password"
     """Stands for `{CLIENT_PASSWORD}`."""
+    folder: Path = Path()
+    """The job's results, where logs go."""
+    runs: Sequence[Run] = ()
+    """The job's runs so far, one for each phase. It grows as they start."""
+    check_stop: Callable[[], None] = lambda: None
+    spent: Callable[[Cost], None] = lambda cost: None
+    """To be told what a judge or a simulated user costs, which counts against the batch's cap."""
 
 
 class Evaluator(ABC):
@@ -50,6 +60,14 @@ class Evaluator(ABC):
     @abstractmethod
     def set_up(self, computer: Computer) -> None:
         """Raise `EvaluatorError` if the task's starting state cannot be made."""
+
+    def answer(self, question: str) -> str | None:
+        """A simulated user's reply, asked for on another thread. None leaves it to the task."""
+        return None
+
+    def next_phase(self, computer: Computer, *, gave_up: bool) -> str | None:
+        """Asked after each run. An instruction starts another on the same machine."""
+        return None
 
     @abstractmethod
     def score(self, computer: Computer, *, gave_up: bool) -> Score:

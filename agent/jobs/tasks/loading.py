@@ -3,7 +3,7 @@
 import ast
 import json
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -43,8 +43,18 @@ class ListedTask:
 def find_tasks(
     source: Path, domains: Sequence[str] = (), ids: Sequence[str] = ()
 ) -> list[ListedTask]:
+    return chosen(listed_tasks(source), source, domains, ids)
+
+
+def listed_tasks(source: Path) -> Iterator[ListedTask]:
+    return _entries(_locate(source))
+
+
+def chosen(
+    listed: Iterable[ListedTask], source: Path, domains: Sequence[str], ids: Sequence[str]
+) -> list[ListedTask]:
     """An id may be given by its start, unless some task has exactly that id."""
-    entries = list(_entries(_locate(source)))
+    entries = list(listed)
     if not entries:
         raise UsageError(f"{source} lists no tasks.")
     if twice := [name for name, n in Counter(entry.name for entry in entries).items() if n > 1]:

@@ -2,7 +2,7 @@
 
 import re
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
 
@@ -58,6 +58,9 @@ class Answer(Extensible):
 
 
 class Task(Extensible):
+    suite: ClassVar[str] = "files"
+    """Whose it is. Any other suite has a subclass, with the fields that it needs."""
+
     id: FolderName
     instruction: Sentence
     config: list[Step] = Field(default_factory=list)
@@ -73,7 +76,7 @@ class Task(Extensible):
 
     @model_validator(mode="after")
     def _can_be_scored(self) -> Self:
-        if self.evaluator is None and not self.is_class:
+        if self.evaluator is None and not self.is_class and self.suite == Task.suite:
             raise ValueError("it has no evaluator")
         return self
 

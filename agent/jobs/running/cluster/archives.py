@@ -1,12 +1,10 @@
 """Files on their way to a worker and back, since machines need not share a disk."""
 
 import zipfile
-from collections.abc import Iterator
 from pathlib import Path
 
-from longdesk.agent.jobs import builtin
 from longdesk.agent.jobs.running.job import Job
-from longdesk.agent.jobs.tasks.task import Task
+from longdesk.agent.jobs.running.suites import suite_of
 
 PIECE = 16 * 2**20
 
@@ -34,7 +32,8 @@ def tree(name: str, folder: Path) -> dict[str, Path]:
 
 def for_worker(job: Job) -> dict[str, Path]:
     root = job.task.file.resolve().parent
-    files = {f"task/{file.relative_to(root)}": file for file in _task_files(job.task, root)}
+    own = suite_of(job.task).files(job.task)
+    files = {f"task/{file.relative_to(root)}": file for file in own}
     files[f"task/{job.task.file.name}"] = job.task.file
     return files | tree(f"cache/{job.task.id}", job.cache)
 
@@ -44,12 +43,3 @@ def on_worker(job: Job, folder: Path) -> Job:
     task = job.task.model_copy(update={"file": folder / "task" / job.task.file.name})
     settings = job.settings.model_copy(update={"cache": folder / "cache"})
     return job.model_copy(update={"task": task, "settings": settings})
-
-
-def _task_files(task: Task, root: Path) -> Iterator[Path]:
-    yield from builtin.local_files(task)
-    if task.is_class:
-        yield from root.glob("*.py")
-        yield from (root / task.file.stem).rglob("*")
-    uploads = (root / name for name in task.uploads)
-    yield from (file for file in uploads if file.is_file() and file.resolve().is_relative_to(root))

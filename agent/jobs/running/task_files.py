@@ -1,0 +1,70 @@
+"""Tasks in OSWorld's format, whoever wrote them."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from longdesk.agent.jobs import builtin
+from longdesk.agent.jobs.osworld import environment
+from longdesk.agent.jobs.osworld.evaluator import UpstreamEvaluator
+from longdesk.agent.jobs.running import prerequisites
+from longdesk.agent.jobs.running.job import Job, JobSettings
+from longdesk.agent.jobs.running.suites import FILES, Needs, Suite
+from longdesk.agent.jobs.tasks.downloads import fetch_missing, missing_files
+from longdesk.agent.jobs.tasks.evaluator import Evaluator, EvaluatorError, TaskInputs
+from longdesk.agent.jobs.tasks.loading import ListedTask, listed_tasks
+from longdesk.agent.jobs.tasks.task import Task
+from longdesk.core.errors import UsageError
+
+OSWORLD_SCREEN = "1920x1080"  # Some of its tasks click at fixed places.
+
+
+class TaskFiles(Suite):
+    name = FILES
+
+    def tasks(self, source: Path | None) -> Iterable[ListedTask]:
+        if source is None:
+            raise UsageError(f"Give the path of your copy of {self.name}.")
+        return listed_tasks(source)
+
+    def options(self, task: Task) -> dict[str, Any]:
+        return ({"screen": OSWORLD_SCREEN} if task.from_osworld else {}) | task.conventions
+
+    def needs(self, task: Task, settings: JobSettings) -> Needs:
+        return prerequisites.needs(task, settings)
+
+    def downloads(self, tasks: Sequence[Task], settings: JobSettings) -> list[str]:
+        notes, files = [], 0
+        upstream = any(map(settings.scored_upstream, tasks))
+        if upstream and not (settings.own_python or environment.is_installed()):
+            notes.append("The first run will install OSWorld's evaluators, about 1.3 GB.")
+        for task in tasks:
+            with suppress(EvaluatorError):
+                files += len(missing_files(task, settings.cache / task.id))
+        if files:
+            notes.append(f"Files that a run will download to {settings.cache}: {files}.")
+        return notes
+
+    def fetch(self, job: Job, check_stop: Callable[[], None]) -> None:
+        fetch_missing(job.task, job.cache, check_stop)
+
+    def files(self, task: Task) -> Iterator[Path]:
+        root = task.file.resolve().parent
+        yield from builtin.local_files(task)
+        if task.is_class:
+            yield from root.glob("*.py")
+            yield from (root / task.file.stem).rglob("*")
+        uploads = (root / name for name in task.uploads)
+        yield from (it for it in uploads if it.is_file() and it.resolve().is_relative_to(root))
+
+    def evaluator(self, job: Job, inputs: TaskInputs) -> Evaluator:
+        if not job.settings.scored_upstream(job.task):
+            return builtin.BuiltinEvaluator(inputs)
+        return UpstreamEvaluator(
+            inputs,
+            job.settings.upstream_code(),
+            inputs.folder / "evaluator.log",
+            network=job.settings.run_options.network,
+            check_stop=inputs.check_stop,
+        )
