@@ -1,9 +1,10 @@
 """Drives upstream's `DesktopEnv`. Runs confined, on the evaluators' Python, without longdesk.
 
-Standard input is a socket to the host. Over it go the guest's ports, which are listened on in this
-process's private network, and then one line of JSON for each request and each reply.
+Standard input is a socket to the host. Over it go the guest's ports and the judge model's, which are
+listened on in this process's private network, and then a line of JSON for each request and reply.
 """
 
+import dataclasses
 import importlib.util
 import inspect
 import json
@@ -16,11 +17,21 @@ import threading
 import time
 import traceback
 import types
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 USER = 1000
-PORTS = (5000, 9222, 8080)
+GUEST_PORTS = (5000, 9222, 8080)
+MODEL_PORT = 5001
+PORTS = (*GUEST_PORTS, MODEL_PORT)
+MODEL_URL = f"http://127.0.0.1:{MODEL_PORT}"
+NO_KEY = "kept-outside"
+UNSURE = "I am not sure."
+AS_THE_USER = (
+    "You gave a computer agent this task: {instruction}\n{persona}\nYou know this: {knowledge}\n"
+    "Answer its questions in a sentence or two, from that alone. Say so if you do not know."
+)
 
 
 class Attached:
@@ -39,7 +50,44 @@ def import_upstream() -> Any:
         sys.modules["easyocr"] = types.ModuleType("easyocr")
     upstream: Any = importlib.import_module("desktop_env.desktop_env")
     upstream.create_vm_manager_and_provider = lambda *_, **__: (Attached(), Attached())
+    upstream.MAX_RETRIES = 1  # It would try a failed set-up again, on a machine that is now used.
     return upstream
+
+
+def ask_only_the_host() -> None:
+    """Whichever provider and address a task names."""
+    os.environ.update(OPENAI_BASE_URL=f"{MODEL_URL}/v1", OPENAI_API_KEY=NO_KEY)
+    os.environ["OSWORLD_EVAL_MODEL_API_KEY"] = NO_KEY
+    if client := sys.modules.get("desktop_env.evaluators.model_client"):
+        backend = importlib.import_module("desktop_env.evaluators.backends").OpenAIBackend
+        client.__dict__["create_backend"] = lambda config: backend(
+            dataclasses.replace(config, base_url=f"{MODEL_URL}/v1", api_key=NO_KEY)
+        )
+
+
+class PlainUser:
+    """The simulated user, where the evaluators are older than OSWorld 2.0 and have none."""
+
+    def __init__(self, config: dict[str, Any], instruction: str) -> None:
+        self._config = config
+        told = {"persona": "", "knowledge": ""} | config | {"instruction": instruction}
+        self._talk = [{"role": "system", "content": AS_THE_USER.format_map(told)}]
+
+    def respond(self, question: str) -> Any:
+        config, kind = self._config, self._config.get("type", "scripted")
+        if kind == "fixed":
+            return config.get("response", UNSURE)
+        if kind == "scripted":
+            known = config.get("knowledge", {})
+            fitting = (known[key] for key in known if key.lower() in question.lower())
+            return next(fitting, config.get("default_response", UNSURE))
+        if kind != "llm":
+            raise ValueError(f"there is no simulated user of the type {kind}")
+        self._talk.append({"role": "user", "content": question})
+        chat = importlib.import_module("openai").OpenAI().chat.completions
+        answer = chat.create(model="any", messages=self._talk).choices[0].message.content
+        self._talk.append({"role": "assistant", "content": answer})
+        return answer
 
 
 def wait_for_the_guest(session: Any) -> None:
@@ -47,7 +95,7 @@ def wait_for_the_guest(session: Any) -> None:
     request = session.request
 
     def patient(self: Any, method: str, url: str, **options: Any) -> Any:
-        if str(url).startswith(f"http://127.0.0.1:{PORTS[0]}/"):
+        if str(url).startswith(f"http://127.0.0.1:{GUEST_PORTS[0]}/"):
             options["timeout"] = None
         return request(self, method, url, **options)
 
@@ -61,10 +109,13 @@ def load_task_class(path: str) -> Any:
         return module.get_task()
     if hasattr(module, "TASK_CLASS"):
         return module.TASK_CLASS()
+    if hasattr(module, "Task"):
+        return module.Task()
     found = [
         kind
         for _, kind in inspect.getmembers(module, inspect.isclass)
-        if kind.__module__ == module.__name__ and hasattr(kind, "evaluate")
+        if kind.__module__ == module.__name__
+        and (hasattr(kind, "evaluate") or hasattr(kind, "get_phases"))
     ]
     leaves = [kind for kind in found if not kind.__subclasses__()]
     if len(leaves) != 1:
@@ -76,6 +127,9 @@ class Session:
     def __init__(self) -> None:
         self._upstream = import_upstream()
         self._task_class: Any = None
+        self._phases: list[dict[str, Any]] = []
+        self._phase_results: list[dict[str, Any]] = []
+        ask_only_the_host()
 
     def vocabulary(self) -> dict[str, list[str]]:
         steps = [name for name in dir(self._upstream.SetupController) if name.endswith("_setup")]
@@ -107,22 +161,62 @@ class Session:
         env.setup_controller._sleep_setup = lambda seconds: time.sleep(float(seconds) * slowness)
         env._get_obs = dict  # Observations are for upstream's agents, and cost a screenshot each.
         wait_for_the_guest(importlib.import_module("requests").Session)
-        if class_file is None:
-            env.reset(task_config=task)
-            return str(task["instruction"])
-        self._task_class = load_task_class(class_file)
-        if hasattr(self._task_class, "get_phases"):
-            raise NotImplementedError("tasks with phases are not supported")
-        env.reset(task_config={**task, "evaluator": {"func": "infeasible"}})
-        if hasattr(self._task_class, "setup"):
-            self._task_class.setup(env.setup_controller, False)
-        return str(self._task_class.instruction)
+        self._slowness = slowness
+        if class_file:
+            self._task_class = load_task_class(class_file)
+            self._phases = getattr(self._task_class, "get_phases", list)() or []
+        if class_file is None or isinstance(self._task_class, dict):  # as 2.0's `BaseTask` is
+            env.reset(task_config=self._task_class or task)
+        else:
+            env.reset(task_config={**task, "evaluator": {"func": "infeasible"}})
+            env.instruction = self._task_class.instruction
+            if hasattr(self._task_class, "setup"):
+                self._task_class.setup(env.setup_controller, False)
+        user = getattr(self._task_class, "user_simulator", task.get("user_simulator"))
+        if user and not getattr(env, "user_simulator", None):
+            env.user_simulator = PlainUser(user, env.instruction)
+        return self._begin(self._phases[0]["instruction"] if self._phases else env.instruction)
+
+    def answer(self, question: str) -> str | None:
+        user = getattr(self._env, "user_simulator", None)
+        return str(user.respond(question)) if user else None
+
+    def next_phase(self, gave_up: bool) -> str | None:
+        """Scores the phase that has ended. The first one's set-up was the task's own."""
+        if not self._phases:
+            return None
+        env, results = self._env, self._phase_results
+        phase, number = self._phases[len(results)], len(results) + 1
+        env.step("FAIL" if gave_up else "DONE", 0)
+        score, least = float(phase["evaluate"](env)), phase.get("gate_min_score")
+        name, asked = phase.get("name", f"Phase {number}"), phase["instruction"]
+        results.append(dict(phase_index=number, phase_name=name, instruction=asked, score=score))
+        barred = (least is not None and score < float(least)) or (phase.get("gate") and score <= 0)
+        if barred or number == len(self._phases):
+            return None
+        phase = self._phases[number]
+        env.action_history.clear()
+        env._step_no, env._traj_no = 0, env._traj_no + 1
+        phase["setup"](env.setup_controller, use_proxy=False)
+        time.sleep((phase.get("pause_after_setup_seconds", 5) or 0) * self._slowness)
+        return self._begin(phase["instruction"])
 
     def score(self, gave_up: bool) -> Any:
+        if results := self._phase_results:
+            total = sum(result["score"] for result in results)
+            parts = [{"name": it["phase_name"], "score": it["score"]} for it in results]
+            score = round(min(max(total, 0.0), 1.0), 4)
+            return {"score": score, "partial_scores": parts, "phase_results": results}
         self._env.step("FAIL" if gave_up else "DONE", 0)
-        if self._task_class is None:
+        if self._task_class is None or isinstance(self._task_class, dict):
             return self._env.evaluate()
         return self._task_class.evaluate(self._env)
+
+    def _begin(self, instruction: str) -> str:
+        self._env.instruction, task = instruction, self._task_class
+        today = task.get("task_current_date") if isinstance(task, dict) else None
+        today = today or getattr(task, "task_current_date", None)
+        return f"{instruction}\n\nFor this task, today is {today}." if today else str(instruction)
 
 
 def read_requests(control: socket.socket, requests: "queue.Queue[Any]") -> None:
@@ -138,7 +232,8 @@ def plain(value: Any) -> Any:
     return value.item() if hasattr(value, "item") else str(value)  # Metrics return NumPy numbers.
 
 
-def main() -> None:
+def main(kind: Callable[[], Any] = Session) -> None:
+    """Each request calls a method of the one `kind`."""
     if os.getuid() != USER:
         os.setgroups([])
         os.setgid(USER)
@@ -152,7 +247,7 @@ def main() -> None:
     logging.basicConfig(level=logging.INFO, format="%(asctime)s %(name)s: %(message)s")
     sys.path.insert(0, os.getcwd())  # A checkout's packages are mounted here.
     try:
-        session: Session | Exception = Session()
+        session = kind()
     except Exception as error:  # noqa: BLE001  (told in reply to the first request)
         session = error
     while request := requests.get():

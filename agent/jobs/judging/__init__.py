@@ -1,0 +1,1 @@
+"""Lets confined task code ask a model, whose key stays outside."""
