@@ -44,7 +44,9 @@ class JudgeModel:
     @cached_property
     def _adapter(self) -> Claude | OpenAi:
         if not isinstance(adapter := load_adapter(self._choice), Claude | OpenAi):
-            raise UsageError(f"{self.spec} cannot be a judge. Name an API's model: --set judge=SPEC.")
+            raise UsageError(
+                f"{self.spec} cannot be a judge. Name an API's model: --set judge=SPEC."
+            )
         adapter.check_key()
         return adapter
 

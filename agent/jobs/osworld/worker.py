@@ -1,6 +1,6 @@
 """Drives upstream's `DesktopEnv`. Runs confined, on the evaluators' Python, without longdesk.
 
-Standard input is a socket to the host. Over it go the guest's ports and the judge model's, which are
+Standard input is a socket to the host. Over it go the ports of the guest and the judge model,
 listened on in this process's private network, and then a line of JSON for each request and reply.
 """
 
@@ -189,8 +189,8 @@ class Session:
         phase, number = self._phases[len(results)], len(results) + 1
         env.step("FAIL" if gave_up else "DONE", 0)
         score, least = float(phase["evaluate"](env)), phase.get("gate_min_score")
-        name, asked = phase.get("name", f"Phase {number}"), phase["instruction"]
-        results.append(dict(phase_index=number, phase_name=name, instruction=asked, score=score))
+        named = {"phase_index": number, "phase_name": phase.get("name", f"Phase {number}")}
+        results.append(named | {"instruction": phase["instruction"], "score": score})
         barred = (least is not None and score < float(least)) or (phase.get("gate") and score <= 0)
         if barred or number == len(self._phases):
             return None
