@@ -46,6 +46,7 @@ OPENINGS = {
     ],
 }
 LATER_S = 1.0
+THINKING_S = 1.1
 TEXT = ("The quick brown fox jumps over the lazy dog; 42 times! " * 10)[:500]
 SCROT = ["scrot", "--overwrite", "--pointer", "/tmp/baseline.png"]
 RESIZE = ["convert", "/tmp/baseline.png", "-resize", "1280x800!", "/tmp/baseline.png"]
@@ -124,10 +125,11 @@ class Bench:
         return routes
 
     def approach(self, route: list[Point]) -> Point:
+        """By the tools, as an executor would come there, and with a pause for its thinking."""
+        self.ours("key", text="Escape")
         for point in route[:-1]:
-            self.desktop.click(point)
-        self.desktop.shot(settled=True)
-        self.ours("screenshot")
+            self.ours("left_click", coordinate=list(point))
+        time.sleep(THINKING_S)
         return route[-1]
 
     def dismiss(self) -> None:

@@ -233,7 +233,7 @@ class Follower:
         x = left + min(max(across * width, min(3, width / 2)), max(width - 4, width / 2))
         y = top + min(max(down * height, min(3, height / 2)), max(height - 4, height / 2))
         under = scene.surface.at(point := (int(x), int(y)))
-        if under is None or under.id != _meant(aim, scene.view)[0].id:
+        if under is None or under[0].id != _meant(aim, scene.view)[0].id:
             raise NothingDone(f"the {aim.role} {quoted(aim.name)} is covered")
         return list(self._tracker.view.from_screen(point))
 

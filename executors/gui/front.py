@@ -58,6 +58,11 @@ class Front:
             self._on_look(self._scene)
         return self._scene
 
+    def renew(self, scene: Scene) -> None:
+        """Counts it as just read, unless something was done or read since."""
+        if scene is self._scene:
+            self._looked_at = time.monotonic()
+
     def glance(self) -> Scene:
         """Enough to tell which window it is. A document is slow to read, so may be as last seen."""
         if (last := self._last) and last.view.drawn and not (last.view.address or last.view.asks):

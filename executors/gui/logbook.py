@@ -92,9 +92,9 @@ class Logbook:
 
 
 def _under(point: Point, scene: Scene) -> Aim:
-    if not (scene.surface and (control := scene.surface.at(point))):
+    if not (scene.surface and (hit := scene.surface.at(point))):
         return Aim()
-    [box] = scene.surface.boxes([control])
+    control, box = hit
     left, top, width, height = box or (0, 0, 0, 0)
     # A label counts as its field, and lies outside it.
     if not (0 <= point[0] - left < width and 0 <= point[1] - top < height):

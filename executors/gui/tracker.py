@@ -38,6 +38,9 @@ class ScreenTracker:
         self._unsettled, self._busy = False, not shot.at_rest
         return shot
 
+    def still_shows(self, shot: Shot) -> bool:
+        return shot.at_rest and self._desktop.still_shows(shot)
+
     def differs(self, shot: Shot, within: Sequence[Box] | None = None) -> bool:
         if self._known is None or self._known.size != shot.size:
             return True

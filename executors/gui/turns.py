@@ -13,6 +13,7 @@ from longdesk.executors.gui.front import Front, Scene
 from longdesk.executors.gui.logbook import Logbook
 from longdesk.executors.gui.tracker import ScreenTracker
 from longdesk.executors.gui.words import NothingDone, Words
+from longdesk.vm.computer.screen import Shot
 
 HONEST_WAIT_S = 5
 """An action tried again after waiting this long is checking on a slow job, not stuck."""
@@ -28,6 +29,7 @@ class Turn:
         self._actions: list[str] = []
         self._untold: set[Means] = set()
         """How the desktop has been acted on since the executor was last told of it."""
+        self._told: tuple[Shot, Scene] | None = None
         self._unrecorded = self._worked = self._clicked_last = False
         self._waited = 0.0
         self._looking = self.has_looked = False
@@ -35,6 +37,10 @@ class Turn:
 
     def perform(self, action: Action[Any], arguments: Any, words: Words) -> str | None:
         self._tracker.settle()
+        # The pointer goes by sight, so the controls under it are read again only if they look new.
+        told, self._told = self._told, None
+        if action.means == "pointer" and told and self._tracker.still_shows(told[0]):
+            self._front.renew(told[1])
         self.logbook.begin()
         self._front.guard_secrets()
         before = self._front.actions
@@ -131,9 +137,14 @@ class Turn:
             self._front.wait_for(lambda now: now.view != before.view, ANSWER_S)
 
     def _tell(self, *, pictured: bool, room: int) -> ToolResult:
-        self._front.wait_for(lambda scene: not scene.view.lagging)
         tracker = self._tracker
         shot, scene = tracker.shot(), self._front.look()
+        if scene.view.lagging:
+            scene = self._front.wait_for(lambda now: not now.view.lagging)
+            if self._untold != {"names"}:
+                tracker.stirred()
+            shot = tracker.shot()
+        self._told = shot, scene
         self._front.guard_secrets()
         # A dialog's previews show only what its fields say.
         drawn = () if scene.view.asks else scene.view.drawn

@@ -133,7 +133,7 @@ def test_nothing_is_done_to_a_control_that_is_covered_or_gone(desk, app):
     work(desk, menu("Edit > Preferences"))
     surface, named = surface_of(desk, "Preferences")
     box = named("Wrap long lines")
-    assert surface.at(surface.boxes([box])[0][:2]) == box
+    assert surface.at(surface.boxes([box])[0][:2])[0] == box
     desk.xterm("cover", "-geometry", "300x100+0+0")
     assert surface.boxes([box]) == [None]
     with pytest.raises(ToolError, match="covered"):
@@ -144,6 +144,21 @@ def test_nothing_is_done_to_a_control_that_is_covered_or_gone(desk, app):
         surface.click(box)
     surface.click(named("View"))
     assert named("Wrap long lines") == box
+
+
+def test_a_click_by_pixels_is_tied_to_what_is_there_now(desk, app):
+    app("mousepad", "Mousepad")
+    work(desk, menu("Edit > Preferences"))
+    surface, named = surface_of(desk, "Preferences")
+    left, top, _, height = surface.boxes([named("Show line numbers")])[0]
+    point = [left + 10, top + height // 2]
+
+    def aimed_at():
+        return desk.do("left_click", coordinate=point).bearings.aims[0].name
+
+    assert [aimed_at(), aimed_at()] == ["Show line numbers"] * 2
+    surface.click(named("Window"))  # as if the app had moved on while the model thought
+    assert aimed_at() != "Show line numbers"
 
 
 @pytest.mark.parametrize("dpi", [96, 192])

@@ -150,7 +150,7 @@ def test_boxes_are_where_a_pixel_click_lands(site):
         <button style="margin-top:3000px;display:block">Low</button>""")
     *boxes, low = site.surface.boxes([site.control(name) for name in ("Tiny", "In", "Low")])
     middles = [(left + width // 2, top + height // 2) for left, top, width, height in boxes]
-    assert [site.surface.at(point).name for point in middles] == ["Tiny", "In"]
+    assert [site.surface.at(point)[0].name for point in middles] == ["Tiny", "In"]
     assert site.surface.at((900, 600)) is None
     for left, top, width, height in boxes:
         site.desk.do("left_click", coordinate=[left + width // 2, top + height // 2])

@@ -73,6 +73,10 @@ class Screen:
             readings.append(self._find_secrets())
         return replace(shot, blanks=tuple(readings))
 
+    def still_shows(self, shot: Shot) -> bool:
+        """Apart from a caret. It shows nobody anything, so no secret is looked for."""
+        return not self._fetch("eyes.capture", settled=False).differs_from(shot)
+
     def next_shot(self, wait_s: float) -> Shot | None:
         """For a live view: a shot as soon as the screen differs from the last, else None."""
         shot = self._fetch("eyes.watch", seconds=wait_s, timeout=wait_s + 60)

@@ -28,9 +28,9 @@ class Hiding:
     def boxes(self, controls: Sequence[Control]) -> list[Box | None]:
         return self._surface.boxes([self._real(control) for control in controls])
 
-    def at(self, point: tuple[int, int]) -> Control | None:
-        control = self._surface.at(point)
-        return control and self._pair(control)[1]
+    def at(self, point: tuple[int, int]) -> tuple[Control, Box | None] | None:
+        hit = self._surface.at(point)
+        return hit and (self._pair(hit[0])[1], hit[1])
 
     def click(self, control: Control) -> None:
         self._surface.click(self._real(control))

@@ -101,8 +101,8 @@ class Surface(Protocol):
     def boxes(self, controls: Sequence[Control]) -> list[Box | None]:
         """Where each is on the screen, or None if it is out of view. Changes nothing."""
 
-    def at(self, point: tuple[int, int]) -> Control | None:
-        """The usable control at a point of the screen. Changes nothing."""
+    def at(self, point: tuple[int, int]) -> tuple[Control, Box | None] | None:
+        """The usable control at a point of the screen as last viewed, and its box."""
 
     def click(self, control: Control) -> None: ...
 

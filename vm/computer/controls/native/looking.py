@@ -87,17 +87,17 @@ class NativeView:
         reply = self._link.call(READING + "column", key=table.id, index=index)
         return reply.parsed(list[str], "controls")
 
-    def at(self, point: tuple[int, int]) -> Control | None:
-        seen, spot = self.look(), (*point, 1, 1)
+    def at(self, point: tuple[int, int]) -> tuple[Control, Box | None] | None:
+        seen, spot = self._last or self.look(), (*point, 1, 1)
         near = [f for f in seen.found.values() if f.part.box and overlap(f.part.box, spot)]
         usable = [f for f in near if f.control.role not in WORDS or "clickable" in f.control.states]
         placed = [
-            (box[2] * box[3], at)
-            for at, found in enumerate(usable)
+            (found.control, box)
+            for found in usable
             if found.part is not seen.tree.top and (box := seen.tree.exposed(found.part))
             if overlap(box, spot)
         ]
-        return usable[min(placed)[1]].control if placed else None
+        return min(placed, key=lambda hit: hit[1][2] * hit[1][3], default=None)
 
     def look(self, *, afresh: bool = False) -> Description:
         """At the window, or at the modal dialog in front of it."""

@@ -23,10 +23,10 @@ class WebSurface:
     def boxes(self, controls: Sequence[Control]) -> list[Box | None]:
         return self._page.look(list[Box | None], "boxes", controls=[one.id for one in controls])
 
-    def at(self, point: tuple[int, int]) -> Control | None:
+    def at(self, point: tuple[int, int]) -> tuple[Control, Box | None] | None:
         controls = self._page.view().controls
         found = self._page.look(str, "at", point=point)
-        return next((one for one in controls if one.id == found), None)
+        return next(((one, self.boxes([one])[0]) for one in controls if one.id == found), None)
 
     def click(self, control: Control) -> None:
         self._page.act("acting.click", control)

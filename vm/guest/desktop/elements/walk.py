@@ -23,12 +23,14 @@ class Scope(NamedTuple):
     seconds: float
     out_of_view: bool = True
     skipped: Sequence[str] = ()
+    yields_to_menus: bool = False
+    """Nothing else can be used while one of the bar's menus is open, so reading it stops."""
 
 
 SCOPES = {
     "showing": Scope(4000, 600, 4 * 2**20, 10, out_of_view=False),
     "menus": Scope(4000, 0, 0, 10, False, ("tool bar", "table", "document", "web page", "text")),
-    "controls": Scope(12_000, 300, 20_000, 10),
+    "controls": Scope(12_000, 300, 20_000, 10, yields_to_menus=True),
     "whole": Scope(60_000, 5000, 2**20, 30),
 }
 CLOSED_ENTRIES = 60
@@ -51,13 +53,15 @@ class Walk:
         """Each after its parent."""
         self.complete = True
 
-    def read(self, tops: Sequence[Node], screen: Frame | None = None) -> Walk:
-        """The window's own object comes first, and its pop-ups after it."""
+    def read(self, tops: Sequence[Node], screen: Frame | None = None, popped: bool = False) -> Walk:
+        """The window's own object comes first, and if `popped` its pop-ups after it."""
         bus, scope = self._bus, self._scope
         level = [Item(top) for top in tops]
         while level and len(self.items) < scope.items and time.monotonic() < self._deadline:
             recognise(bus, level)
             level = [item for item in level if self._is_wanted(item)]
+            if popped and scope.yields_to_menus and any(map(_is_open_in_the_bar, level)):
+                level = [item for item in level if item.inside("menu bar", "window")]
             describe(bus, level, scope.characters)
             # LibreOffice keeps a second menu bar that it does not draw.
             level = [i for i in level if i.role != "menu bar" or (i.given and i.given[3])]
@@ -145,6 +149,11 @@ class Walk:
 
 def _is_sheet(item: Item) -> bool:
     return item.role == "table" and item.parent is not None and item.parent.role == "spreadsheet"
+
+
+def _is_open_in_the_bar(item: Item) -> bool:
+    in_bar = item.role == "menu" and item.parent and item.parent.role == "menu bar"
+    return bool(in_bar and item.state & State.SELECTED)
 
 
 def _is_closed_menu(item: Item) -> bool:
