@@ -15,6 +15,7 @@ from longdesk.vm.machines.machine import MachineSettings
     [
         ("sandbox", True, True, "sandbox"),
         ("sandbox:work", False, False, None),
+        ("sandbox:@osworld", False, True, "sandbox:@osworld"),
         ("qemu", True, True, "qemu"),
         ("qemu:@osworld", False, True, "qemu:@osworld"),
         ("qemu:@work", False, False, "qemu:@work"),

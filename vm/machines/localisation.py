@@ -1,7 +1,7 @@
 """What a confined guest takes from its user: the time zone, the locale and trusted certificates.
 
 Menus, messages and the shell's sort order stay as they are, so that prompts and saved routines
-mean the same everywhere.
+mean the same everywhere. Only a profile changes the order.
 """
 
 import base64
@@ -13,6 +13,7 @@ from longdesk.core.conventions import NEUTRAL
 from longdesk.vm.isolation import certificates
 from longdesk.vm.machines import locales
 from longdesk.vm.machines.machine import MachineSettings
+from longdesk.vm.machines.profiles.profile import Profile
 
 PLAIN = "C.UTF-8"
 ZONES = Path("/usr/share/zoneinfo")
@@ -32,7 +33,8 @@ READ_POINTS = b'#!/bin/sh\nLC_NUMERIC=C exec "/usr/bin/${0##*/}" "$@"\n'
 
 
 class Localisation:
-    def __init__(self, settings: MachineSettings) -> None:
+    def __init__(self, settings: MachineSettings, profile: Profile | None = None) -> None:
+        self._sorts = bool(profile and profile.sorts_by_locale)
         self.zone, self.locale = settings.timezone, settings.locale
         self.certificates = certificates.hosts_own()
         self.system_locale = locales.nearest(self.locale)
@@ -46,7 +48,8 @@ class Localisation:
     @property
     def environment(self) -> dict[str, str]:
         language = f"{self.system_locale}.UTF-8" if self.compiled else PLAIN
-        return {"LANG": language, "LC_MESSAGES": PLAIN, "LC_COLLATE": PLAIN}
+        order = language if self._sorts else PLAIN
+        return {"LANG": language, "LC_MESSAGES": PLAIN, "LC_COLLATE": order}
 
     @property
     def zone_file(self) -> Path:

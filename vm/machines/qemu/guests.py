@@ -15,13 +15,14 @@ from longdesk.vm.computer import Computer
 from longdesk.vm.isolation.packages import brought_modules
 from longdesk.vm.link import Link, bundle, ssh
 from longdesk.vm.machines.machine import computer_on
+from longdesk.vm.machines.profiles import PLAIN, PROFILES
 from longdesk.vm.machines.qemu import accelerator, keys
 from longdesk.vm.machines.qemu.config import VmConfig
 from longdesk.vm.machines.qemu.images import Progress
 from longdesk.vm.machines.qemu.monitor import Agent, Monitor
 from longdesk.vm.machines.qemu.process import Process, Running
 from longdesk.vm.machines.qemu.recipe import files_in
-from longdesk.vm.machines.skeleton import ENVIRONMENT, default_files
+from longdesk.vm.machines.skeleton import ENVIRONMENT
 
 SETUP = Path(__file__).parent / "setup"
 PROGRAM_FOLDER = "/var/lib/longdesk/guest"
@@ -144,13 +145,12 @@ class BuiltGuest(Guest):
 
 def configuration(config: VmConfig) -> dict[str, bytes]:
     """All that `configure` is given, by its path under /etc/longdesk."""
-    scripts = [*files_in(SETUP / "common"), *files_in(SETUP / config.profile)]
-    texts = {f"home/{name}": text for name, text in sorted(default_files().items())}
+    profile = PROFILES.get(config.profile, PLAIN)
+    texts = {f"home/{name}": text for name, text in sorted(profile.home().items())}
     texts["environment"] = "".join(f"{name}={value}\n" for name, value in ENVIRONMENT.items())
     texts["screen"] = "{}x{}\n".format(*config.hardware.screen)
-    files = {file.name: file for file in scripts}
+    files = {file.name: file for file in files_in(SETUP / "common")}
     for name, folder in brought_modules().items():
         files |= {f"python/{name}/{file.relative_to(folder)}": file for file in files_in(folder)}
-    return {name: file.read_bytes() for name, file in files.items()} | {
-        name: text.encode() for name, text in texts.items()
-    }
+    given = {name: file.read_bytes() for name, file in files.items()} | profile.setup_files()
+    return given | {name: text.encode() for name, text in texts.items()}

@@ -8,6 +8,7 @@ from longdesk.core.destinations import Destination
 from longdesk.core.errors import Interruption, MachineError, UsageError
 from longdesk.vm.computer import Computer
 from longdesk.vm.isolation.allow_list import is_loopback
+from longdesk.vm.machines import profiles
 from longdesk.vm.machines.localisation import Localisation
 from longdesk.vm.machines.machine import Abilities, Machine, MachineSettings
 from longdesk.vm.machines.qemu import (
@@ -32,10 +33,7 @@ APPS = (
 )
 SYSTEMS = {
     "desktop": f"{APPS} Chromium (web browser). sudo needs no password.",
-    "osworld": (
-        f"{APPS} Chrome (`google-chrome`), and also GIMP, VLC, Thunderbird and GNOME Terminal "
-        "(Ctrl+Alt+T). The password for sudo is `password`."
-    ),
+    **{name: f"{APPS} a browser. {each.apps}" for name, each in profiles.PROFILES.items()},
     "": "A private Linux VM. Find out which apps are installed before relying on one.",
 }
 NOT_APART = "--allow cannot be honoured, since QEMU has no network namespace of its own."
@@ -99,7 +97,8 @@ class QemuMachine(Machine):
             self._vm.checkpoints.used(self._prefix)
             self._run()
             self._open_allowed()
-            variables = run_settings.localise(self._vm.guest, Localisation(self.settings))
+            local = Localisation(self.settings, profiles.PROFILES.get(self._vm.config.profile))
+            variables = run_settings.localise(self._vm.guest, local)
             self._computer = self._vm.guest.computer(variables)
         except BaseException:
             if unused:

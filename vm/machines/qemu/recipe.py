@@ -7,6 +7,7 @@ from pathlib import Path
 
 from longdesk.core.errors import UsageError
 from longdesk.vm.guest.software import DOCUMENT_PACKAGES
+from longdesk.vm.machines import profiles
 
 SUITE = "bookworm"
 PACKING = Path(__file__).parent / "image"
@@ -24,13 +25,9 @@ DESKTOP = """
     xterm mousepad pcmanfm chromium chromium-sandbox
     libreoffice-calc libreoffice-writer libreoffice-impress libreoffice-gtk3
 """
-OSWORLD = """
-    gimp vlc thunderbird gnome-terminal evince eog totem pulseaudio pulseaudio-utils
-    gsettings-desktop-schemas dconf-gsettings-backend dconf-cli locales xdg-user-dirs
-    python-is-python3 python3-pyatspi python3-pil python3-tk python3-pip python3-xlib
-    jq socat sysstat scrot xdotool wget git sqlite3
-"""
-PROFILES = {"desktop": SYSTEM + DESKTOP, "osworld": SYSTEM + DESKTOP + OSWORLD}
+PROFILES = {"desktop": SYSTEM + DESKTOP} | {
+    name: SYSTEM + DESKTOP + " ".join(each.packages) for name, each in profiles.PROFILES.items()
+}
 DEFAULT_PROFILE = "desktop"
 
 

@@ -52,7 +52,7 @@ def lay_out(files: dict[str, str]) -> None:
     for name, text in files.items():
         # What the user or an app has put there since is theirs.
         with suppress(OSError):
-            (home / name).parent.mkdir(parents=True, exist_ok=True)
+            (home / os.path.dirname(name)).mkdir(parents=True, exist_ok=True)
             (home / name).touch(mode=0o600, exist_ok=False)
             (home / name).write_text(text, encoding="utf-8")
 

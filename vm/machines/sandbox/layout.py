@@ -22,6 +22,7 @@ from longdesk.vm.machines.localisation import (
     ZONES,
     Localisation,
 )
+from longdesk.vm.machines.profiles.profile import Profile
 
 HERE = Path(__file__).resolve().parent
 INIT = "/run/longdesk-init.py"
@@ -95,9 +96,13 @@ def _filled(folder: Path, entries: dict[str, Path]) -> list[str]:
     return ["--tmpfs", str(folder), *mounts, *read_only(str(folder))]
 
 
-def _programs(local: Localisation, folder: Path) -> list[str]:
+def _programs(local: Localisation, folder: Path, stand_ins: dict[str, Path]) -> list[str]:
     options = ["--dir", "/usr/local/bin"]
-    if browser := find_browser():
+    for name, script in stand_ins.items():
+        (copy := folder / name).write_bytes(script.read_bytes())
+        copy.chmod(0o755)
+        options += bind(copy, f"/usr/local/bin/{name}")
+    if browser := "google-chrome" if "google-chrome" in stand_ins else find_browser():
         options += ["--symlink", browser, "/usr/local/bin/browser"]
     if local.compiled:
         (wrapper := folder / "read-points").write_bytes(READ_POINTS)
@@ -108,11 +113,11 @@ def _programs(local: Localisation, folder: Path) -> list[str]:
 
 
 def desktop_options(
-    disk: Path, in_memory: dict[str, int], local: Localisation, folder: Path
+    disk: Path, in_memory: dict[str, int], local: Localisation, folder: Path, profile: Profile
 ) -> list[str]:
     """The files that are made for it go to `folder`, which the guest cannot change."""
     folder.mkdir(exist_ok=True)
-    links = _programs(local, folder)
+    links = _programs(local, folder, profile.stand_ins(find_program))
     options = ["--hostname", "sandbox", *system_mounts(*links, *_libraries()), *bundle_mounts()]
     options += ["--proc", "/proc", "--dev", "/dev"]
     for name in WRITABLE:

@@ -27,10 +27,11 @@ from longdesk.vm.isolation.packages import (
 from longdesk.vm.link import Link, ssh
 from longdesk.vm.machines.localisation import TRUST, Localisation
 from longdesk.vm.machines.machine import Abilities, Machine, MachineSettings
+from longdesk.vm.machines.profiles import PLAIN, PROFILES
 from longdesk.vm.machines.sandbox import layout
 from longdesk.vm.machines.sandbox.checkpoints import Checkpoints
 from longdesk.vm.machines.sandbox.lease import Lease
-from longdesk.vm.machines.skeleton import ENVIRONMENT, default_files
+from longdesk.vm.machines.skeleton import ENVIRONMENT
 
 NAMED_APPS = {
     "xterm": "xterm",
@@ -52,14 +53,16 @@ class Sandbox(Machine):
     abilities = Abilities(confined=True, checkpoints=True)
 
     def __init__(self, argument: str, settings: MachineSettings) -> None:
-        super().__init__(argument, settings)
+        self._profile = PROFILES[argument[1:]] if argument.startswith("@") else PLAIN
+        super().__init__(argument := argument.partition("@")[0], settings)
         self._place = settings.state_home / "sandboxes" / argument if argument else settings.folder
         self._disk = self._place / "disk"
         self._held, self._desktop = ExitStack(), ExitStack()
         self._computer: Computer | None = None
         self._checkpoints: Checkpoints | None = None
         apps = [title for program, title in NAMED_APPS.items() if find_program(program)]
-        if browser := find_browser():
+        stand_ins = self._profile.stand_ins(find_program)
+        if browser := "google-chrome" if "google-chrome" in stand_ins else find_browser():
             apps.append(f"{Path(browser).name} (web browser)")
         libraries = ", ".join(["the standard library", *document_libraries()])
         python = f"python3 (count on only {libraries})"
@@ -141,11 +144,11 @@ class Sandbox(Machine):
     def _start_desktop(self) -> Computer:
         lock = self._lease.lock
         limits = caps.Caps(self._disk)
-        local = Localisation(self.settings)
+        local = Localisation(self.settings, self._profile)
         environment = ENVIRONMENT | TRUST | local.environment
         jail = Jail(
             layout.desktop_options(
-                self._disk, limits.in_memory, local, self.settings.folder / "etc"
+                self._disk, limits.in_memory, local, self.settings.folder / "etc", self._profile
             ),
             ["python3", "-I", layout.INIT, str(lock), BUNDLE],
             environment,
@@ -155,7 +158,7 @@ class Sandbox(Machine):
         self._desktop.callback(jail.end)
         host_key, key = paramiko.ECDSAKey.generate(), paramiko.ECDSAKey.generate()
         host_key.write_private_key(private := io.StringIO())
-        files = default_files() | {
+        files = self._profile.home() | {
             "/run/longdesk/host_key": private.getvalue(),
             "/run/longdesk/authorized_keys": f"{key.get_name()} {key.get_base64()}\n",
         }
