@@ -13,7 +13,8 @@ import time
 from ..operations import Pace
 from ..process_table import Stat, ids_in, read_stat
 
-RELAYS = (b"Xvfb", b"Xorg", b"dbus-daemon", b"dbus-broker")
+RELAYS = (b"Xvfb", b"Xorg", b"dbus-daemon", b"dbus-broker", b"xdg-desktop-por", b"pipewire")
+DISPLAY_LIBRARIES = (b"/libxcb.", b"/libwayland-")
 AT_WORK = (b"R", b"D")
 
 
@@ -83,16 +84,17 @@ class Activity:
     def _uses_display(self, pid: int, process: Stat) -> bool:
         key = pid, process.started, process.name
         if key not in self._drawing and self._not_drawing.get(key) != process.mapped_bytes:
-            if process.name in RELAYS or self._has_x_library(pid, process):
+            if process.name in RELAYS or self._has_display_library(pid, process):
                 self._drawing.add(key)
             else:
                 self._not_drawing[key] = process.mapped_bytes
         return key in self._drawing
 
-    def _has_x_library(self, pid: int, process: Stat) -> bool:
+    def _has_display_library(self, pid: int, process: Stat) -> bool:
         try:
             with open(f"/proc/{pid}/maps", "rb") as maps:
-                return b"/libxcb." in maps.read()
+                mapped = maps.read()
+            return any(library in mapped for library in DISPLAY_LIBRARIES)
         except OSError:  # a browser's confined helpers hide their maps
             parent = read_stat(process.parent)
             return bool(parent and self._uses_display(process.parent, parent))

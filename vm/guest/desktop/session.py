@@ -13,6 +13,7 @@ from typing import Any
 from ..operations import DisplayLost, Refusal
 from .camera import Camera
 from .portable import Keyboard, Pointer, Windows, load_pyautogui
+from .typists_tools import Lender
 
 
 class Session:
@@ -35,6 +36,10 @@ class Session:
     def keyboard(self) -> Keyboard:
         return Keyboard(self._pyautogui)
 
+    @cached_property
+    def selections(self) -> Lender | None:
+        return None
+
     def alive(self) -> bool:
         return True
 
@@ -46,6 +51,10 @@ _current: Session | None = None
 def _open() -> Session:
     if sys.platform in ("darwin", "win32"):
         return Session()
+    if os.environ.get("WAYLAND_DISPLAY"):
+        from .wayland.session import open_session as open_wayland
+
+        return open_wayland()
     if not os.environ.get("DISPLAY"):
         raise Refusal("This machine has no screen: DISPLAY is not set.")
     from .x11.session import open_session

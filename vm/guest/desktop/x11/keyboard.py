@@ -11,12 +11,13 @@ from Xlib.ext.xtest import fake_input
 
 from ...operations import Pace, Refusal
 from ..activity import ACTIVITY
-from ..portable import Keyboard, Manner
+from ..portable import Manner
+from ..typist import Typist
+from ..typists_tools import MappedKeyboard
 from .connection import Connection
 from .keymap import Keymap, Stroke, keysym
 from .locks import Locked, Locks
 from .selections import Selections
-from .typist import Typist
 from .windows import XWindows
 
 LOCK_KEYS = ("Caps_Lock", "Num_Lock", "ISO_Next_Group")
@@ -25,12 +26,12 @@ STOP_GESTURE_S = 1.0
 """Longer than both Shift keys must stay down to stop a run on the user's own desktop."""
 
 
-class XKeyboard(Keyboard):
-    def __init__(self, windows: XWindows) -> None:
+class XKeyboard(MappedKeyboard):
+    def __init__(self, windows: XWindows, selections: Selections) -> None:
         self._display = Connection().display
         self._windows = windows
         self._locks = Locks(self._display)
-        self._selections = Selections()
+        self._selections = selections
         self._borrowed: dict[int, int] = {}
         """Spare keycodes that were given a symbol, oldest first."""
         self._down: dict[str, list[int]] = {}
@@ -58,15 +59,11 @@ class XKeyboard(Keyboard):
                 self._locks.write(locked)
                 self.flush()
 
+    def lacks(self, names: Sequence[str]) -> list[str]:
+        return self.keymap.lacks(names)
+
     def can_provide(self, names: Sequence[str]) -> bool:
         return len(self.keymap.lacks(names)) <= len(self._free_codes(names))
-
-    def providable(self, names: list[str]) -> list[str]:
-        """As many from the start as there are spare keys for, and at least one."""
-        count = len(names)
-        while count > 1 and not self.can_provide(names[:count]):
-            count = count * 3 // 4
-        return names[:count]
 
     def provide(self, names: Sequence[str], pace: Pace) -> None:
         """Put the symbols that the layout lacks on spare keys, where they stay until `restore`."""
@@ -102,7 +99,8 @@ class XKeyboard(Keyboard):
         if len(name) > 1:
             self.key(name, down)
         elif down:  # a character is typed whole: Shift may be let go first, and rename it
-            self._type_through_modifiers(name)
+            with self.levels_lifted(list(self._down)):
+                self.tap(name)
         self.flush()
 
     def flush(self) -> None:
@@ -129,17 +127,6 @@ class XKeyboard(Keyboard):
 
     def type(self, text: str, pace: Pace, manner: Manner) -> None:
         Typist(self, self._selections, self._windows, pace, manner).type(text)
-
-    def _type_through_modifiers(self, character: str) -> None:
-        """Shift or AltGr helped to make the character on the other keyboard, not on this one."""
-        shortcut = any(name.startswith(("Control", "Alt", "Super")) for name in self._down)
-        levels = ("Shift_L", "Shift_R", "ISO_Level3_Shift")
-        lifted = [] if shortcut else [name for name in levels if name in self._down]
-        for name in lifted:
-            self.key(name, down=False)
-        self.tap(character)
-        for name in lifted:
-            self.key(name, down=True)
 
     def _free_codes(self, names: Sequence[str]) -> list[int]:
         """The spare keys, then borrowed ones that none of `names` is on."""

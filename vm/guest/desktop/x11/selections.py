@@ -13,14 +13,12 @@ from Xlib.error import ConnectionClosedError
 from Xlib.protocol.event import SelectionNotify
 
 from ...operations import Pace
+from ..typists_tools import NOT_FOR_HISTORY, SAVING_S, TEXT_TARGETS, saving_order
 from .connection import Connection, as_bytes
 
-TEXT_TARGETS = ("UTF8_STRING", "text/plain;charset=utf-8", "text/plain", "TEXT")
 NOT_CONTENT = ("TARGETS", "TIMESTAMP", "MULTIPLE", "SAVE_TARGETS", "DELETE")
-NOT_FOR_HISTORY = "x-kde-passwordManagerHint"
 CHUNK = 60_000
 ANSWER_S = 2.0
-SAVING_S = 5.0
 
 
 class Value(NamedTuple):
@@ -45,7 +43,7 @@ class Selections:
         """How often an app has fetched content."""
         threading.Thread(target=self._serve_forever, daemon=True).start()
 
-    def owned_by(self, name: str, window: int) -> bool:
+    def owned_by(self, name: str, window: int) -> bool | None:
         with self._lock:
             owner = self._owner(name)
             self._drain()
@@ -101,7 +99,7 @@ class Selections:
         names = {atom: str(self._x.display.get_atom_name(atom)) for atom in listed.data if atom}
         deadline = time.monotonic() + SAVING_S * pace.slowness
         content = {}
-        for target in sorted(names, key=lambda atom: _saving_order(names[atom])):
+        for target in sorted(names, key=lambda atom: saving_order(names[atom])):
             if names[target] not in NOT_CONTENT and time.monotonic() < deadline:
                 value = self._fetch(selection, target, pace)
                 if value:
@@ -181,8 +179,3 @@ class Selections:
 def _is_new_value(event: Any, atom: int) -> bool:
     changed = event.type == X.PropertyNotify and event.atom == atom
     return bool(changed and event.state == X.PropertyNewValue)
-
-
-def _saving_order(target: str) -> int:
-    """Pictures are drawn on demand, in many formats, so they come last."""
-    return 0 if target in TEXT_TARGETS else 2 if "image" in target.lower() else 1

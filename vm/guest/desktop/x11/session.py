@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from Xlib import X
 from Xlib.error import ConnectionClosedError, DisplayError
@@ -16,6 +16,9 @@ from ..session import Session
 from .camera import XCamera
 from .connection import connecting, notice_server_death
 from .windows import XWindows
+
+if TYPE_CHECKING:
+    from .selections import Selections
 
 GONE = (ConnectionClosedError, DisplayError, OSError)
 LONGEST_FREEZE_S = 3.0
@@ -84,10 +87,16 @@ class XSession(Session):
         return gui
 
     @cached_property
+    def selections(self) -> Selections:
+        from .selections import Selections
+
+        return Selections()
+
+    @cached_property
     def keyboard(self) -> Keyboard:
         from .keyboard import XKeyboard
 
-        return XKeyboard(self.windows)
+        return XKeyboard(self.windows, self.selections)
 
     def alive(self) -> bool:
         try:

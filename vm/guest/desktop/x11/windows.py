@@ -7,8 +7,7 @@ and exits if xrandr is missing.
 from __future__ import annotations
 
 import threading
-from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, suppress
 
 from Xlib import X
 from Xlib.error import BadDrawable, BadWindow, XError
@@ -17,10 +16,10 @@ from Xlib.protocol.event import ClientMessage, DestroyNotify
 from ...operations import Pace, Refusal
 from ..activity import ACTIVITY
 from ..frames import Frame, differs
-from ..portable import Cover, Terminal, Window, Windows
+from ..patience import PatientWindows
+from ..portable import Cover, Terminal, Window
 from .camera import read_pixels
 from .connection import Connection
-from .quirks import BUSY_APP_S, Quirks
 from .xterm import read_xterm
 
 TITLES = ("_NET_WM_NAME", "_NET_WM_VISIBLE_NAME", "WM_NAME")
@@ -28,11 +27,10 @@ FURNITURE = tuple(f"_NET_WM_WINDOW_TYPE_{kind}" for kind in ("DESKTOP", "DOCK", 
 TOOLTIP = "_NET_WM_WINDOW_TYPE_TOOLTIP"
 BY_THE_USER = 2
 ADD_STATE = 1
-BUTTON_FLASH_S = 0.3
 REDIRECT_AUTOMATIC = 0
 
 
-class XWindows(Windows):
+class XWindows(PatientWindows):
     def __init__(self) -> None:
         self._x = Connection()
         self._lock = threading.RLock()
@@ -113,25 +111,6 @@ class XWindows(Windows):
         with self._lock, suppress(XError):
             return read_xterm(self._x, window, pace)
         return None
-
-    def wait_until_ready(self, pace: Pace) -> None:
-        """LibreOffice runs a shortcut only after the keys that have queued up behind it.
-
-        So it is waited for even when an earlier wait has given up on it.
-        """
-        window = self.active()
-        if window and Quirks(window.app).is_office:
-            ACTIVITY.wait_for_rest(pace, BUSY_APP_S, insist_on=window.pid)
-
-    @contextmanager
-    def answering(self, pace: Pace) -> Iterator[None]:
-        """GTK shows a button pressed by a key for a quarter of a second before it acts."""
-        window = self.active()
-        in_dialog = window and "dialog" in self.traits(window.id)
-        yield
-        if in_dialog:
-            ACTIVITY.wait_for_rest(pace)
-            pace.until(lambda: self.active() != window, BUTTON_FLASH_S, every=0.01)
 
     def focus(self, number: int) -> None:
         with self._lock, suppress(XError):

@@ -7,18 +7,14 @@ by apps that indent, correct or complete what is typed.
 from __future__ import annotations
 
 import re
-from typing import TYPE_CHECKING
 
-from ...operations import Pace, Refusal
-from ..activity import ACTIVITY
-from ..focus import Focus, focus_in
-from ..portable import Manner
+from ..operations import Pace, Refusal
+from .activity import ACTIVITY
+from .focus import Focus, focus_in
+from .patience import PatientWindows
+from .portable import Manner
 from .quirks import BUSY_APP_S, Quirks
-from .selections import Content, Selections
-from .windows import XWindows
-
-if TYPE_CHECKING:
-    from .keyboard import XKeyboard
+from .typists_tools import Content, Lender, MappedKeyboard
 
 LONG_RUN = 100
 DIALOG_TIMER_S = 0.2
@@ -37,9 +33,9 @@ PLACEHOLDER = "&"
 class Typist:
     def __init__(
         self,
-        keyboard: XKeyboard,
-        selections: Selections,
-        windows: XWindows,
+        keyboard: MappedKeyboard,
+        selections: Lender | None,
+        windows: PatientWindows,
         pace: Pace,
         manner: Manner,
     ) -> None:
@@ -50,7 +46,7 @@ class Typist:
         traits = windows.traits(self._window.id) if self._window else []
         self._in_dialog, self._in_chooser = "dialog" in traits, "chooser" in traits
         self._saved: dict[str, Content] = {}
-        self._pastes, self._in_grid = True, False
+        self._pastes, self._in_grid = selections is not None, False
 
     def type(self, text: str) -> None:
         after_text = self._manner.after_text
@@ -70,6 +66,7 @@ class Typist:
                 after_text = piece[-1] not in SEPARATORS
         finally:
             for name, content in self._saved.items():
+                assert self._selections
                 self._selections.hold(name, content, self._pace.regardless())
 
     def _focus(self) -> Focus:
@@ -169,10 +166,12 @@ class Typist:
                 text = text[1:]
             if not text or (self._paste(text) and not self._was_refused(text, focus)):
                 return
+        if not self._selections and not self._keyboard.can_provide(_keys(text)):
+            raise Refusal("The keyboard's layout lacks some of this text, and nothing can paste.")
         is_field = focus.lines or self._in_chooser or (self._app.is_browser and not focus.described)
         if not (is_field or self._keyboard.can_provide(_keys(text))):
             raise Refusal("Nothing that takes text has the focus. Click the field first.")
-        if len(self._keyboard.keymap.lacks(_keys(text))) > MOST_REBOUND:
+        if len(self._keyboard.lacks(_keys(text))) > MOST_REBOUND:
             raise Refusal("This field refuses pastes, and the text has too many symbols for keys.")
         in_page = self._app.is_browser and (focus.in_page or not focus.described)
         self._press(text, PAGE_KEY_S * (in_page and not self._in_dialog))
@@ -195,7 +194,7 @@ class Typist:
             return not self._keyboard.can_provide(_keys(text))
         if self._manner.at_once or len(text) > LONG_RUN or SEPARATORS.keys() & set(text):
             return True
-        if self._keyboard.keymap.lacks(text):
+        if self._keyboard.lacks(text):
             return True
         return self._app.would_change(text)
 
@@ -217,16 +216,19 @@ class Typist:
     def _paste(self, text: str) -> bool:
         """False if the app did not ask for it."""
         selections, pace = self._selections, self._pace
+        if not selections:
+            return False
         self._keyboard.flush()
         first = not self._saved
         if first:
             self._let_app_catch_up()
-            self._saved = {name: selections.save(name, pace) for name in self._selections_to_use()}
-        reads = selections.reads
+            names = self._selections_to_use(selections)
+            self._saved = {name: selections.save(name, pace) for name in names}
         for name in self._saved:
             selections.hold(name, selections.text(text), pace)
         if first:  # until it has heard of the change, an app pastes what it copied itself
             self._let_app_catch_up()
+        reads = selections.reads  # a clipboard manager may have had its look
         self._keyboard.tap("Shift_L", "Insert")
         self._keyboard.flush()
         # Not to be cancelled: a paste that came late would insert the user's own clipboard.
@@ -234,23 +236,25 @@ class Typist:
         if not pace.until(lambda: selections.reads > reads, 1.0, every=0.001):
             pid = self._window.pid if self._window else None
             ACTIVITY.wait_for_rest(pace, BUSY_APP_S, insist_on=pid)
-        self._wait_until_read(pace)
+        self._wait_until_read(selections, pace)
         self._pastes = selections.reads > reads
         self._pace.check()
         return self._pastes
 
-    def _wait_until_read(self, pace: Pace) -> None:
+    def _wait_until_read(self, selections: Lender, pace: Pace) -> None:
         """Some apps ask several times for one paste."""
         for _ in range(20):
-            reads = self._selections.reads
+            reads = selections.reads
             self._wait_for_rest(pace)
-            self._selections.serve()
-            if self._selections.reads == reads:
+            selections.serve()
+            if selections.reads == reads:
                 return
 
-    def _selections_to_use(self) -> list[str]:
+    def _selections_to_use(self, selections: Lender) -> list[str]:
         """Terminals paste PRIMARY. Editors that lose it unselect the text to be replaced."""
-        selected = self._window and self._selections.owned_by("PRIMARY", self._window.id)
+        selected = self._window and selections.owned_by("PRIMARY", self._window.id)
+        if selected is None and self._window:
+            selected = self._app.is_office or self._focus().lines > 0
         if selected and not self._app.is_terminal:
             return ["CLIPBOARD"]
         return ["CLIPBOARD", "PRIMARY"]
