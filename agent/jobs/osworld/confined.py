@@ -74,7 +74,7 @@ class EvaluatorProcess:
                 os.chown(path, owner, owner, follow_symlinks=False)
         command = [str(code.python), "-I", "-u", WORKER]
         with ExitStack() as held:
-            self._jail = Jail(_options(code, work), command, ENVIRONMENT, log)
+            self._jail = Jail(confinement(code, work), command, ENVIRONMENT, log)
             held.callback(self._jail.end)
             descriptors = socket.recv_fds(self._jail.control, 1, len(worker.PORTS))[1]
             listeners = [held.enter_context(socket.socket(fileno=fd)) for fd in descriptors]
@@ -119,7 +119,7 @@ class EvaluatorProcess:
         )
 
 
-def _options(code: UpstreamCode, work: Path) -> list[str]:
+def confinement(code: UpstreamCode, work: Path) -> list[str]:
     options = [*system_mounts(), "--proc", "/proc", "--dev", "/dev"]
     options += ["--perms", "1777", "--tmpfs", "/tmp", "--perms", "1777", "--tmpfs", "/dev/shm"]
     options += [*bind(work, WORK, "--bind"), *code.mounts()]
