@@ -97,7 +97,7 @@ def run_batch(
         approve=approve,
         checked=not force,
     )
-    plan = Plan(suite, entries, settings, repeats, parallel, max_cost, ray)
+    plan = Plan(suite, entries, suite.completed(settings, source), repeats, parallel, max_cost, ray)
     summary, halt = run_plan(plan, results, batches.operator(yes))
     batches.tell(urls, summary)
     batches.show(summary, json, batches.print_summary)
@@ -128,7 +128,7 @@ def check(
     settings = _settings(
         flags, cache, checkout, evaluator_python, extras, download=download, scorer=scorer
     )
-    report = check_tasks(suite, entries, settings, batches.operator(yes))
+    report = check_tasks(suite, entries, suite.completed(settings, source), batches.operator(yes))
     batches.show(report, json, batches.print_check)
     raise typer.Exit(1 if report.cannot_run else 0)
 

@@ -2,19 +2,16 @@
 
 from collections.abc import Callable
 from functools import cached_property
-from typing import Any
+from importlib import import_module
+from typing import Any, Self
 
-import anthropic
 import httpx2
-import openai
 
 from longdesk.agent.backends import connection
 from longdesk.agent.backends.adapter import ModelChoice
 from longdesk.agent.backends.claude import wire
-from longdesk.agent.backends.claude.adapter import Claude
-from longdesk.agent.backends.gpt import dialect
-from longdesk.agent.backends.gpt.adapter import OpenAi
 from longdesk.agent.backends.prices import CAUTIOUS
+from longdesk.agent.backends.providers import PROVIDERS
 from longdesk.agent.backends.registry import load_adapter
 from longdesk.agent.backends.schemas import Json
 from longdesk.agent.backends.tokens import priced
@@ -30,30 +27,31 @@ ROOM_TO_THINK = 4096  # Judges ask for ten tokens, in which a model that reasons
 
 
 class JudgeModel:
-    def __init__(
-        self,
-        spec: str,
-        options: RunOptions,
-        spent: Callable[[Cost, Usage], None] = lambda cost, usage: None,
-    ) -> None:
+    def __init__(self, spec: str, options: RunOptions) -> None:
         """A role's model is reached as that role reaches it, any other by the usual variables."""
         self.spec, self.usd = spec, 0.0
         self._choice = next((it for it in options.choices() if it.spec == spec), ModelChoice(spec))
-        self._options, self._spent = options, spent
+        self._options, self._is_claude = options, self._choice.backend == "anthropic"
+        self._spent: Callable[[Cost, Usage], None] = lambda cost, usage: None
+
+    def billing(self, spent: Callable[[Cost, Usage], None]) -> Self:
+        self._spent = spent
+        return self
 
     @cached_property
-    def _adapter(self) -> Claude | OpenAi:
-        if not isinstance(adapter := load_adapter(self._choice), Claude | OpenAi):
+    def _adapter(self) -> Any:
+        """Made late, as its SDK is slow to import and most tasks have no judge."""
+        if not (self._is_claude or self._choice.backend in PROVIDERS):
             raise UsageError(
                 f"{self.spec} cannot be a judge. Name an API's model: --set judge=SPEC."
             )
-        adapter.check_key()
+        (adapter := load_adapter(self._choice)).check_key()
         return adapter
 
     @property
     def route(self) -> str:
         """The API in which it takes requests with tools."""
-        if isinstance(self._adapter, Claude):
+        if self._is_claude:
             return MESSAGES
         return RESPONSES if self._adapter.habits.responses else CHAT
 
@@ -88,9 +86,9 @@ class JudgeModel:
         if self.usd >= self._options.max_cost:
             raise ProviderError(f"it has spent a whole run's cap of ${self._options.max_cost:g}")
         adapter = self._adapter
-        client: Any = adapter.host.client if isinstance(adapter, Claude) else adapter.client
-        model = adapter.host.model if isinstance(adapter, Claude) else self._choice.model
-        sdk: Any = anthropic if route == MESSAGES else openai
+        client = adapter.host.client if self._is_claude else adapter.client
+        model = adapter.host.model if self._is_claude else self._choice.model
+        sdk = import_module("anthropic" if self._is_claude else "openai")
         streams, events = bool(body.get("stream")), list[Json]()
         if streams and route == CHAT:
             body = body | {"stream_options": {"include_usage": True}}
@@ -103,13 +101,13 @@ class JudgeModel:
                 stream_cls=sdk.Stream[object],
             )
             events.extend(reply if streams else [reply])
-        except (anthropic.APIStatusError, openai.APIStatusError) as error:
+        except sdk.APIStatusError as error:
             key = getattr(client, "api_key", None) or getattr(client, "auth_token", None) or ""
             failure = connection.read_failure(error.body, error.response, key)
             if "temperature" in failure.message and "temperature" in body:
                 return self.send(route, {k: v for k, v in body.items() if k != "temperature"})
             raise ProviderError(f"{adapter.server} said: {failure.message}") from error
-        except (anthropic.APIError, openai.APIError, httpx2.TransportError) as error:
+        except (sdk.APIError, httpx2.TransportError) as error:
             raise ProviderError(str(connection.lost_connection(adapter.server, error))) from error
         finally:
             if events:
@@ -120,7 +118,7 @@ class JudgeModel:
         adapter = self._adapter
         if stated := self._options.price(self.spec):
             usage = usage.model_copy(update={"cost_usd": stated.of(usage)})
-        elif isinstance(adapter, Claude):
+        elif self._is_claude:
             usage = priced(usage, model, adapter.host.seller)
         elif not (usage.cost_usd or adapter.habits.free):
             seller = adapter.habits.provider.seller or ""
@@ -139,6 +137,8 @@ def _usage(route: str, body: Json, events: list[Json]) -> Usage:
     if route == MESSAGES:
         usage: Usage | None = wire.read_usage(counts)
     else:
+        from longdesk.agent.backends.gpt import dialect
+
         words = ("prompt", "completion") if route == CHAT else ("input", "output")
         usage = dialect.read_usage(counts, *words)
     if usage and usage.prompt_tokens:

@@ -18,7 +18,7 @@ MAX_BODY = 2**26
 
 
 class Relay:
-    def __init__(self, listener: socket.socket, model: JudgeModel) -> None:
+    def __init__(self, listener: socket.socket, model: JudgeModel | None) -> None:
         self.fault = ""
         """The latest. Upstream's judges swallow a model's failure, and score 0."""
         self._listener, self._model, self._closed = listener, model, threading.Event()
@@ -36,6 +36,8 @@ class Relay:
     def answer(self, route: str, sent: bytes) -> tuple[int, str, str]:
         """The status, the content type and the body."""
         try:
+            if self._model is None:
+                raise LongdeskError("none is set")
             body = json.loads(sent)
             if route == CHAT and not body.get("stream"):
                 return 200, "application/json", json.dumps(self._model.chat(body))

@@ -1,7 +1,7 @@
 """The evaluators' process. Two of their metrics execute text that comes from the guest.
 
 So it runs under bubblewrap: no home folder, no environment variables, one writable folder, and a
-network of its own in which the only thing to reach is the job's guest.
+network of its own in which all there is to reach is the job's guest and its judge model.
 """
 
 import hashlib
@@ -11,13 +11,15 @@ import select
 import socket
 import subprocess
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from typing import Any
 
+from longdesk.agent.jobs.judging.model import JudgeModel
+from longdesk.agent.jobs.judging.relay import Relay
 from longdesk.agent.jobs.osworld import worker
 from longdesk.agent.jobs.tasks.evaluator import EvaluatorError
 from longdesk.core.errors import UsageError
@@ -66,15 +68,30 @@ class UpstreamCode:
 
 
 class EvaluatorProcess:
-    def __init__(self, code: UpstreamCode, work: Path, log: Path, *, network: bool) -> None:
+    def __init__(
+        self,
+        code: UpstreamCode,
+        work: Path,
+        log: Path,
+        *,
+        network: bool,
+        judge: JudgeModel | None = None,
+        mounts: Sequence[str] = (),
+        variables: Mapping[str, str] | None = None,
+        program: str = WORKER,
+    ) -> None:
         """Returns at once. The slow imports go on while the caller starts its machine."""
         self._log = log
         if owner := host_id():
             for path in (work, *work.rglob("*")):
                 os.chown(path, owner, owner, follow_symlinks=False)
-        command = [str(code.python), "-I", "-u", WORKER]
+        command = [str(code.python), "-I", "-u", program]
+        options, variables = (
+            [*confinement(code, work), *mounts],
+            {**ENVIRONMENT, **(variables or {})},
+        )
         with ExitStack() as held:
-            self._jail = Jail(confinement(code, work), command, ENVIRONMENT, log)
+            self._jail = Jail(options, command, variables, log)
             held.callback(self._jail.end)
             descriptors = socket.recv_fds(self._jail.control, 1, len(worker.PORTS))[1]
             listeners = [held.enter_context(socket.socket(fileno=fd)) for fd in descriptors]
@@ -82,6 +99,8 @@ class EvaluatorProcess:
                 raise self._died()
             self.listeners = dict(zip(worker.PORTS, listeners, strict=True))
             """By the guest's port. Only the confined process can connect to them."""
+            self._relay = Relay(self.listeners.pop(worker.MODEL_PORT), judge)
+            held.callback(self._relay.close)
             if network:
                 held.callback(Network(self._jail.pid).end)
             self.close = held.pop_all().close
@@ -95,12 +114,14 @@ class EvaluatorProcess:
             control.sendall(json.dumps({"call": name, **arguments}).encode() + b"\n")
             while not line.endswith(b"\n"):
                 check()
+                self._relay.check()
                 if time.monotonic() > deadline:
                     raise EvaluatorError(f"The evaluators did not finish within {seconds:g} s.")
                 if select.select([control], [], [], 0.1)[0]:
                     if not (more := control.recv(MAX_REPLY)) or len(line) > MAX_REPLY:
                         raise self._died()
                     line += more
+            self._relay.check()
             match json.loads(line):
                 case {"value": value}:
                     return value

@@ -1,10 +1,14 @@
 """Sets a task up and scores it with upstream's own controllers, getters and metrics."""
 
+import json
 import shutil
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from longdesk.agent.jobs.judging.model import JudgeModel
+from longdesk.agent.jobs.osworld import classes
 from longdesk.agent.jobs.osworld.actions import GuestActions
 from longdesk.agent.jobs.osworld.confined import WORK, EvaluatorProcess, UpstreamCode
 from longdesk.agent.jobs.osworld.server import GuestServer
@@ -12,8 +16,10 @@ from longdesk.agent.jobs.tasks.evaluator import Evaluator, EvaluatorError, Part,
 from longdesk.agent.jobs.tasks.task import Task
 from longdesk.core.text import one_line
 from longdesk.vm.computer import Computer
+from longdesk.vm.isolation.jail import bind
 
 LIMIT_S = 1800
+ASSETS = "/assets"
 ROUNDING = 1e-9
 
 
@@ -26,6 +32,8 @@ class UpstreamEvaluator(Evaluator):
         *,
         network: bool = False,
         check_stop: Callable[[], None] = lambda: None,
+        judge: JudgeModel | None = None,
+        assets: str = "",
     ) -> None:
         self.version = code.version
         self._inputs, self._check_stop = inputs, check_stop
@@ -34,7 +42,13 @@ class UpstreamEvaluator(Evaluator):
         _copy(inputs.cache, work / "cache" / task.id)
         _copy_uploads(task, code.checkout, work)
         self._class_file = _copy_class(task, work) if task.is_class else None
-        self._process = EvaluatorProcess(code, work, log, network=network)
+        self._log = log
+        variables = classes.service_variables(task)
+        variables |= {"OSWORLD_FILE_BASE_URL": ASSETS} if assets else {}
+        mounts = bind(Path(assets).resolve(), ASSETS) if assets else []
+        self._process = EvaluatorProcess(
+            code, work, log, network=network, judge=judge, mounts=mounts, variables=variables
+        )
 
     def set_up(self, computer: Computer) -> None:
         guest = GuestActions(computer)
@@ -50,8 +64,21 @@ class UpstreamEvaluator(Evaluator):
         )
         self.instruction = str(instruction)
 
+    def answer(self, question: str) -> str | None:
+        said = self._process.call(
+            "answer", seconds=LIMIT_S, check=self._check_stop, question=question
+        )
+        return said and str(said)
+
+    def next_phase(self, computer: Computer, *, gave_up: bool) -> str | None:
+        instruction = self._class_file and self._call(computer, "next_phase", gave_up=gave_up)
+        return instruction and str(instruction)
+
     def score(self, computer: Computer, *, gave_up: bool) -> Score:
-        return read_score(self._call(computer, "score", gave_up=gave_up))
+        value = self._call(computer, "score", gave_up=gave_up)
+        if isinstance(value, dict):
+            self._log.with_name("evaluation.json").write_text(json.dumps(value, indent=2))
+        return read_score(value)
 
     def close(self) -> None:
         self._process.close()
@@ -79,25 +106,31 @@ def read_score(value: Any) -> Score:
     """From a number, or from OSWorld 2.0's dictionary with `score` and `partial_scores`."""
     try:
         told = value if isinstance(value, dict) else {"score": value}
-        partial = told.get("partial_scores") or {}
-        named = partial.items() if isinstance(partial, dict) else enumerate(partial, 1)
-        parts = [
-            Part.model_validate(
-                {"name": str(part.get("id", name)), **part}
-                if isinstance(part, dict)
-                else {"name": str(name), "score": part}
-            )
-            for name, part in named
-        ]
         if "score" in told:
-            score = float(told["score"])
+            score, parts = float(told["score"]), []
+            with suppress(TypeError, ValueError):  # Upstream only stores them, in any shape.
+                parts = _parts(told)
         else:
+            parts = _parts(told)
             score = sum(p.score * p.weight for p in parts) / sum(p.weight for p in parts)
         return Score(value=1.0 if abs(score - 1) < ROUNDING else score, parts=parts)
     except (TypeError, ValueError, ZeroDivisionError) as error:
         raise EvaluatorError(
             f"The evaluator gave {one_line(repr(value))}, which is no score from 0 to 1."
         ) from error
+
+
+def _parts(told: dict[str, Any]) -> list[Part]:
+    partial = told.get("partial_scores") or {}
+    named = partial.items() if isinstance(partial, dict) else enumerate(partial, 1)
+    return [
+        Part.model_validate(
+            {"name": str(part.get("id", name)), **part}
+            if isinstance(part, dict)
+            else {"name": str(name), "score": part}
+        )
+        for name, part in named
+    ]
 
 
 def _copy(source: Path, target: Path) -> None:

@@ -8,7 +8,7 @@ from longdesk.agent.jobs.tasks.evaluator import Part
 from longdesk.core.usage import Usage
 
 Stage = Literal["check", "machine", "set-up", "run", "scoring", "worker"]
-FULL_MARKS = 1 - 1e-9  # weights that add up to 1 rarely do so exactly
+ROUNDING = 1e-9  # weights that add up to 1 rarely do so exactly
 
 
 class JobResult(BaseModel):
@@ -18,6 +18,7 @@ class JobResult(BaseModel):
     state: Literal["scored", "error", "unfinished"]
     score: float | None = None
     partial_scores: list[Part] = Field(default_factory=list)
+    pass_mark: float = 1.0
     stage: Stage | None = None
     """Where the error arose."""
     error: str = ""
@@ -42,7 +43,7 @@ class JobResult(BaseModel):
 
     @property
     def passed(self) -> bool:
-        return self.score is not None and self.score >= FULL_MARKS
+        return self.score is not None and self.score >= self.pass_mark - ROUNDING
 
     @property
     def false_done(self) -> bool:

@@ -18,7 +18,7 @@ from longdesk.agent.journal import Entry, events
 from longdesk.agent.live.companion import companion
 from longdesk.agent.loop import Loop
 from longdesk.agent.loop.control import Operator
-from longdesk.agent.loop.metering import Meter
+from longdesk.agent.loop.metering import Cost, Meter
 from longdesk.agent.runner import run_to_end
 from longdesk.agent.runs import Run
 from longdesk.agent.runs.unattended import NO_ANSWER, limited
@@ -66,6 +66,7 @@ class Attempt:
         self._evaluator: Evaluator | None = None
         self._limited_answer = limited(self._tasks_answer)
         self._closing = False
+        self._users_fault: Exception | None = None
         machine = {"machine": job.machine} if job.machine else {}
         stated = self.suite.options(job.task) | job.settings.options | machine
         options, allowance = RunOptions.model_validate(stated), job.allowance_usd
@@ -81,7 +82,7 @@ class Attempt:
         job, check_stop = self.job, self.operator.check_stop
         scratch = self.held.enter_context(scratch_folder())
         (private := scratch / "evaluator").mkdir()
-        given = self.folder, self.runs, check_stop, self.monitor.spent
+        given = self.folder, self.runs, check_stop, self._pay_judge
         inputs = TaskInputs(job.task, job.cache, private, job.settings.password, *given)
         self._evaluator = evaluator = self.suite.evaluator(job, inputs)
         self.held.callback(evaluator.close)
@@ -128,6 +129,8 @@ class Attempt:
                 run_to_end(run, machine, [companion], operator=self.operator, loop_type=loop)
             finally:
                 self._note(summary := run.summary(), time.monotonic() - began)
+            if self._users_fault:
+                raise self._users_fault
             if summary.status == "failed" and not summary.undelivered:  # Scoring needs no outputs.
                 raise LongdeskError(summary.reply)
         capped = self._short_of_money and self._meter.usd >= self.options.max_cost
@@ -138,6 +141,7 @@ class Attempt:
     def scored(self, score: Score) -> None:
         self.result.state = "scored"
         self.result.score, self.result.partial_scores = score.value, score.parts
+        self.result.pass_mark = score.pass_mark
 
     def keep_trajectory(self) -> None:
         for phase, run in enumerate(self.runs[:-1], 1):
@@ -156,10 +160,18 @@ class Attempt:
         result.rounds += summary.rounds
         result.seconds += seconds
 
+    def _pay_judge(self, cost: Cost, usage: Usage) -> None:
+        self.result.usage["judge"] = self.result.usage.get("judge", Usage()) + usage
+        self.monitor.spent(cost)
+
     def _answer(self, asked: events.Asked) -> str | None:
         if asked.approval and not asked.hosts and self.job.settings.approve:
             return "yes"  # Each costs a round, so these need no limit of their own.
-        return self._limited_answer(asked)
+        try:
+            return self._limited_answer(asked)
+        except Exception as error:  # noqa: BLE001  (raised again once the run has ended)
+            self._users_fault = error
+            return None
 
     def _tasks_answer(self, asked: events.Asked) -> str:
         if asked.approval:

@@ -8,6 +8,7 @@ from typing import Any, Literal
 from pydantic import Field
 
 from longdesk.agent.jobs import builtin
+from longdesk.agent.jobs.judging.model import JudgeModel
 from longdesk.agent.jobs.osworld.confined import UpstreamCode
 from longdesk.agent.jobs.osworld.environment import ensure_environment
 from longdesk.agent.jobs.results.result import JobResult
@@ -57,6 +58,12 @@ class JobSettings(Frozen):
     def upstream_code(self, say: Callable[[str], None] = lambda text: None) -> UpstreamCode:
         """Installs the released evaluators if the user has named no Python that has others."""
         return UpstreamCode(self.own_python or ensure_environment(say), self.checkout)
+
+    def judge(self, usual: str = "") -> JudgeModel:
+        """The one that the user has set, else the suite's `usual` one, else the auditor's."""
+        options = self.run_options
+        spec = self.extras.get("judge") or usual or options.choice("auditor").spec
+        return JudgeModel(spec, options)
 
     def scored_upstream(self, task: Task) -> bool:
         """OSWorld's own tasks always are, even those that the built-in scorer could do."""

@@ -10,6 +10,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from longdesk.agent.jobs import builtin
+from longdesk.agent.jobs.osworld import classes
 from longdesk.agent.jobs.osworld.actions import GuestActions
 from longdesk.agent.jobs.running.job import JobSettings
 from longdesk.agent.jobs.running.suites import Needs, suite_of
@@ -20,6 +21,7 @@ from longdesk.agent.jobs.tasks.task import Task
 from longdesk.vm.computer import Computer
 
 COMMAND_STEPS = ("execute", "command", "launch")
+SUDO = r"\bsudo\b"
 ACCOUNTS = {"googledrive", "login", "googledrive_file"}
 WEB_GETTERS = {
     "gotoRecreationPage_and_get_html_content",
@@ -54,8 +56,8 @@ def needs(task: Task, settings: JobSettings) -> Needs:
     commands = [_text(step.parameters.get("command")) for step in task.steps]
     return Needs(
         programs=frozenset(programs_needed(task)),
-        root=any(re.search(r"\bsudo\b", command) for command in commands),
-        network=_needs_network(task, kinds, commands),
+        root=any(re.search(SUDO, command) for command in commands) or classes.mentions(task, SUDO),
+        network=_needs_network(task, kinds, commands) or bool(classes.services(task)),
         obstacles=tuple(_obstacles(task, settings, kinds)),
     )
 
@@ -79,8 +81,9 @@ def _obstacles(task: Task, settings: JobSettings, kinds: set[str]) -> list[str]:
     found = list(_unmet_files(task, settings))
     if kinds & ACCOUNTS and settings.checkout is None:
         found.append("needs a Google account, set up in an OSWorld checkout (--osworld)")
-    if (task.model_extra or {}).get("phases"):
-        found.append("has phases, which longdesk does not run")
+    found += classes.obstacles(task, settings.checkout, settings.extras.get("assets", ""))
+    if classes.mentions(task, classes.ASKS_A_MODEL) and (problem := settings.judge().problem()):
+        found.append(f"needs a judge model: {problem}")
     if not settings.scored_upstream(task):
         lacks = builtin.unsupported(task)
         found += (

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 FILES = "files"
 SUITES = {
     FILES: "longdesk.agent.jobs.running.task_files:TaskFiles",
+    "osworld-2": "longdesk.agent.jobs.running.osworld_2:OsWorld2",
 }
 """As `module:Class`, so that each is imported only to be used."""
 
@@ -51,6 +52,10 @@ class Suite(ABC):
     @abstractmethod
     def tasks(self, source: Path | None) -> Iterable[ListedTask]:
         """With no source, those of the usual copy. Raises `UsageError` if there is none."""
+
+    def completed(self, settings: JobSettings, source: Path | None) -> JobSettings:
+        """With what the copy's place says, such as where its scoring code is."""
+        return settings
 
     def options(self, task: Task) -> dict[str, Any]:
         """The `RunOptions` that the task was written for. The batch's own win over them."""

@@ -1,9 +1,9 @@
 """Tasks in OSWorld's format, whoever wrote them."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 from longdesk.agent.jobs import builtin
 from longdesk.agent.jobs.osworld import environment
@@ -22,6 +22,10 @@ OSWORLD_SCREEN = "1920x1080"  # Some of its tasks click at fixed places.
 
 class TaskFiles(Suite):
     name = FILES
+    extras: ClassVar[Mapping[str, str]] = {
+        "judge": "the model that plays judges and simulated users",
+        "assets": "your copy of OSWorld 2.0's assets",
+    }
 
     def tasks(self, source: Path | None) -> Iterable[ListedTask]:
         if source is None:
@@ -67,4 +71,6 @@ class TaskFiles(Suite):
             inputs.folder / "evaluator.log",
             network=job.settings.run_options.network,
             check_stop=inputs.check_stop,
+            judge=job.settings.judge().billing(inputs.spent),
+            assets=job.settings.extras.get("assets", ""),
         )

@@ -11,6 +11,7 @@ from longdesk.agent.jobs.tasks.task import Task
 from longdesk.agent.loop.metering import Cost
 from longdesk.agent.runs import Run
 from longdesk.core.errors import LongdeskError
+from longdesk.core.usage import Usage
 from longdesk.vm.computer import Computer
 
 
@@ -29,6 +30,7 @@ class Part(BaseModel):
 class Score(BaseModel):
     value: float = Field(ge=0, le=1)
     parts: list[Part] = Field(default_factory=list)
+    pass_mark: float = 1.0
 
 
 @dataclass(frozen=True)
@@ -45,7 +47,7 @@ class TaskInputs:
     runs: Sequence[Run] = ()
     """The job's runs so far, one for each phase. It grows as they start."""
     check_stop: Callable[[], None] = lambda: None
-    spent: Callable[[Cost], None] = lambda cost: None
+    spent: Callable[[Cost, Usage], None] = lambda cost, usage: None
     """To be told what a judge or a simulated user costs, which counts against the batch's cap."""
 
 

@@ -24,6 +24,7 @@ PLACES = (
     "task_class/task_{id}.py",
     "task_class/{domain}/task_{id}.py",
 )
+CLASS_FIELDS = {"id", "instruction", "proxy", "answers", "requires", "platform", "related_apps"}
 TASK_KEYS = {"instruction", "evaluator", "id"}
 
 
@@ -168,12 +169,10 @@ def _class_fields(file: Path) -> dict[str, Any]:
     fields["instruction"] = "(computed by the task class)"
     for statement in (statement for node in classes for statement in node.body):
         match statement:
-            case ast.FunctionDef(name="get_phases"):
-                fields["phases"] = True
             case (
                 ast.Assign(targets=[ast.Name(id=name)], value=value)
                 | ast.AnnAssign(target=ast.Name(id=name), value=ast.expr() as value)
-            ) if name in ("id", "instruction", "proxy", "answers", "requires"):
+            ) if name in CLASS_FIELDS:
                 try:
                     fields[name] = ast.literal_eval(value)
                 except ValueError:

@@ -10,7 +10,8 @@ from pathlib import Path
 
 BUSY_APP_S = 30.0
 TERMINAL = re.compile(
-    r"term|rxvt|konsole|console|kitty|alacritty|tilix|ptyxis|ghostty|^(st|kgx|foot(client)?)\b", re.I
+    r"term|rxvt|konsole|console|kitty|alacritty|tilix|ptyxis|ghostty|^(st|kgx|foot(client)?)\b",
+    re.I,
 )
 BROWSER = re.compile(r"chrom|firefox|navigator|edge|brave|vivaldi|opera", re.I)
 OFFICE_SETTINGS = "libreoffice/4/user/registrymodifications.xcu"

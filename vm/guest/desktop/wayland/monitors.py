@@ -101,7 +101,10 @@ def _composed(monitors: list[Monitor]) -> Frame:
     as_wanted = Picture(width, height, width * 4, XRGB, first.picture.data)
     if len(monitors) == 1 and first.picture == as_wanted and not first.transform:
         return Frame(width, height, first.picture.data)
-    pixman, data = library("libpixman-1.so.0", "libpixman-1-0", PIXMAN), bytearray(width * height * 4)
+    pixman, data = (
+        library("libpixman-1.so.0", "libpixman-1-0", PIXMAN),
+        bytearray(width * height * 4),
+    )
     start = ctypes.byref(ctypes.c_char.from_buffer(data))
     whole = pixman.pixman_image_create_bits(XRGB, width, height, start, width * 4)
     for monitor in monitors:

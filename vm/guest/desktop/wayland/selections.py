@@ -44,7 +44,10 @@ class DataControl:
         return None
 
     def text(self, text: str) -> Content:
-        return {**dict.fromkeys(TEXT_TARGETS, Form(text.encode())), NOT_FOR_HISTORY: Form(b"secret")}
+        return {
+            **dict.fromkeys(TEXT_TARGETS, Form(text.encode())),
+            NOT_FOR_HISTORY: Form(b"secret"),
+        }
 
     def save(self, name: str, pace: Pace) -> Content:
         self.serve()
@@ -77,7 +80,9 @@ class DataControl:
         if content:
             source = made = self._manager.send("create_data_source")
             made.listener = SimpleNamespace(
-                on_send=lambda *both: threading.Thread(target=write, args=both, daemon=True).start(),
+                on_send=lambda *both: threading.Thread(
+                    target=write, args=both, daemon=True
+                ).start(),
                 on_cancelled=lambda: made.send("destroy"),
             )
             for kind in content:

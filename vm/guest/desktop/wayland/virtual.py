@@ -35,7 +35,9 @@ class VirtualPointer(EventPointer):
     def __init__(self, session: WaylandSession) -> None:
         super().__init__(session.camera)
         self._session = session
-        self._device = session.wire.bind(POINTERS).send("create_virtual_pointer", session.seat.proxy)
+        self._device = session.wire.bind(POINTERS).send(
+            "create_virtual_pointer", session.seat.proxy
+        )
 
     def _place(self, x: int, y: int) -> None:
         self._session.camera.locate(x, y)

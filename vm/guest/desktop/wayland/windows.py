@@ -178,7 +178,9 @@ class Toplevels(DescribedWindows):
         self._match({n: top for n, top in tops.items() if not (n in self._known or top.given_up)})
         pids = {number: one.pid for number, one in self._known.items()}
         states = {n: (ACTIVATED in top.states, MINIMIZED in top.states) for n, top in tops.items()}
-        return [Window(n, t.title, t.app, pids.get(n), NOWHERE, *states[n]) for n, t in tops.items()]
+        return [
+            Window(n, t.title, t.app, pids.get(n), NOWHERE, *states[n]) for n, t in tops.items()
+        ]
 
     def _match(self, strangers: dict[int, Toplevel]) -> None:
         found = _described([]) if strangers else []
