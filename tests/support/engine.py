@@ -20,7 +20,7 @@ BASE = "docker.io/library/debian:bookworm-slim"
 # crun refuses hybrid control groups, and a test machine may have no systemd.
 SETTINGS = """
 [containers]
-netns = "none"
+netns = {netns}
 default_ulimits = []
 [engine]
 runtime = "runc"
@@ -28,6 +28,11 @@ cgroup_manager = "cgroupfs"
 events_logger = "file"
 pull_policy = "never"
 tmp_dir = {tmp}
+"""
+NO_BRIDGES = """
+[network]
+network_backend = "cni"
+cni_plugin_dirs = ["/usr/share"]
 """
 STORAGE = """
 [storage]
@@ -47,24 +52,29 @@ def cache_folder():
     return platformdirs.user_cache_path("longdesk-tests", ensure_exists=True)
 
 
-def settings_in(folder):
-    """The variables that make Podman keep everything in `folder`."""
+def settings_in(folder, network="none"):
+    """The variables that make Podman keep everything in `folder`.
+
+    Unless `network` is "bridge", it refuses to make one, as it would for a build on the host.
+    """
     folder.mkdir(parents=True, exist_ok=True)
     # Podman wants a short path for this, and notices a reboot by its being empty.
     run = Path("/dev/shm", f"longdesk-podman-{folder.stat().st_ino}")
-    paths = {"store": folder / "store", "run": run / "run", "tmp": run / "tmp"}
-    files = {"CONF": SETTINGS, "STORAGE_CONF": STORAGE, "REGISTRIES_CONF": NO_REGISTRIES}
+    values = {"store": folder / "store", "run": run / "run", "tmp": run / "tmp"}
+    values["netns"] = network
+    settings = SETTINGS if network == "bridge" else SETTINGS + NO_BRIDGES
+    files = {"CONF": settings, "STORAGE_CONF": STORAGE, "REGISTRIES_CONF": NO_REGISTRIES}
     for name, text in files.items():
         draft = folder / f"{name}.{os.getpid()}"
-        draft.write_text(text.format(**{key: json.dumps(str(paths[key])) for key in paths}))
-        draft.replace(folder / name)
-    return {f"CONTAINERS_{name}": str(folder / name) for name in files}
+        draft.write_text(text.format(**{key: json.dumps(str(values[key])) for key in values}))
+        draft.replace(folder / f"{name}.{network}")
+    return {f"CONTAINERS_{name}": str(folder / f"{name}.{network}") for name in files}
 
 
 @cache
-def environment():
-    """For `podman`, and whatever starts it. `BASE` is there."""
-    variables = settings_in(cache_folder() / "podman")
+def environment(network="none"):
+    """For `podman`, and whatever starts it. `BASE` is there. Builds need "host" for apt."""
+    variables = settings_in(cache_folder() / "podman", network)
     with FileLock(cache_folder() / "podman.lock"):
         if subprocess.run(
             ["podman", "image", "exists", BASE], env=os.environ | variables
@@ -112,7 +122,7 @@ def docker_socket(*, host_network=False):
         serving = ["podman", "system", "service", "--time=0", f"unix://{path}"]
         with subprocess.Popen(
             ["setpriv", "--pdeathsig=TERM", *apart, *serving],
-            env=os.environ | environment(),
+            env=os.environ | environment("host" if host_network else "bridge"),
             stdin=subprocess.DEVNULL,
         ) as service:
             try:

@@ -1,4 +1,4 @@
-"""The host's programs that the sandbox borrows, and the Debian packages that hold them."""
+"""The Debian packages of a desktop, and which of them the sandbox can borrow from the host."""
 
 import importlib.util
 import platform
@@ -10,12 +10,9 @@ from pathlib import Path
 from longdesk.vm.guest.software import BROUGHT_MODULES, DOCUMENT_MODULES, DOCUMENT_PROGRAMS
 
 SYSTEM_PATH = "/usr/bin:/usr/sbin:/bin:/sbin"
-ESSENTIAL = {
-    "bwrap": "bubblewrap",
+SESSION = {
     "Xvfb": "xvfb",
     "openbox": "openbox",
-    "dbus-daemon": "dbus-daemon",
-    "sshd": "openssh-server",
     "python3": "python3",
     "xrandr": "x11-xserver-utils",
 }
@@ -33,7 +30,6 @@ APPS = {
     **DOCUMENT_PROGRAMS,
     "unzip": "unzip",
     "zip": "zip",
-    "slirp4netns": "slirp4netns",
 }
 WITHOUT_A_PROGRAM = (
     "adwaita-icon-theme",
@@ -45,10 +41,19 @@ WITHOUT_A_PROGRAM = (
     "fonts-noto-color-emoji",
     "libreoffice-gtk3",
     "librsvg2-common",
-    "locales",
     "tzdata",
     *DOCUMENT_MODULES.values(),
 )
+DESKTOP = (*SESSION.values(), *APPS.values(), *WITHOUT_A_PROGRAM)
+"""What the sandbox, a container and a VM all have."""
+IMAGES_ADD = """
+    chromium sudo iproute2 psmisc file less nano rsync xz-utils netbase
+    xauth x11-utils x11-xkb-utils xclip wmctrl desktop-file-utils shared-mime-info
+""".split()
+"""The sandbox leaves these to the host."""
+BUS = {"dbus-daemon": "dbus-daemon"}
+ESSENTIAL = {"bwrap": "bubblewrap", "sshd": "openssh-server"} | BUS | SESSION
+NETWORK = {"slirp4netns": "slirp4netns"}
 NAMED_MODULES = ("openpyxl", "pandas", "pypdf", "uno")
 DEBIAN_MODULES = Path("/usr/lib/python3/dist-packages")
 BROWSERS = ("chromium", "google-chrome", "firefox-esr", "firefox", "falkon")
@@ -106,5 +111,5 @@ def lacking(programs: dict[str, str]) -> list[str]:
 
 def missing_packages(further: Iterable[str] = ()) -> list[str]:
     browser = [] if find_browser() else [browser_package()]
-    others = not_installed([*WITHOUT_A_PROGRAM, *further])
-    return list(dict.fromkeys(lacking(ESSENTIAL | APPS) + browser + others))
+    others = not_installed([*WITHOUT_A_PROGRAM, "locales", *further])
+    return list(dict.fromkeys(lacking(ESSENTIAL | APPS | NETWORK) + browser + others))

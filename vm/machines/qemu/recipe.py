@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from longdesk.core.errors import UsageError
-from longdesk.vm.guest.software import DOCUMENT_PACKAGES
+from longdesk.vm.isolation.packages import DESKTOP, IMAGES_ADD
 from longdesk.vm.machines import profiles
 
 SUITE = "bookworm"
@@ -15,19 +15,9 @@ PACKAGE_NAME = re.compile(r"[a-z0-9][a-z0-9+.-]+")
 
 SYSTEM = """
     systemd systemd-sysv dbus dbus-user-session libpam-systemd initramfs-tools busybox-static kmod
-    qemu-guest-agent openssh-server sudo iproute2 procps psmisc ca-certificates tzdata e2fsprogs
-    python3 curl file less nano rsync unzip zip xz-utils netbase
-"""
-DESKTOP = """
-    xvfb xauth x11-xserver-utils x11-utils x11-xkb-utils xclip wmctrl openbox at-spi2-core
-    xdg-utils libglib2.0-bin desktop-file-utils shared-mime-info adwaita-icon-theme librsvg2-common
-    fonts-dejavu-core fonts-liberation fonts-noto-cjk fonts-noto-color-emoji
-    xterm mousepad pcmanfm chromium chromium-sandbox
-    libreoffice-calc libreoffice-writer libreoffice-impress libreoffice-gtk3
-"""
-PROFILES = {"desktop": SYSTEM + DESKTOP} | {
-    name: SYSTEM + DESKTOP + " ".join(each.packages) for name, each in profiles.PROFILES.items()
-}
+    qemu-guest-agent openssh-server e2fsprogs chromium-sandbox
+""".split()
+PROFILES = {"desktop": profiles.PLAIN, **profiles.PROFILES}
 DEFAULT_PROFILE = "desktop"
 
 
@@ -62,7 +52,8 @@ class Recipe:
     @property
     def packages(self) -> list[str]:
         kernel = f"linux-image-cloud-{architecture()}"
-        return sorted({kernel, *DOCUMENT_PACKAGES, *PROFILES[self.profile].split(), *self.further})
+        own = PROFILES[self.profile].packages
+        return sorted({kernel, *SYSTEM, *DESKTOP, *IMAGES_ADD, *own, *self.further})
 
     @property
     def folder(self) -> Path:

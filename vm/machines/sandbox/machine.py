@@ -17,8 +17,8 @@ from longdesk.vm.isolation.disks import remove_tree
 from longdesk.vm.isolation.jail import BUNDLE, Jail, check_namespaces
 from longdesk.vm.isolation.network import Network
 from longdesk.vm.isolation.packages import (
-    APPS,
     ESSENTIAL,
+    NETWORK,
     document_libraries,
     find_browser,
     find_program,
@@ -75,8 +75,7 @@ class Sandbox(Machine):
     def check(self) -> None:
         if sys.platform != "linux":
             raise UsageError("The sandbox needs Linux. Use --machine qemu, ssh://… or local.")
-        network = {"slirp4netns": APPS["slirp4netns"]} if self.settings.network else {}
-        if missing := lacking(ESSENTIAL | network):
+        if missing := lacking(ESSENTIAL | (NETWORK if self.settings.network else {})):
             raise UsageError(f"The sandbox needs {', '.join(missing)}. Run `longdesk setup`.")
         caps.read_settings()
         check_namespaces()
