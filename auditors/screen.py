@@ -17,16 +17,19 @@ MOST_WINDOWS = 30
 MOST_TEXT, TEXT_WITH_PICTURE = 16_000, 6000
 
 
-class Look(Params):
+class LookAtPicture(Params):
     region: list[int] | None = Field(default=None, min_length=4, max_length=4)
     """[x0, y0, x1, y1] to enlarge."""
+    step: int | None = None
+    """The record of this step of the executor's instead. 0 lists them."""
+
+
+class Look(LookAtPicture):
     window: str | None = None
     """Part of a title, even if it is covered."""
     text: bool = False
     """No picture, but the window's whole text, below the fold too."""
     offset: int = Field(default=0, ge=0)
-    step: int | None = None
-    """The record of this step of the executor's instead. 0 lists them."""
 
 
 def answer(computer: ReadOnlyComputer, vision: Vision, asked: Look) -> ToolResult:

@@ -62,6 +62,8 @@ class MachineStarted(Event):
     home: str
     screen: bool
     checkpoints: bool
+    shell: bool = True
+    """Without one, neither files nor processes can be reached."""
     can_allow: bool = False
     """Hosts can be opened to it one by one."""
     windows: tuple[str, ...] = ()

@@ -147,7 +147,8 @@ class Auditing:
             self.protection.undo_damage(computer)
 
     def _jobs(self, computer: Computer) -> list[background.Job]:
-        return background.running_jobs(computer, self.journal, self.ledger.rounds)
+        rounds = self.ledger.rounds
+        return background.running_jobs(computer, self.journal, rounds) if computer.has_shell else []
 
     def _let_jobs_finish(self, computer: Computer) -> None:
         """A short wait is cheaper than a round spent on waiting."""

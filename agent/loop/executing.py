@@ -122,5 +122,6 @@ def end_cut_execution(journal: Journal, ledger: Ledger, computer: Computer) -> N
     """An execution that a stop, a fault or a kill cut short is ended here, never taken up again."""
     if (round := ledger.unaudited) and round.ending is None:
         with cleaning_up(journal):
-            computer.shell.end_processes(tag_of(journal, round.number))
+            if computer.has_shell:
+                computer.shell.end_processes(tag_of(journal, round.number))
         journal.append(events.ExecutionEnded(ending="interrupted", detail="it was interrupted"))

@@ -21,6 +21,7 @@ from longdesk.agent.journal.inbox import ANSWERS, HOLDS, InboxKind
 from longdesk.agent.ledger import Ledger
 from longdesk.agent.notices import receivers, wording
 from longdesk.agent.settings import RunOptions
+from longdesk.agent.settings.options import no_shell
 from longdesk.agent.views import report, rows
 from longdesk.agent.views.routine import routine_of, routine_rows
 from longdesk.agent.views.summary import (
@@ -33,7 +34,7 @@ from longdesk.agent.views.summary import (
 from longdesk.core.errors import LongdeskError, UsageError
 from longdesk.core.files import write_private
 from longdesk.vm.isolation.disks import remove_tree
-from longdesk.vm.machines import open_machine
+from longdesk.vm.machines import open_machine, parse_machine
 
 MAX_TEXT = 100_000
 RECEIVERS = "notify.json"
@@ -119,6 +120,8 @@ class Run:
 
     def add_inputs(self, paths: Sequence[Path], *, uploaded: bool = False) -> None:
         """What is `uploaded` has no original that changes could be applied to."""
+        if paths and not parse_machine(self.options.machine).has_shell:
+            raise no_shell("--input")
         if paths:
             added = pack_inputs(paths, self.journal.blobs, self.home, uploaded=uploaded)
             self.journal.append(added)

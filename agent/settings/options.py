@@ -252,7 +252,13 @@ def overlaid(earlier: dict[str, Any], later: dict[str, Any]) -> dict[str, Any]:
 
 
 def consistent(options: RunOptions) -> RunOptions:
-    confined = parse_machine(options.machine).confined
+    machine = parse_machine(options.machine)
+    confined, on_files = machine.confined, ("checks", "protect", "output", "apply")
+    for name in () if machine.has_shell else on_files:
+        if getattr(options, name):
+            raise no_shell(f"--{name.removesuffix('s')}")
+    if not machine.has_windows and any("@" in secret for secret in options.secrets):
+        raise UsageError(f"--secret NAME@HOST needs a browser's page, which {machine.kind} lacks.")
     if options.approve_ahead and (options.network or not confined or not options.allow):
         raise UsageError(
             "--approve-ahead needs --allow, on a sandbox or VM without --network. Name the hosts "
@@ -265,6 +271,12 @@ def consistent(options: RunOptions) -> RunOptions:
     if options.allow and not confined:
         raise UsageError(f"--allow cannot be honoured on {options.machine}. Use a sandbox or VM.")
     return options
+
+
+def no_shell(flag: str) -> UsageError:
+    return UsageError(
+        f"{flag} cannot be honoured on a screen with no files. Add ?ssh=user@host to its address."
+    )
 
 
 def without_unset(flags: dict[str, Any]) -> dict[str, Any]:

@@ -9,6 +9,10 @@ from longdesk.agent.views.summary import RecordView, RunSummary
 from longdesk.core.usage import Usage
 
 MARKUP = re.compile(r"[\\`*\[\]<>|]|(?<!\w)_|_(?!\w)")
+SCREEN_ONLY = (
+    "This machine had no shell. The auditor saw only its screen, no file was checked, and there "
+    "are no outputs."
+)
 
 
 def cost_text(cost: float | None, unknown: str = "unknown cost") -> str:
@@ -69,7 +73,8 @@ def markdown(summary: RunSummary) -> str:
         lines += [f"- {_plain(refusal(each))}" for each in summary.refused]
     lines += ["", "## Spent", ""]
     lines += [f"- {role}: {usage_text(usage)}" for role, usage in summary.usage.items()]
-    return "\n".join([*lines, "", f"The files are in {_plain(summary.outputs)}.", ""])
+    files = SCREEN_ONLY if summary.screen_only else f"The files are in {_plain(summary.outputs)}."
+    return "\n".join([*lines, "", files, ""])
 
 
 def _item(record: RecordView) -> str:

@@ -65,6 +65,8 @@ class RunSummary(BaseModel):
     hosts: tuple[str, ...] = ()
     take_over: bool = False
     """The question that waits needs the user at the machine's screen."""
+    screen_only: bool = False
+    """No file or process could be reached, so the evidence is pictures and there are no outputs."""
     data: Any = None
     """The verified answer, by the run's output schema."""
     allowed: tuple[str, ...] = ()
@@ -90,6 +92,7 @@ class RunSummary(BaseModel):
 def further_of(ledger: Ledger, status: RunStatus) -> dict[str, Any]:
     """The fields of a summary that only some settings fill."""
     fields: dict[str, Any] = {"allowed": ledger.allowed, "refused": ledger.reach.refused}
+    fields["screen_only"] = bool(ledger.machine and not ledger.machine.shell)
     if status == "waiting" and (asked := ledger.agenda.question):
         fields |= {"hosts": asked.hosts, "take_over": asked.take_over}
     if status == "done" and ledger.final_audit and ledger.final_audit.verdict:

@@ -38,10 +38,13 @@ class Changes:
         return changes
 
     def authorship(self, computer: Computer) -> Authorship | None:
-        return None if self.confined else Authorship(self._journal, self._ledger, computer.files)
+        shared = computer.has_shell and not self.confined
+        return Authorship(self._journal, self._ledger, computer.files) if shared else None
 
     def scan(self, computer: Computer) -> list[FileChange]:
         """What has changed since the last scan that was committed."""
+        if not computer.has_shell:
+            return []
         token, roots = secrets.token_hex(8), [computer.home, *BEYOND_HOME * self.confined]
         skipped = [] if self.confined else [str(self._journal.folder.parent.parent)]
         scan = computer.files.scan(roots, skipped, self._token, token)

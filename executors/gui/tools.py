@@ -54,15 +54,18 @@ class GuiTools(Toolbox):
             context, [*others, *pixels], turn, front, self.follower, lambda: self.before_action()
         )
         screen = [*self._looking_tools(), *map(offered, pixels)]
+        by_name = [
+            *map(offered, others),
+            Tool("for_each", FOR_EACH, params.ForEach, rows.run),
+            Tool("list_windows", "List the open windows.", params.Nothing, self._list_windows),
+            Tool("find_controls", FIND, params.Find, self._find),
+            Tool("read_window", READ, params.ReadWindow, self._read),
+        ]
         super().__init__(
             [
                 *(replace(tool, toolset="computer") for tool in screen),
-                *map(offered, others),
-                Tool("for_each", FOR_EACH, params.ForEach, rows.run),
-                Tool("list_windows", "List the open windows.", params.Nothing, self._list_windows),
-                Tool("find_controls", FIND, params.Find, self._find),
-                Tool("read_window", READ, params.ReadWindow, self._read),
-                reading_tool(context),
+                *by_name * computer.has_windows,
+                *[reading_tool(context)] * computer.has_shell,
             ]
         )
 

@@ -25,6 +25,7 @@ class ReadOnlyComputer:
 
     def __init__(self, link: Link, paths: Paths, has_screen: bool) -> None:
         self._link, self._secrets, self.has_screen = link, paths.secrets, has_screen
+        self.has_shell, self.has_windows = link.has_shell, link.has_windows
         self.files = ReadOnlyFiles(link, paths)
         self.processes = Processes(link, paths)
         self.office = ReadOnlyOffice(link, paths)
@@ -51,6 +52,7 @@ class Computer:
         paths = Paths(hello.home, folder, self.secrets)
         self.home = paths.hide(folder)
         self.has_screen = bool(hello.display) if has_screen is None else has_screen
+        self.has_shell, self.has_windows = link.has_shell, link.has_windows
         self.files = Files(link, paths)
         self.shell = Shell(link)
         self.office = Office(link, paths)

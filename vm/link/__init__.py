@@ -101,6 +101,9 @@ class Connection:
 class Link:
     """Reconnects by itself. A request keeps its id, so the guest never does it twice."""
 
+    has_shell = has_windows = True
+    """Whether it reaches files and programs, and more of a screen than its picture."""
+
     def __init__(
         self,
         dial: Callable[[], Stream],

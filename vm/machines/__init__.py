@@ -4,7 +4,7 @@ import pkgutil
 from typing import TYPE_CHECKING
 
 from longdesk.core.errors import UsageError
-from longdesk.vm.machines import local, qemu, sandbox, ssh
+from longdesk.vm.machines import local, qemu, sandbox, ssh, vnc
 from longdesk.vm.machines.spec import MachineSpec
 
 if TYPE_CHECKING:
@@ -14,6 +14,7 @@ KINDS: dict[str, type[MachineSpec]] = {
     "sandbox": sandbox.SandboxSpec,
     "qemu": qemu.QemuSpec,
     "ssh": ssh.SshSpec,
+    "vnc": vnc.VncSpec,
     "local": local.LocalSpec,
 }
 *_OTHERS, _LAST = (kind.usage for kind in KINDS.values())

@@ -30,6 +30,8 @@ class MachineSpec:
     uses_host_apps: ClassVar[bool] = False
     accepts_yes_flag: ClassVar[bool] = False
     """Whether `--yes` may answer what it asks before it starts."""
+    has_windows: ClassVar[bool] = True
+    """Whether its windows, controls and pages are reached, and not only their picture."""
     cores: ClassVar[int] = 1
     memory: ClassVar[int] = 2 * GIB
 
@@ -40,6 +42,11 @@ class MachineSpec:
     @property
     def argument(self) -> str:
         return self.text.partition(":")[2]
+
+    @property
+    def has_shell(self) -> bool:
+        """And files. Raises `UsageError` if the text does not tell."""
+        return True
 
     @property
     def plain(self) -> bool:

@@ -25,7 +25,9 @@ MAX_JOBS = MAX_UNSAVED = 10
 def gather(
     observer: Observer, ledger: Ledger, steps: Steps, jobs: Sequence[Job], confined: bool
 ) -> Content:
-    results = [*_changes(observer, ledger), *file_readings(observer, ledger, steps, confined)]
+    results: list[ToolResult] = []
+    if observer.computer.has_shell:
+        results += [*_changes(observer, ledger), *file_readings(observer, ledger, steps, confined)]
     results += [*steps.pointed_at(), *_submissions(observer, ledger)]
     for check in ledger.evidence.checks.values():
         results.append(observer.note("check", f"The user's check `{check.command}`", check.output))
@@ -101,5 +103,5 @@ def _views(observer: Observer, ledger: Ledger, steps: Steps) -> Iterator[ToolRes
     asked = "screen" in round.contract.evidence_views
     if asked or needed or (round.contract.on_screen and not left_traces):
         yield observer.look(Look())
-    elif round.contract.on_screen:
+    elif round.contract.on_screen and observer.computer.has_windows:
         yield observer.list_windows()

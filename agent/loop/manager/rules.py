@@ -83,6 +83,11 @@ def _of_contract(contract: Contract, decision: Decision, ledger: Ledger) -> Iter
             yield f"The contract names the audit of round {number}, and there is none."
     if contract.on_screen and ledger.machine and not ledger.machine.screen:
         yield "This machine has no screen: use the cli executor."
+    if ledger.machine and not ledger.machine.shell:
+        if not contract.on_screen:
+            yield "This machine has no shell: use the gui executor."
+        if contract.evidence_paths or contract.tables or "processes" in contract.evidence_views:
+            yield "This machine's files and processes cannot be seen: name none in the contract."
 
 
 def _of_progress(decision: Decision, ledger: Ledger) -> Iterator[str]:

@@ -64,6 +64,8 @@ class Replaying:
         try:
             if contract.on_screen and machine and not machine.screen:
                 raise ToolError("this machine has no screen")
+            if machine and not machine.shell and not contract.on_screen:
+                raise ToolError("this machine has no shell")
             self._claim_rows()
         except ToolError as error:
             self._note([1], "surprised", str(error))

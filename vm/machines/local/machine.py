@@ -32,8 +32,10 @@ ON_X11 = {"XDG_SESSION_TYPE": "x11", "GDK_BACKEND": "x11", "QT_QPA_PLATFORM": "x
 class GuestProcess:
     """The guest program cleans up and exits when its input closes, however we go."""
 
-    def __init__(self, environment: dict[str, str], log: Path) -> None:
-        start = "from longdesk.vm.guest.main import main; main()"
+    def __init__(
+        self, environment: dict[str, str], log: Path, module: str = "longdesk.vm.guest.main"
+    ) -> None:
+        start = f"from {module} import main; main()"
         with log.open("ab") as errors:
             self._process = subprocess.Popen(
                 [sys.executable, "-P", "-X", "utf8", "-c", start, "stdio"],

@@ -67,6 +67,13 @@ class SshMachine(Machine):
         if self._server:
             self._server.close()
 
+    def forward(self, host: str, port: int) -> paramiko.Channel:
+        """A connection from the far side, over the guest program's own. Raises `OSError`."""
+        if self._computer:
+            self._computer.files.clock()  # Which reconnects if need be.
+        assert self._server, "It must be checked first."
+        return self._server.forward((host, port), self.settings.check_stop)
+
     def _surveyed(self) -> Survey:
         if self._survey is None:
             self._server = self._server or Server(HostConfig(self._address), self.settings)

@@ -46,7 +46,16 @@ class Server:
                 raise ConnectionError(str(error) or "it closed the connection") from error
             raise
         transport.set_keepalive(KEEP_ALIVE_S)
+        self._transport = transport
         return transport
+
+    def forward(self, target: tuple[str, int], check_stop: Callable[[], None]) -> paramiko.Channel:
+        """Over the latest connection."""
+        through, timeout = self._transport, self.config.timeout_s
+        return interruptibly(
+            lambda: through.open_channel("direct-tcpip", target, ("", 0), timeout=timeout),
+            check_stop,
+        )
 
     def close(self) -> None:
         self._held.close()
@@ -73,16 +82,11 @@ class Server:
         target = config.host, config.port
         if self._jump:
             self._held.callback(self._jump.close)
-            through = self._jump.connect(check_stop)
-            return _interruptibly(
-                lambda: through.open_channel(
-                    "direct-tcpip", target, ("", 0), timeout=config.timeout_s
-                ),
-                check_stop,
-            )
+            self._jump.connect(check_stop)
+            return self._jump.forward(target, check_stop)
         if config.proxy_command:
             return self._through_command()
-        connection = _interruptibly(
+        connection = interruptibly(
             lambda: socket.create_connection(target, config.timeout_s), check_stop
         )
         connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
@@ -102,7 +106,7 @@ class Server:
         return ours
 
 
-def _interruptibly(connect: Callable[[], T], check_stop: Callable[[], None]) -> T:
+def interruptibly(connect: Callable[[], T], check_stop: Callable[[], None]) -> T:
     """Neither a name lookup nor a silent host may hold up a stop."""
     future: Future[T] = Future()
 
@@ -110,7 +114,8 @@ def _interruptibly(connect: Callable[[], T], check_stop: Callable[[], None]) -> 
         try:
             future.set_result(connect())
         except (*SSH_FAULTS, UnicodeError) as error:
-            future.set_exception(ConnectionError(getattr(error, "strerror", None) or str(error)))
+            cause = getattr(error, "strerror", None) or getattr(error, "text", None)
+            future.set_exception(ConnectionError(cause or str(error)))
 
     threading.Thread(target=work, daemon=True).start()
     while not wait([future], 0.05).done:
