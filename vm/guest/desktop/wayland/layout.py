@@ -27,7 +27,7 @@ class Layout:
     def __init__(self, keymap: bytes) -> None:
         xkb = library("libxkbcommon.so.0", "libxkbcommon0", XKB)
         context = xkb.xkb_context_new(0)
-        compiled = xkb.xkb_keymap_new_from_string(context, keymap, 1, 0)
+        compiled = xkb.xkb_keymap_new_from_string(context, keymap, 1, 0) if keymap else None
         self.groups: list[dict[int, Stroke]] = []
         """For each of the layouts between which the user switches."""
         places = [(code, level) for level in (0, 1) for code in range(1, 256 - EVDEV_OFFSET)]
@@ -35,7 +35,7 @@ class Layout:
         places.sort(key=lambda place: place[0] > MAIN_BLOCK_END)
         symbols = ctypes.POINTER(ctypes.c_uint32)()
         for group in range(xkb.xkb_keymap_num_layouts(compiled) if compiled else 0):
-            self.groups.append(strokes := {})
+            self.groups.append(strokes := dict[int, Stroke]())
             for code, level in places:
                 key = compiled, code + EVDEV_OFFSET, group, level
                 if xkb.xkb_keymap_key_get_syms_by_level(*key, ctypes.byref(symbols)):

@@ -97,7 +97,8 @@ class Stream:
     def _agree(self, _: int, name: int, parameter: int | None) -> None:
         if name == FORMAT and parameter:
             agreed = _properties(parameter)
-            self._shape = *agreed[VIDEO_SIZE][:2], FORMATS[agreed[VIDEO_FORMAT][0]]
+            width, height, *_choices = agreed[VIDEO_SIZE]
+            self._shape = width, height, FORMATS[agreed[VIDEO_FORMAT][0]]
             buffers = _parameter(BUFFERS_OBJECT, BUFFERS, {DATA_TYPE: _pod(INT, IN_MEMORY)})
             self._pipewire.pw_stream_update_params(self._stream, buffers, 1)
 

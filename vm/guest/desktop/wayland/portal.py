@@ -77,7 +77,8 @@ class Portal:
         self._session = self._request(pace, "RemoteDesktop.CreateSession", "", **name)[
             "session_handle"
         ]
-        devices = {"types": ("u", KEYBOARD_AND_POINTER), "persist_mode": ("u", UNTIL_REVOKED)}
+        devices: dict[str, object] = {"types": ("u", KEYBOARD_AND_POINTER)}
+        devices["persist_mode"] = "u", UNTIL_REVOKED
         with suppress(OSError):
             if len(token := _token_file().read_text("ascii", "replace")) == 36:
                 devices["restore_token"] = "s", token

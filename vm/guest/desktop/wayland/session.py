@@ -84,5 +84,6 @@ def share(call: Call) -> None:
 def sharing_ends(call: Call, seconds: float) -> bool:
     """Whether it does within this time."""
     with desktop() as session:
-        assert isinstance(camera := session.camera, SharedCamera)
+        camera = session.camera
+        assert isinstance(camera, SharedCamera)
         return call.pace.until(lambda: camera.portal.ended, seconds, every=0.05)

@@ -34,13 +34,13 @@ def _on_kde() -> bool:
 class SharedCamera(MonitorsCamera):
     def __init__(self) -> None:
         super().__init__()
-        self.portal, self._lock, self._refusal = Portal(), threading.Lock(), ""
+        self.portal, self._asking, self._refusal = Portal(), threading.Lock(), ""
         self._facts: dict[int, dict[str, Any]] = {}
         self._streams: dict[int, pipewire.Stream] = {}
 
     def share(self, pace: Pace) -> None:
         """The user is asked once at most, and never again after a no."""
-        with self._lock:
+        with self._asking:
             if not (self._streams or self._refusal):
                 try:
                     self._start(pace)
@@ -104,7 +104,7 @@ class SharedKeyboard(LayoutKeyboard):
 
     def __init__(self, session: WaylandSession, portal: Portal) -> None:
         super().__init__(session)
-        self._portal, self._known = portal, None
+        self._portal, self._known, self.keymap = portal, b"", Layout(b"")
 
     def can_provide(self, names: Sequence[str]) -> bool:
         return not self.lacks(names)

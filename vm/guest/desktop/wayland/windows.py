@@ -79,7 +79,7 @@ class DescribedWindows(PatientWindows):
 
     def all(self) -> list[Window]:
         with self._lock:
-            return sorted(self._list()[::-1], key=lambda window: not window.active)
+            return sorted(self._list(), key=lambda window: (not window.active, -window.id))
 
     def traits(self, number: int) -> list[str]:
         return known.traits if (known := self._known.get(number)) else []

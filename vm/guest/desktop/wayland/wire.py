@@ -46,7 +46,7 @@ class Proxy:
             for kind in kinds:
                 if kind == "n":
                     new = self._wire.make(made or interface, listener)
-                value = new if kind == "n" else next(given)
+                value: Any = new if kind == "n" else next(given)
                 if kind == "h":
                     descriptors.append(value)
                 elif kind == "s":
