@@ -1,5 +1,6 @@
 """A role is a prompt, a tool set and a result type."""
 
+import re
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Generic, Literal, NamedTuple, TypeVar
 
@@ -31,6 +32,7 @@ if TYPE_CHECKING:
     RoleName = str
 else:
     ExecutorName, RoleName = Literal[*EXECUTORS], Literal[*TITLES]
+FOR_SYSTEMS = re.compile(r"<<((?:linux|darwin|win32| )+): (.*?)>>", re.DOTALL)
 R = TypeVar("R", bound="BaseModel")
 
 
@@ -47,7 +49,9 @@ def uses_screen(role: str) -> bool:
     return role in EXECUTORS and EXECUTORS[role].uses_screen
 
 
-def read_prompt(package: str, name: str = "prompt.md") -> str:
+def read_prompt(package: str, name: str = "prompt.md", system: str = "linux") -> str:
+    """What stands in `<<linux darwin: ...>>` is kept only for those systems."""
     from importlib.resources import files
 
-    return files(package).joinpath(name).read_text(encoding="utf-8")
+    text = files(package).joinpath(name).read_text(encoding="utf-8")
+    return FOR_SYSTEMS.sub(lambda part: part[2] * (system in part[1].split()), text)

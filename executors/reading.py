@@ -1,6 +1,5 @@
 """`read_file` for an executor. What it reads is no evidence, so no copy is kept."""
 
-import posixpath
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -24,7 +23,7 @@ def reading_tool(context: ExecutorContext, folder: Callable[[], str] = str) -> T
     """Relative paths start at `folder`, or else at the home."""
 
     def placed(path: str) -> str:
-        return path if path.startswith("~") else posixpath.join(folder(), path)
+        return context.computer.files.absolute(path, folder()) if folder() else path
 
     def read(asked: ReadFile) -> ToolResult:
         with reader(context) as files:

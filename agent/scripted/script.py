@@ -10,7 +10,7 @@ from longdesk.core.tool import Image, ToolCall, ToolResult
 TELLTALE_TOOLS: dict[str, RoleName] = {
     "decide": "manager",
     "verdict": "auditor",
-    "bash": next(name for name in EXECUTORS if not uses_screen(name)),
+    **dict.fromkeys(("bash", "powershell"), next(n for n in EXECUTORS if not uses_screen(n))),
     "report": next(filter(uses_screen, EXECUTORS)),
 }
 

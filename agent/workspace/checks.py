@@ -7,18 +7,23 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 from longdesk.agent.journal.events import CheckRan
-from longdesk.core.secrets.commands import runnable
+from longdesk.core.secrets.commands import runnable, runnable_in_powershell
 from longdesk.core.text import without_middle
 from longdesk.vm.computer import Computer
 
 KEPT = 1500
-SCRIPT = re.compile(r".*\.(sh|bash|py|js|mjs|pl|rb)|[^.]*")
+SCRIPT = re.compile(r".*\.(sh|bash|ps1|bat|cmd|py|js|mjs|pl|rb)|[^.]*")
+HOME = re.compile(r"^(\$HOME|\$\{HOME\}|(?i:\$env:USERPROFILE))")
 CHECKER = re.compile(r"check|test|verif|valid|accept|grade", re.IGNORECASE)
 
 
 def run_check(computer: Computer, command: str, timeout: float) -> CheckRan:
     secrets = computer.secrets
-    done = computer.shell.run(runnable(command, secrets), timeout=timeout, clean=True)
+    if computer.system == "win32":
+        text, variables = runnable_in_powershell(command, secrets), secrets.for_guest
+    else:
+        text, variables = runnable(command, secrets), {}
+    done = computer.shell.run(text, timeout=timeout, clean=True, variables=variables)
     # Hidden before the cut, which could leave too little of a secret to recognise.
     output = without_middle(secrets.hide(done.stdout + done.stderr).strip(), KEPT, KEPT)
     ending = f"timed out after {timeout:g} s" if done.timed_out else f"exit code {done.exit_code}"
@@ -34,13 +39,10 @@ def scripts_of(
     """
     for command in commands:
         folder, previous = computer.home, ""
-        for word in _words(command):
-            path = re.sub(r"^(\$HOME|\$\{HOME\})", "~", word)
-            path = computer.files.absolute(
-                path if path[:1] == "~" else posixpath.join(folder, path)
-            )
+        for word in _words(command.replace("\\", "/") if computer.system == "win32" else command):
+            path = computer.files.absolute(HOME.sub("~", word), folder)
             name = posixpath.basename(path)
-            if previous == "cd":
+            if previous in ("cd", "Set-Location"):
                 folder = path
             elif any(path == given or path.startswith(given + "/") for given in inputs):
                 status = computer.files.stat(path)

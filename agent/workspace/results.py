@@ -16,7 +16,7 @@ from longdesk.agent.workspace.authorship import Authorship
 from longdesk.core.blobs import BlobStore
 from longdesk.core.text import quoted
 from longdesk.vm.computer import Computer
-from longdesk.vm.paths import is_unwatched
+from longdesk.vm.paths import is_absolute, is_unwatched
 
 LISTED = 10
 GONE = ("deleted", "renamed")
@@ -55,7 +55,8 @@ class Results:
     def places(self) -> set[str]:
         """Where we have written on the host, which may be the guest too."""
         folder = os.path.realpath(self._folder or "")
-        return {os.path.join(folder, each.place) for each in self.receipts.values() if each.place}
+        written = (os.path.join(folder, it.place) for it in self.receipts.values() if it.place)
+        return {path.replace(os.sep, "/") for path in written}
 
     def follow(
         self, computer: Computer, changes: list[events.FileChange]
@@ -80,7 +81,7 @@ class Results:
         touched |= now.results.keys() ^ then.results.keys() | now.vacated ^ then.vacated
         watched = set(map(self._real, (*touched, *now.results)))
         others = [path for path, receipt in self.receipts.items() if receipt.place]
-        others = [path for path in others if path not in watched and path.startswith("/")]
+        others = [path for path in others if path not in watched and is_absolute(path)]
         gone = touched - then.results.keys()
         outputs.remove(map(self._real, gone - then.vacated), deleted=False)
         outputs.remove(self._kept_up(gone & then.vacated), deleted=True)

@@ -1,4 +1,4 @@
-"""Secrets in the user's own bash commands: stored as placeholders, and run as variables."""
+"""Secrets in the user's own commands: stored as placeholders, and run as variables."""
 
 import re
 import shlex
@@ -12,6 +12,7 @@ HERE_DOCUMENT = re.compile(
     r"""(?<!<)(<<-?[ \t]*)(['"\\]?)(\w+)['"]?([^\n]*\n)(.*?^)(\t*\3$)""", re.S | re.M
 )
 INNER_SHELL = re.compile(r"(\b(ba|da|z)?sh\s+(-\w+\s+)*-\w*c|\beval)\s+$")
+POWERSHELL_STRING = re.compile(r"""'((?:[^']|'')*)'|"(?:`.|[^"`])*"|`.""", re.S)
 ESCAPABLE = {"": r".", '"': r'[$`"\\\n]', "$'": r"['\\]"}
 CLOSERS = {"'": "'", '"': '"', "$'": "'", "(": ")", "`": "`"}
 
@@ -82,6 +83,21 @@ def runnable(command: str, secrets: Secrets) -> str:
         done = here.end()
     variables = " ".join(f"{name}={shlex.quote(value)}" for name, value in values.items())
     return "".join([f"export {variables}; ", *parts, _quoted(command[done:], secrets)])
+
+
+def runnable_in_powershell(command: str, secrets: Secrets) -> str:
+    """There a placeholder is a variable already, except between single quotes."""
+
+    def escaped(found: re.Match[str]) -> str:
+        return found[0] if found["name"] in secrets.for_guest else "`" + found[0]
+
+    def expanding(string: re.Match[str]) -> str:
+        text = (string[1] or "").replace("''", "'")
+        if not any(placeholder(name) in text for name in secrets.for_guest):
+            return string[0]
+        return '"' + re.sub(MARK.pattern + '|[$`"\u201c-\u201e]', escaped, text) + '"'
+
+    return POWERSHELL_STRING.sub(expanding, command)
 
 
 def _quoted(command: str, secrets: Secrets) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from longdesk.core.tool import Attempt
 
 SHORTEST_PAUSE_S = 1.0
-PAUSE = re.compile(r"\b(sleep|wait|inotifywait|pidwait|tail\s+--pid)\b")
+PAUSE = re.compile(r"\b(sleep|wait|inotifywait|pidwait|tail\s+--pid)\b", re.IGNORECASE)
 QUOTED = re.compile(r"""'[^']*'|"[^"]*"|\d?[<>]&\d|&>""")
 SEPARATOR = re.compile(r"[;&|\n(){}!]|\b(?:if|then|else|fi|while|until|do|done)\s")
 PROBES = {

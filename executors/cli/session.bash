@@ -36,7 +36,8 @@ __ld_save() {
         __ld_list_variables
         unset -f __ld_list_variables __ld_forget_variables
         {
-            builtin printf '%s\0shopt -s %s\n' "$PWD" "${BASHOPTS//:/ }"
+            builtin printf '%s\0' "$PWD"
+            builtin shopt -ps
             builtin umask -p
             builtin declare -p "${__ld_variables[@]}"
             builtin declare -f

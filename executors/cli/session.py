@@ -1,6 +1,5 @@
 """One episode's shell. Its state lives here on the host, so it outlasts the guest program."""
 
-import posixpath
 import re
 import shlex
 from functools import cache
@@ -11,7 +10,7 @@ from longdesk.core.secrets import placeholder
 from longdesk.core.secrets.traces import SHORTEST
 from longdesk.executors.cli.live import MARGIN, LiveOutput
 from longdesk.executors.context import ExecutorContext
-from longdesk.vm.computer import shell
+from longdesk.vm.computer import powershell, shell
 from longdesk.vm.computer.office import ScriptOutcome
 
 SHOWN_BYTES = 8000
@@ -40,6 +39,7 @@ NOBODY_IS_WATCHING = {
     "PIP_NO_INPUT": "1",
     "PYTHONUNBUFFERED": "1",
 }
+ON_WINDOWS = {"PYTHONUTF8": "1"}
 
 
 @cache
@@ -61,25 +61,20 @@ class Session:
         self._used = self._used_office = self._has_jobs = False
 
     def run(self, command: str, seconds: float) -> shell.Outcome:
-        context, state = self._context, shlex.quote(self._state or FIRST_STATE)
-        command = self._with_codes(command)
-        lines = [
-            _prelude(),
-            f"cd -- {shlex.quote(self.directory)} || {{ printf '{NO_DIRECTORY}' >&253; exit 1; }}",
-            "__ld_forget_variables" if self._state else "",
-            f"eval {state} 2>/dev/null",
-            f"__ld_command={shlex.quote(command)}",
-        ]
-        script = shell.encoded("\n".join(lines))
+        context, command = self._context, self._with_codes(command)
+        on_windows = context.computer.system == "win32"
+        script, stdin = (self._in_powershell if on_windows else self._in_bash)(command)
         self._used, live = True, LiveOutput(context.computer.secrets, context.on_output)
         outcome = self._shell.run_script(
-            SCRIPT,
             script,
+            stdin,
             seconds,
             (SHOWN_BYTES, STATE_BYTES),
             live.add,
             tag=context.tag,
-            variables=NOBODY_IS_WATCHING | context.computer.secrets.for_guest,
+            variables=NOBODY_IS_WATCHING
+            | (ON_WINDOWS if on_windows else {})
+            | context.computer.secrets.for_guest,
             hidden=self._hidden,
             watched=self._home,
         )
@@ -112,11 +107,7 @@ class Session:
         return outcome
 
     def absolute(self, path: str) -> str:
-        files = self._context.computer.files
-        real = files.real_name(path)  # A secret may be a whole path.
-        if not (real == "~" or real.startswith(("~/", "/")) or real[1:3] in (":/", ":\\")):
-            path = posixpath.join(self.directory, path)
-        return files.absolute(path)
+        return self._context.computer.files.absolute(path, self.directory)
 
     def jobs_are_running(self) -> bool:
         self._has_jobs = self._has_jobs and self._shell.has_processes(self._context.tag)
@@ -129,6 +120,22 @@ class Session:
             self._shell.release_processes(self._context.tag)
         elif not finished and (self._used or self._used_office):
             self._shell.end_processes(self._context.tag)
+
+    def _in_bash(self, command: str) -> tuple[str, bytes]:
+        lines = [
+            _prelude(),
+            f"cd -- {shlex.quote(self.directory)} || {{ printf '{NO_DIRECTORY}' >&253; exit 1; }}",
+            "__ld_forget_variables" if self._state else "",
+            f"eval {shlex.quote(self._state or FIRST_STATE)} 2>/dev/null",
+            f"__ld_command={shlex.quote(command)}",
+        ]
+        return SCRIPT, shell.encoded("\n".join(lines))
+
+    def _in_powershell(self, command: str) -> tuple[str, bytes]:
+        before = f"__ld_enter {powershell.quoted(self.directory)}\n"
+        before += self._state and f"__ld_forget_variables\n{self._state}"
+        secrets = self._context.computer.secrets.for_guest
+        return powershell.READ_AND_RUN, powershell.payload(shell.encoded(command), secrets, before)
 
     def _with_codes(self, text: str) -> str:
         secrets = self._context.computer.secrets
@@ -143,7 +150,7 @@ class Session:
                 f"It is now {self.directory}."
             )
         # A shell that was killed or replaced by `exec` saves nothing, and the old state stays.
-        if match := re.search(r"(?m)^(/[^\0]*)\0([^\0]*)\0\Z", saved.head):
+        if match := re.search(r"(?m)^((?:[A-Z]:)?/[^\0]*)\0([^\0]*)\0\Z", saved.head):
             self.directory, self._state = match.groups()
 
     def _hide_names(self, changed: shell.ChangedFiles) -> None:

@@ -19,6 +19,14 @@ BASH = (
     "changed. The directory, variables and functions carry over; `set` options and job numbers "
     "do not. A program started with & stays up."
 )
+POWERSHELL = (
+    "Run PowerShell, with no terminal or input. You get the output and the last statement's exit "
+    "code. The directory and $env: variables carry over; other variables do not."
+)
+SHELLS = {
+    "darwin": ("bash", BASH.replace(", the output and the files that changed", " and the output")),
+    "win32": ("powershell", POWERSHELL),
+}
 OFFICE = """\
 Run Python on a document in LibreOffice: the open one, else it is opened for the script, or made \
 if the path is new. `doc` is its UNO object. Output and the last line's value are shown. Loops \
@@ -47,12 +55,13 @@ class CliTools(Toolbox):
     def __init__(self, context: ExecutorContext) -> None:
         self._context, self._session = context, Session(context)
         editor = Editor(context.computer, self._session.absolute)
+        system = context.computer.system
         super().__init__(
             [
-                Tool("bash", BASH, Bash, self._bash),
+                Tool(*SHELLS.get(system, ("bash", BASH)), Bash, self._bash),
                 Tool("edit_file", EDIT_FILE, EditFile, editor.run),
                 reading_tool(context, lambda: self._session.directory),
-                Tool("office", OFFICE, Office, self._office),
+                *[Tool("office", OFFICE, Office, self._office)] * (system == "linux"),
             ]
         )
 

@@ -48,7 +48,8 @@ class GuiTools(Toolbox):
         wait = Action("wait", "Wait for a slow job.", params.Wait, self._wait, "keys")
         pixels = [*Pixels(desktop, front, self._tracker, turn.logbook).actions(), wait]
         controls = Controls(front, self._listing, changes, turn.logbook)
-        others = [*controls.actions(), *self._window_actions()]
+        has_controls = computer.system == "linux"
+        others = [*controls.actions() * has_controls, *self._window_actions()]
         self.follower = Follower(front, self._tracker, self._listing)
         self.rows = rows = ForEach(
             context, [*others, *pixels], turn, front, self.follower, lambda: self.before_action()
@@ -58,8 +59,8 @@ class GuiTools(Toolbox):
             *map(offered, others),
             Tool("for_each", FOR_EACH, params.ForEach, rows.run),
             Tool("list_windows", "List the open windows.", params.Nothing, self._list_windows),
-            Tool("find_controls", FIND, params.Find, self._find),
-            Tool("read_window", READ, params.ReadWindow, self._read),
+            *[Tool("find_controls", FIND, params.Find, self._find)] * has_controls,
+            *[Tool("read_window", READ, params.ReadWindow, self._read)] * has_controls,
         ]
         super().__init__(
             [

@@ -33,20 +33,6 @@ state, stop = examine(os.environ["DISPLAY"]), threading.Event()
 StopKeys(stop.set)
 print("%d.%d" % Xlib.__version__, state, stop.wait(30))
 """
-PORTABLE = """
-import threading
-from longdesk.vm.guest.operations import Pace
-from longdesk.vm.guest.desktop.portable import Manner
-from longdesk.vm.guest.desktop.session import Session
-session, pace = Session(), Pace(threading.Event())
-[first] = [window for window in session.windows.all() if window.title == "first"]
-session.windows.focus(first.id)
-session.pointer.move(*first.box[:2])
-assert session.pointer.position() == first.box[:2]
-with session.keyboard.ready(["Return"], pace):
-    session.keyboard.type("Hi there", pace, Manner(True, False, False))
-    session.keyboard.tap("Return")
-"""
 
 
 def unpack(folder, xlib):
@@ -232,16 +218,3 @@ def test_keys_and_buttons_are_released_when_the_host_goes_away(bare):
     assert held() == 0x101
     bare.ours.shutdown(socket.SHUT_RDWR)
     eventually(held, 0)
-
-
-def test_the_portable_base_that_macos_and_windows_use(bare):
-    bare.start_x()
-    desktop = bare.guest()
-    typed = bare.terminal(desktop, "first")
-    bare.terminal(desktop, "second")
-    (bare.folder / ".Xauthority").touch()
-    # pywinctl would connect to every display on the machine, were this not said to be Wayland.
-    script = "import os; os.environ['XDG_SESSION_TYPE'] = 'wayland'; import ewmhlib\n"
-    script += f"del os.environ['XDG_SESSION_TYPE']{PORTABLE}"
-    assert bare.run(sys.executable, "-c", script).wait() == 0
-    eventually(typed.read_text, "Hi there\n")

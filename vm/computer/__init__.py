@@ -54,6 +54,8 @@ class Computer:
         self.has_screen = bool(hello.display) if has_screen is None else has_screen
         self.has_shell, self.has_windows = link.has_shell, link.has_windows
         self.files = Files(link, paths)
+        self.system = hello.system
+        """`linux`, `darwin` or `win32`. Only Linux has `office` and controls by name."""
         self.shell = Shell(link)
         self.office = Office(link, paths)
         self.unsaved = UnsavedWork(link)

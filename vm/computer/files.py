@@ -75,8 +75,8 @@ class ReadOnlyFiles:
     def __init__(self, link: Link, paths: Paths) -> None:
         self._link, self._paths, self.secrets = link, paths, paths.secrets
 
-    def absolute(self, path: str) -> str:
-        return self._paths.hide(self._paths.absolute(path))
+    def absolute(self, path: str, folder: str = "") -> str:
+        return self._paths.hide(self._paths.absolute(path, folder))
 
     def stat(self, path: str) -> Stat:
         return self._hidden(self._ask(Stat, "files.stat", path=self._paths.absolute(path)))

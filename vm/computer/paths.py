@@ -15,11 +15,11 @@ class Paths:
         self._encoded: dict[str, str] = {}
         """The real paths that hold an encoded secret, which no placeholder can give back."""
 
-    def absolute(self, path: str) -> str:
-        """As the guest spells it."""
+    def absolute(self, path: str, folder: str = "") -> str:
+        """As the guest spells it. A relative one starts at `folder`, if one is given."""
         if "\0" in path:
             raise ToolError("A path cannot hold a NUL character.")
-        return absolute(self.reveal(path), self._home, self._working_folder)
+        return absolute(self.reveal(path), self._home, self.reveal(folder) or self._working_folder)
 
     def reveal(self, path: str) -> str:
         if not self.secrets.values:

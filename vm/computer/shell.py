@@ -1,7 +1,7 @@
 """Commands on the guest."""
 
 import secrets
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Literal, TypedDict, Unpack
@@ -9,6 +9,7 @@ from typing import Any, Literal, TypedDict, Unpack
 from pydantic import BaseModel, ValidationError
 
 from longdesk.core.errors import GuestFault, Interruption, MachineError, ToolError
+from longdesk.vm.computer import powershell
 from longdesk.vm.guest.capture import LIVE_BYTES as LIVE_BYTES
 from longdesk.vm.link import Link
 
@@ -85,15 +86,24 @@ class Shell:
         self._link = link
 
     def run(
-        self, command: str, *, timeout: float, clean: bool = False, stdin: bytes = b""
+        self,
+        command: str,
+        *,
+        timeout: float,
+        clean: bool = False,
+        stdin: bytes = b"",
+        variables: Mapping[str, str] = {},
     ) -> Completed:
-        """Run one bash command in the home folder. What it starts in the background stays up.
+        """Run one command in the home folder. What it starts in the background stays up.
 
         With `clean`, nothing that the guest's user can write decides which programs and modules
         the command gets. `timeout` is in seconds on a machine of ordinary speed.
         """
-        stdin, seconds = encoded(command) + b"\0" + stdin, timeout * self._link.slowness
-        outcome = self.run_script(READ_AND_RUN, stdin, seconds, clean=clean)
+        script, stdin = READ_AND_RUN, encoded(command) + b"\0" + stdin
+        if self._link.hello.system == "win32":
+            script, stdin = powershell.READ_AND_RUN, powershell.payload(encoded(command), variables)
+        seconds = timeout * self._link.slowness
+        outcome = self.run_script(script, stdin, seconds, clean=clean, variables=dict(variables))
         # A command may catch the signal and exit with 0, but it has not done its work.
         exit_code = outcome.exit_code or (124 if outcome.ended_by else 0)
         stderr = outcome.stderr.text + f"\nThe command {outcome.cap}\n" * bool(outcome.cap)

@@ -99,7 +99,7 @@ class Capture:
         with suppress(OSError):
             os.makedirs(folder, mode=0o700, exist_ok=True)
             _remove_old_logs(folder)
-            self._log, self.log_path = FileIO(path, "a"), path
+            self._log, self.log_path = FileIO(path, "a"), path.replace(os.sep, "/")
             self._write(bytes(self._kept))
 
     def close(self) -> None:

@@ -5,14 +5,23 @@ from __future__ import annotations
 import hashlib
 import json
 import os
+import posixpath
+import re
 import shutil
 import stat as modes
+import sys
 import time
 from typing import Any, BinaryIO
 
+from . import disk
 from .operations import Call, Refusal, operation
 
 CACHES = {"__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache"}
+LITTER = {
+    "darwin": re.compile(r"\.DS_Store|\.localized|~\$.*"),
+    "win32": re.compile(r"desktop\.ini|thumbs\.db|ntuser\..*|~\$.*", re.IGNORECASE),
+}.get(sys.platform)
+"""What the system, its file manager and Microsoft Office keep among the user's files."""
 SETTLED_NS = 2 * 10**9
 _digests: dict[str, tuple[str, str]] = {}
 
@@ -76,11 +85,16 @@ def put_in_place(call: Call, part: str, path: str, mode: int | None) -> None:
         shutil.copymode(target, part)
     if mode is not None:
         os.chmod(part, mode)
-    shutil.move(part, target)
+    try:
+        os.replace(part, target)
+    except OSError:  # A link has led to another file system.
+        shutil.move(part, target)
 
 
 @operation(repeatable=True)
 def remove(call: Call, path: str) -> None:
+    if sys.platform == "win32" and os.path.isfile(path):
+        os.chmod(path, modes.S_IWRITE)  # A read-only file cannot be deleted there.
     if os.path.isdir(path) and not os.path.islink(path):
         shutil.rmtree(path)
     elif os.path.lexists(path):
@@ -93,14 +107,16 @@ def listing(call: Call, path: str, start: int, limit: int) -> dict[str, Any]:
     entries = []
     for name in names[start : start + limit]:
         try:
-            entries.append(stat(call, os.path.join(path, name)))
+            entries.append(stat(call, posixpath.join(path, name)))
         except OSError:
-            entries.append({"path": os.path.join(path, name), "kind": "other"})
+            entries.append({"path": posixpath.join(path, name), "kind": "other"})
     return {"entries": entries, "total": len(names), "digest": _names_digest(names)}
 
 
 def is_app_litter(name: str) -> bool:
     """Lock and swap files come and go while a document is merely open."""
+    if LITTER and LITTER.fullmatch(name):
+        return True
     return name.startswith((".~lock.", ".goutputstream-")) or (
         name.startswith(".") and name.endswith((".swp", ".swx"))
     )
@@ -108,8 +124,8 @@ def is_app_litter(name: str) -> bool:
 
 def is_unwatched(name: str) -> bool:
     """What programs leave about by themselves is no change that a run has made."""
-    hidden = name[:1] == "."
-    return name in CACHES or (hidden and (is_app_litter(name) or name.startswith(".longdesk-")))
+    suspect = name[:1] == "." or LITTER is not None
+    return name in CACHES or (suspect and (is_app_litter(name) or name.startswith(".longdesk-")))
 
 
 def _names_digest(names: list[str]) -> str:
@@ -118,7 +134,7 @@ def _names_digest(names: list[str]) -> str:
 
 
 def file_digest(call: Call, path: str) -> str:
-    status = os.stat(path)
+    status = disk.status(path)
     known_stamp, known = _digests.get(path, ("", ""))
     if known_stamp == stamp(status):
         return known

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 import os
+import posixpath
 import shutil
 import tarfile
 import tempfile
@@ -39,11 +40,11 @@ def unpack(
         for name in sorted(os.listdir(staging)):
             if os.path.lexists(placed.get(name, "")):
                 continue
-            source, target = os.path.join(staging, name), os.path.join(folder, name)
+            source, target = os.path.join(staging, name), posixpath.join(folder, name)
             movable = staying is not None and target not in (*staying, *placed.values())
             taken = movable and os.path.lexists(target)
             if taken and manifest(call, target) != manifest(call, source):
-                earlier = os.path.join(os.path.dirname(folder), EARLIER)
+                earlier = posixpath.join(os.path.dirname(folder), EARLIER)
                 os.makedirs(earlier, exist_ok=True)
                 set_aside[target] = _place(call, target, earlier, reusing=False)
             placed[name] = _place(call, source, folder, reusing=True)
@@ -64,7 +65,7 @@ def _extract(archive: str, folder: str) -> None:
 
 def _place(call: Call, source: str, folder: str, *, reusing: bool) -> str:
     for name in numbered_names(os.path.basename(source)):
-        target = os.path.join(folder, name)
+        target = posixpath.join(folder, name)
         if not os.path.lexists(target):
             os.rename(source, target)
             break

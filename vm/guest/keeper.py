@@ -2,7 +2,8 @@
 
 It is apart from the guest program, so background jobs can go on printing when that restarts. On
 Linux it adopts its command's orphans, so all that the command started stays its descendant,
-however it detaches. Its process name says which episode they belong to.
+however it detaches. Its process name says which episode they belong to. Elsewhere they are known
+by the command's session, or on Windows by its job.
 
 Requests and reports are marshalled over standard input and output. The end of input means stop.
 """
@@ -15,19 +16,26 @@ import select
 import signal
 import subprocess
 import sys
+import threading
 import time
 from codecs import getincrementaldecoder
+from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 from . import process_table, shield, warden
 from .capture import LOG_LIMIT, Capture
+
+if sys.platform == "win32":
+    from .win32 import commands
 
 NAME_PREFIX = "keeper-"
 IDLE_NAME = NAME_PREFIX + "idle"
 PR_SET_NAME, PR_SET_CHILD_SUBREAPER = 15, 36
 STRAGGLERS_S = 0.2
 FIRST_REPORT_S = 0.2
+ORPHANS_S = 2.0
 REQUESTS, REPORTS = 0, 1
 
 
@@ -38,10 +46,17 @@ def _report(message: dict[str, Any]) -> None:
 
 def _read(descriptor: int) -> bytes | None:
     """None if there is nothing yet, and empty at the end."""
+    if sys.platform == "win32":
+        return commands.read(descriptor)
     try:
         return os.read(descriptor, 2**18)
     except BlockingIOError:
         return None
+
+
+def _set_blocking(descriptor: int, blocking: bool) -> None:
+    if sys.platform != "win32":
+        os.set_blocking(descriptor, blocking)
 
 
 class Command:
@@ -53,7 +68,10 @@ class Command:
         self._live = getincrementaldecoder("utf-8")("replace") if request["live"] else None
         self._began, self._is_watched = time.time(), request["live"]
         shield.pass_on(shield.CHECK if request["clean"] else ())
-        self._process = subprocess.Popen(
+        start: Callable[..., subprocess.Popen[bytes]] = subprocess.Popen
+        if sys.platform == "win32":
+            start = partial(commands.Process, keeps_state=request["live"])
+        self._process = start(
             request["argv"],
             bufsize=0,
             stdin=subprocess.PIPE,
@@ -67,7 +85,10 @@ class Command:
         self._stdin, self._output = self._process.stdin, self._process.stdout
         self._open = {self._output: self._stdout, self._process.stderr: self._stderr}
         for pipe in (self._stdin, *self._open):
-            os.set_blocking(pipe.fileno(), False)
+            _set_blocking(pipe.fileno(), False)
+        self._is_quiet = True
+        if sys.platform == "win32":  # There a write waits for its reader.
+            threading.Thread(target=self._feed, daemon=True).start()
 
     def run(self) -> dict[str, Any]:
         ended_by = self._wait()
@@ -75,7 +96,8 @@ class Command:
             process_table.end_all(self._family)
         self._drain()
         cap, others = warden.ask(self._began, for_others=self._is_watched)
-        left = self._family() if self._reap() else []
+        left = self._family() if self._reap() or not process_table.HAS_PROC else []
+        self._is_awaited = bool(left) and not process_table.HAS_PROC
         if self._output in self._open:
             self._stdout.start_log()
         else:
@@ -90,6 +112,7 @@ class Command:
             "stdout": self._stdout.summary(),
             "stderr": self._stderr.summary(),
             "left_running": {process.pid: process.name for process in left[:20]},
+            "leader": self._process.pid,
             "spent": bool(left or self._open),
         }
 
@@ -97,6 +120,8 @@ class Command:
         """Until the last background program has ended and said all that it had to say."""
         while self._reap() or self._open:
             self._pump(60)
+        while self._is_awaited and self._family():
+            time.sleep(ORPHANS_S)
         self._stdout.close()
 
     def _wait(self) -> str:
@@ -134,14 +159,16 @@ class Command:
             reading = [pipe.fileno() for pipe in self._open]
             select.select([*reading, self._child_ended, *also], writing, [], seconds)
             _read(self._child_ended)
-        else:
+            if not self._stdin.closed:
+                self._feed()
+        elif self._is_quiet:
             time.sleep(min(seconds, 0.005))
-        if not self._stdin.closed:
-            self._feed()
+        self._is_quiet = True
         for pipe, capture in list(self._open.items()):
             chunk = _read(pipe.fileno())
             if chunk is not None:
                 capture.add(chunk, last=not chunk)
+                self._is_quiet = False
             if chunk == b"":
                 del self._open[pipe]
                 pipe.close()
@@ -149,7 +176,7 @@ class Command:
     def _feed(self) -> None:
         try:
             self._input = self._input[self._stdin.write(self._input) or 0 :]
-        except OSError:
+        except (OSError, ValueError):
             self._stdin.close()
         if not self._input:
             self._stdin.close()
@@ -167,6 +194,8 @@ class Command:
         return True
 
     def _family(self) -> list[process_table.Process]:
+        if not process_table.HAS_PROC:
+            return process_table.started_by(self._process.pid, process_table.table())
         return process_table.descendants(process_table.table(), [os.getpid()])
 
     def _report_output(self) -> bool:
@@ -198,12 +227,12 @@ def main() -> None:
     child_ended = _listen_to_signals()
     while True:
         shield.prctl(PR_SET_NAME, IDLE_NAME.encode())
-        os.set_blocking(REQUESTS, True)
+        _set_blocking(REQUESTS, True)
         try:
             request = marshal.load(sys.stdin.buffer)
         except EOFError:
             return
-        os.set_blocking(REQUESTS, False)
+        _set_blocking(REQUESTS, False)
         shield.prctl(PR_SET_NAME, request["name"].encode())
         try:
             command = Command(request, child_ended)

@@ -98,14 +98,25 @@ def table() -> list[Process]:
 
 
 def _portable_table() -> list[Process]:
+    now = time.time()
+    if sys.platform == "win32":
+        from .win32.commands import everyone
+
+        listed = list(everyone())
+        births = {pid: born for pid, _, _, born in listed}
+        # An orphan keeps its parent's number there, which a stranger may since have got.
+        return [
+            Process(pid, parent * (births.get(parent, now) <= born), name, False, now - born)
+            for pid, parent, name, born in listed
+        ]
     import psutil  # Only `local` runs elsewhere than on Linux, and it has the host's packages.
 
     fields = ["pid", "ppid", "name", "status", "create_time"]
     return [
-        Process(pid, parent or 0, name or "", status == "stopped", time.time() - (born or 0))
+        Process(pid, parent or 0, name or "", status == "stopped", now - (born or now))
         for process in psutil.process_iter(fields)
         for pid, parent, name, status, born in [[process.info[field] for field in fields]]
-        if status != "zombie"
+        if pid and status != "zombie"
     ]
 
 
@@ -114,7 +125,7 @@ def arguments(pid: int) -> list[str]:
         return read_proc(pid, "cmdline").decode(errors="replace").rstrip("\0").split("\0")
     import psutil
 
-    with suppress(psutil.Error):
+    with suppress(psutil.Error, OSError):
         return psutil.Process(pid).cmdline()
     return []
 
@@ -126,7 +137,7 @@ def variable(pid: int, name: str) -> str | None:
         return os.fsdecode(rest.partition(b"\0")[0]) if found else None
     import psutil
 
-    with suppress(psutil.Error):
+    with suppress(psutil.Error, OSError):
         return psutil.Process(pid).environ().get(name)
     return None
 
@@ -141,6 +152,30 @@ def descendants(processes: Iterable[Process], ancestors: Iterable[int]) -> list[
             found.append(child)
             waiting.append(child.pid)
     return found
+
+
+def started_by(leader: int, everyone: list[Process]) -> list[Process]:
+    """A command and what it has started, where no process can adopt its orphans."""
+    if sys.platform == "win32":
+        from .win32.commands import members
+
+        pids = members(leader)
+    else:
+        pids = set()
+        for process in everyone:
+            with suppress(OSError):
+                pids |= {process.pid} if os.getsid(process.pid) == leader else set()
+    return list({*(each for each in everyone if each.pid in pids), *descendants(everyone, pids)})
+
+
+def folder_of(pid: int) -> str:
+    """Its working folder, or nothing that exists."""
+    if not HAS_PROC:
+        import psutil
+
+        with suppress(psutil.Error):
+            return psutil.Process(pid).cwd()
+    return f"/proc/{pid}/cwd"
 
 
 def end_all(find: Callable[[], Iterable[Process]]) -> list[Process]:
@@ -172,7 +207,7 @@ def _send(number: int, pids: Iterable[int]) -> None:
             refused.append(str(pid))
         except OSError:
             continue
-    if refused:
+    if refused and os.name == "posix":
         # What a command started through sudo can only be ended the same way.
         with suppress(OSError):
             subprocess.run(

@@ -13,7 +13,7 @@ from . import process_table
 from .keeper import NAME_PREFIX
 from .operations import Call, operation
 from .process_table import open_files
-from .shell import TAG_VARIABLE
+from .shell import tags_of
 
 LISTENING = {"tcp": "0A", "tcp6": "0A", "udp": "07", "udp6": "07"}
 OUR_PROGRAMS = ("guest.main import main", "/run/longdesk-init.py")
@@ -40,11 +40,8 @@ def listing(call: Call) -> dict[str, Any]:
 @operation(repeatable=True)
 def jobs(call: Call, tags: list[str]) -> list[dict[str, Any]]:
     """What the episodes with these tags have left running, and the files that each may write."""
-    tagged = {
-        process.pid: (process, tag)
-        for process in process_table.table()
-        if (tag := process_table.variable(process.pid, TAG_VARIABLE)) in tags
-    }
+    everyone = tags_of(process_table.table())
+    tagged = {process.pid: (process, tag) for process, tag in everyone.items() if tag in tags}
     if not tagged:
         return []
     serving = {pid for *_, pid in _ports(list(tagged))}
@@ -71,7 +68,7 @@ def _operands(pid: int, arguments: list[str]) -> str:
 def _script(pid: int, arguments: list[str]) -> str:
     """The text of the file that an interpreter runs."""
     for word in [word for word in arguments[1:] if not word.startswith("-")][:1]:
-        path = os.path.join(f"/proc/{pid}/cwd", word)
+        path = os.path.join(process_table.folder_of(pid), word)
         if os.path.isfile(path):
             with suppress(OSError), open(path, errors="replace") as file:
                 return file.read(LONGEST_COMMAND)
@@ -86,7 +83,7 @@ def _harness(
     for pid, process in everyone.items():
         words = commands[pid]
         if process.name.startswith(NAME_PREFIX) or (
-            words[1:2] == ["-I"]
+            words[1:2] in (["-I"], ["-P"])
             and any(mark in word for word in words for mark in (*OUR_PROGRAMS, ".keeper import"))
         ):
             ours.add(pid)
@@ -143,7 +140,7 @@ def _portable_ports() -> Iterator[tuple[str, str, int, int]]:
     import psutil
 
     for process in psutil.process_iter():
-        with suppress(psutil.Error):
+        with suppress(psutil.Error, OSError):
             for each in process.net_connections("tcp"):
                 if each.status == psutil.CONN_LISTEN and each.laddr:
                     yield "tcp", each.laddr.ip, each.laddr.port, process.pid

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import sys
 import threading
 import time
 import traceback
@@ -11,7 +12,7 @@ from concurrent.futures import Future
 from contextlib import suppress
 from typing import Any
 
-from . import protocol
+from . import disk, protocol
 from .operations import DETACH_HOOKS, Call, DisplayLost, Refusal, find
 
 KEPT_REPLIES = 128
@@ -57,8 +58,9 @@ class Server:
         peer = Peer(output)
         with self._lock:
             self.attached += 1
-        home, display = os.path.realpath(os.path.expanduser("~")), os.environ.get("DISPLAY", "")
-        peer.send(encode({"instance": self.instance, "home": home, "display": display}))
+        home, display = disk.real(os.path.expanduser("~")), os.environ.get("DISPLAY", "")
+        hello = {"instance": self.instance, "home": home, "display": display}
+        peer.send(encode({**hello, "system": sys.platform}))
         with open(source, "rb") as file, suppress(EOFError, OSError):
             while True:
                 header, payload = protocol.unpack(file.read)

@@ -26,6 +26,8 @@ FORGOTTEN_AFTER_S = 120
 _idle_keepers: list[subprocess.Popen[bytes]] = []
 _jobs: dict[str, Job] = {}
 _unfinished: set[str] = set()
+_leaders: dict[int, str] = {}
+"""Off Linux, the tag of each command whose keeper is staying with what it left, by its pid."""
 
 
 def _keeper_name(tag: str) -> str:
@@ -101,6 +103,8 @@ class Job:
         except (EOFError, ValueError):
             report = {"error": "the process that watched over it was killed", "spent": True}
         self._needs.close()
+        if report.get("left_running") and not process_table.HAS_PROC:
+            _leaders[report["leader"]] = self.tag
         report["changed"] = self._changes.end()
         with self._changed:
             reusable = not (report["spent"] or self._requests.closed)
@@ -113,6 +117,7 @@ class Job:
                 _idle_keepers.append(_new_keeper())
             with suppress(OSError), self._keeper:  # Closes its pipes and waits for it.
                 pass
+            _leaders.pop(report.get("leader"), None)
 
 
 @operation()
@@ -128,7 +133,7 @@ def start(
     hidden: dict[str, str] | None = None,
     watched: str = "",
 ) -> dict[str, Any]:
-    """Run `script` in bash with the payload as its input. A `tag` makes it an episode's command.
+    """Run `script` in the shell, with the payload as input. A `tag` makes it an episode's command.
 
     With a `watched` folder, the result tells of changed files there and in the usual places.
     """
@@ -139,7 +144,7 @@ def start(
         environment[TAG_VARIABLE] = tag
     request = {
         "name": _keeper_name(tag),
-        "argv": _bash_running(script),
+        "argv": environments.shell_running(script),
         "stdin": call.payload,
         "cwd": home(),
         "environment": {**environment, **(variables or {})},
@@ -179,18 +184,22 @@ def stop(call: Call, job: str) -> None:
 
 @operation()
 def launch(call: Call, command: str) -> int:
-    return spawn(_bash_running(command), env=environments.desktop()).pid
+    return spawn(environments.shell_running(command), env=environments.desktop()).pid
 
 
-def _bash_running(script: str) -> list[str]:
-    return [environments.bash(), "--noprofile", "--norc", "-c", script, "bash"]
+def tags_of(everyone: list[process_table.Process]) -> dict[process_table.Process, str | None]:
+    """The episode that started each. macOS hides the variables of its own programs."""
+    tags = {each: process_table.variable(each.pid, TAG_VARIABLE) for each in everyone}
+    for leader, tag in list(_leaders.items()):
+        tags.update(dict.fromkeys(process_table.started_by(leader, everyone), tag))
+    return tags
 
 
 def _left_by(tag: str) -> list[process_table.Process]:
     """The keepers' descendants. The variable finds those whose keeper has been killed."""
     everyone, name = process_table.table(), _keeper_name(tag)
     keepers = [process.pid for process in everyone if process.name == name]
-    marked = [each for each in everyone if process_table.variable(each.pid, TAG_VARIABLE) == tag]
+    marked = [each for each, its_tag in tags_of(everyone).items() if its_tag == tag]
     ancestors = keepers + [process.pid for process in marked]
     return list({*marked, *process_table.descendants(everyone, ancestors)})
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import shutil
+import sys
 
 from .environments import SEALED_FOLDER
 from .operations import Call, operation
@@ -81,5 +82,7 @@ def missing_module(name: str) -> str:
 
 @operation(repeatable=True)
 def advice(call: Call, programs: list[str], modules: list[str]) -> list[str]:
+    if sys.platform != "linux":
+        return []
     absent = [name for name in programs if not shutil.which(name)]
     return list(filter(None, [*map(missing_program, absent), *map(missing_module, modules)]))

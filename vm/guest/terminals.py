@@ -16,6 +16,8 @@ def listing(call: Call) -> list[dict[str, Any]]:
     """A program with several windows or tabs does not say which shell is in which."""
     from .desktop.session import desktop
 
+    if not process_table.HAS_PROC:
+        return []
     windows = []
     with suppress(DisplayLost), desktop() as session:
         windows = session.windows.all()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import posixpath
 import stat
 import sys
 import time
@@ -19,8 +20,17 @@ APP_STATE = (
     ".Xauthority .ICEauthority .xsession-errors .bash_history .python_history .lesshst .viminfo "
     ".wget-hsts .sudo_as_admin_successful"
 ).split()
-APP_STATE_OF = {"darwin": ["Library"], "win32": ["AppData"]}
+APP_STATE_OF = {
+    # To look into the libraries of Photos, Music or TV would raise a privacy prompt for each.
+    "darwin": [
+        *("Library", ".Trash", ".zsh_history", ".zsh_sessions", ".bash_sessions"),
+        *("Pictures/Photos Library.photoslibrary", "Pictures/Photo Booth Library"),
+        *("Music/Music", "Music/iTunes", "Movies/TV"),
+    ],
+    "win32": ["AppData"],
+}
 NOT_FILES = ("/proc/", "/sys/")
+TEMPORARY = ("/var/tmp", "/private/tmp", "/private/var/tmp")
 _last: dict[str, dict[str, str]] = {}
 
 
@@ -32,13 +42,13 @@ def _walk(roots: list[str], skipped: set[str]) -> Iterator[tuple[str, os.stat_re
 
 
 def _home() -> str:
-    return os.path.realpath(os.path.expanduser("~"))
+    return disk.real(os.path.expanduser("~"))
 
 
 def app_state() -> set[str]:
     names = [*APP_STATE, *APP_STATE_OF.get(sys.platform, ())]
     names += ["snap"] * os.path.isdir("/snap")
-    return {os.path.join(_home(), name) for name in names}
+    return {posixpath.join(_home(), name) for name in names}
 
 
 @operation(repeatable=True)
@@ -48,7 +58,7 @@ def changes(call: Call, roots: list[str], skipped: list[str], since: str, token:
     A folder's path ends with a slash, and its stamp changes only with its mode.
     """
     now = {}
-    for path, status in _walk(roots, {*skipped, *app_state()}):
+    for path, status in _walk(roots, {*map(disk.real, skipped), *app_state()}):
         if stat.S_ISDIR(status.st_mode):
             now[path + "/"] = f"d {stat.S_IMODE(status.st_mode):o}"
         else:
@@ -67,6 +77,10 @@ def clock(call: Call) -> float:
     return time.time()
 
 
+def _changed(path: str) -> float:
+    return disk.status(path, follow_symlinks=False).st_ctime
+
+
 @operation(repeatable=True)
 def change_times(call: Call, paths: list[str]) -> list[float]:
     """When each last changed. For one that is gone, that is when its folder did."""
@@ -75,7 +89,7 @@ def change_times(call: Call, paths: list[str]) -> list[float]:
         while not os.path.lexists(path) and path != os.path.dirname(path):
             path = os.path.dirname(path)
         try:
-            times.append(os.lstat(path).st_ctime)
+            times.append(_changed(path))
         except OSError:
             times.append(0.0)
     return times
@@ -90,23 +104,22 @@ def shown_by(call: Call, cited: list[str], whole: list[str]) -> dict[str, float]
     """
     found, state = {}, app_state()
     for path in {*cited, *whole}:
-        real = os.path.realpath(path)
+        real = disk.as_stored(disk.real(path))
         if real.startswith(NOT_FILES):
             continue
-        paths = [
-            os.path.join(os.path.realpath(os.path.dirname(path)), os.path.basename(path)),
-            real,
-        ]
+        folder, name = os.path.split(path)
+        paths = [disk.as_stored(posixpath.join(disk.real(folder), name)), real]
         in_app_state = any((real + "/").startswith(folder + "/") for folder in state)
-        common = real.count("/") < 2 or real in ("/var/tmp", _home(), *state)
-        if not (common or in_app_state) or (path in whole and real != "/"):
+        common = real.count("/") < 2 or real in (*TEMPORARY, _home(), *state)
+        if not (common or in_app_state) or (path in whole and not real.endswith("/")):
             paths += [inner for inner, _ in _walk([real], state)]
         elif os.path.isdir(real):
             with suppress(OSError), os.scandir(real) as entries:
-                paths += [each.path for each in entries if each.name[0] != "." and each.is_file()]
+                shown = (each for each in entries if each.name[0] != "." and each.is_file())
+                paths += [disk.slashed(each.path) for each in shown]
         for each in paths[2:] if common and os.path.isdir(real) else paths:
             with suppress(OSError):
-                found[each] = os.lstat(each).st_ctime
+                found[each] = _changed(each)
     return found
 
 
@@ -166,7 +179,7 @@ def manifest(call: Call, root: str) -> dict[str, list[Any]]:
 
 @operation(repeatable=True)
 def real_path(call: Call, path: str) -> str:
-    return os.path.realpath(path)
+    return disk.real(path)
 
 
 @operation(repeatable=True)

@@ -39,6 +39,8 @@ class Hello(BaseModel):
     instance: str
     home: str
     display: str
+    system: str = "linux"
+    """As `sys.platform` names it."""
 
 
 @dataclass(frozen=True)

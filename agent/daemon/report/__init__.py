@@ -19,7 +19,7 @@ from longdesk.agent.views.timeline import Round
 STYLE_SHEETS = ("static/base.css", "static/story.css", "report/report.css")
 # These keep the report of a very long run small enough to send.
 MOST_SCREENSHOTS, MOST_COMMANDS = 120, 600
-COMMANDS = ("bash", "edit_file", "office")
+COMMANDS = ("bash", "powershell", "edit_file", "office")
 EVIDENCE_WIDTH, STEP_WIDTH = 1400, 960
 
 

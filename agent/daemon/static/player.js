@@ -5,7 +5,7 @@ import { button, empty, failure, fill, h, iconButton, redraw, svg } from "./dom.
 import { counted, sentenceCase } from "./words.js";
 
 const COMMANDS_AT_ONCE = 60;
-const COMMANDS = ["bash", "edit_file", "office"];
+const COMMANDS = ["bash", "powershell", "edit_file", "office"];
 const PLAY_MS = 700;
 
 /** The steps of one round, fetched as they come. */

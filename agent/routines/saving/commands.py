@@ -155,6 +155,8 @@ def _uses(act: Act, name: str) -> bool:
 def command_steps(stretch: Stretch, known: Known, placeholders: Placeholders) -> Iterator[Step]:
     """The first that needs judgement takes the rest with it, which were written to follow it."""
     try:
+        if any(act.tool == "powershell" for act in stretch.acts):
+            raise NeedsJudgement(Doubt.UNREADABLE)
         for act, needed in _counting(stretch):
             try:
                 arguments = checked(act, known, placeholders, keep_guards=stretch.irreversible)

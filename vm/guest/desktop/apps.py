@@ -8,6 +8,7 @@ import re
 import shlex
 import shutil
 import subprocess
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -25,6 +26,18 @@ KINDS = {
     "editor": "TextEditor",
     "files": "FileManager",
     "terminal": "TerminalEmulator",
+}
+OWN_APPS = {
+    "darwin": {"browser": "Safari", "editor": "TextEdit", "files": "Finder"},
+    "win32": {
+        "browser": "msedge",
+        "editor": "notepad",
+        "files": "explorer",
+        "paint": "mspaint",
+        "terminal": "conhost",
+        "calculator": "calc",
+        "settings": "ms-settings:",
+    },
 }
 
 
@@ -82,6 +95,16 @@ def default_for(kind: str) -> App | None:
             words = said.partition("\n")[0].split()
             return next((app for app in installed() if f"{app.id}.desktop" in words), None)
     return None
+
+
+def of_the_system(name: str) -> str:
+    """What macOS or Windows opens for it. Windows knows its apps by the Start menu's links."""
+    wanted = _folded(name)
+    for folder in filter(None, map(os.environ.get, ("APPDATA", "PROGRAMDATA"))):
+        for link in Path(folder, "Microsoft/Windows/Start Menu/Programs").rglob("*.lnk"):
+            if wanted in map(_folded, (link.stem, f"Microsoft {link.stem}")):
+                return str(link)
+    return OWN_APPS[sys.platform].get(wanted, name)
 
 
 def find(name: str) -> App:

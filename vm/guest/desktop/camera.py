@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 import mss
 
+from ..operations import Refusal
 from .frames import Frame
 
 
@@ -67,3 +68,13 @@ class Camera:
             if bounds != self._bounds:
                 self.grab()
             return Area(*bounds, self._density or 1.0)
+
+
+class OwnCamera(Camera):
+    """Of Windows or macOS, whose screen never goes for good."""
+
+    def grab(self) -> Frame:
+        try:
+            return super().grab()
+        except (mss.ScreenShotError, OSError) as error:
+            raise Refusal(f"The screen cannot be seen, and may be locked: {error}") from error

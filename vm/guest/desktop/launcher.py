@@ -23,8 +23,15 @@ from .session import Session
 
 ADDRESS = re.compile(r"[a-z][a-z0-9+.-]+://|(about|mailto|data):", re.I)
 PAGE = re.compile(r"^https?://|^/.*\.html?$", re.I)
+START_ON_WINDOWS = """
+import os, sys
+try:
+    os.startfile(sys.argv[1], arguments=sys.argv[2])
+except OSError as error:
+    sys.exit(str(error))
+"""
 WINDOW_S = 60.0
-IDLE_S = 5.0
+IDLE_S = 5.0 if sys.platform == "linux" else 15.0  # Elsewhere none is ever seen at work.
 """With no program at work for this long, no window is coming."""
 
 
@@ -40,17 +47,18 @@ def _document(target: str) -> str | None:
 
 def _command(target: str, app: str | None) -> list[str]:
     document = _document(target)
-    if document is None and (app or "/" in target):
+    if document is None and (app or "/" in target or os.sep in target):
         raise Refusal(f"There is no file or folder {target}.")
     if document is None:
         app = target
     given = [document] if document else []
     if sys.platform == "darwin":
-        return ["open", *(["-a", app] if app else []), *given]
+        return ["open", *(["-a", apps.of_the_system(app)] if app else []), *given]
     if sys.platform == "win32":
-        start = "import os, sys; os.startfile(sys.argv[1], arguments=sys.argv[2])"
+        given = [each if ADDRESS.match(each) else os.path.normpath(each) for each in given]
         arguments = subprocess.list2cmdline(given if app else [])
-        return [sys.executable, "-c", start, app or given[0], arguments]
+        opened = apps.of_the_system(app) if app else given[0]
+        return [sys.executable, "-I", "-X", "utf8", "-c", START_ON_WINDOWS, opened, arguments]
     if app:
         return with_pipes(apps.find(app).command(document))
     kind = "text/html" if given[0].startswith("/") else "x-scheme-handler/http"

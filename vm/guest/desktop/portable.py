@@ -1,12 +1,11 @@
-"""Pointer, keyboard and windows through pyautogui and pywinctl, on any platform."""
+"""What every desktop's pointer, keyboard and windows have in common."""
 
 from __future__ import annotations
 
 import math
-import re
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -16,7 +15,8 @@ from .camera import Camera
 from .frames import Frame
 
 BUTTONS = ("left", "middle", "right")
-WINDOWS_NOTCH = 120
+AFTER_CHARACTER_S, AFTER_ENDING_S = 0.005, 0.05
+"""Nothing tells when an app has taken a key, and Tab or Enter may move the focus."""
 
 
 def load_pyautogui() -> Any:
@@ -50,12 +50,16 @@ class Pointer:
     def move(self, x: int, y: int) -> None:
         self.check(x, y)
         target = self._camera.area().to_pointer(x, y)
-        if self._held and sys.platform == "darwin":  # there a drag is an event of its own
-            self._gui.dragTo(*target, button=min(self._held), mouseDownUp=False)
-        else:
-            self._gui.moveTo(*target)
+        self._go_to(target)
         if not self._comes_true(lambda: math.dist(self._gui.position(), target) < 2):
             raise Refusal("The pointer cannot reach that point: no monitor shows it.")
+
+    def _go_to(self, target: tuple[int, int]) -> None:
+        self._gui.moveTo(*target)
+
+    def _button(self, name: str) -> str:
+        """As pyautogui is to be told."""
+        return name
 
     def _comes_true(self, effect: Callable[[], bool]) -> bool:
         """Once the desktop has dealt with the input so far."""
@@ -64,26 +68,20 @@ class Pointer:
     def button(self, name: str, down: bool) -> None:
         if down:
             self._held.add(name)
-            self._gui.mouseDown(button=name)
+            self._gui.mouseDown(button=self._button(name))
         else:
-            self._gui.mouseUp(button=name)
+            self._gui.mouseUp(button=self._button(name))
             self._held.discard(name)
 
     def click(self, name: str, count: int) -> None:
         if name in self._held:
             self.button(name, down=False)
-        (self._gui.click, self._gui.doubleClick, self._gui.tripleClick)[count - 1](button=name)
+        self._gui.click(button=self._button(name), clicks=count)
 
     def scroll(self, direction: str) -> None:
         """One notch."""
         amount = 1 if direction in ("up", "right") else -1
-        if direction in ("up", "down"):
-            self._gui.scroll(amount * (WINDOWS_NOTCH if sys.platform == "win32" else 1))
-        elif sys.platform == "win32":  # its hscroll turns the upright wheel
-            with self._gui.hold("shift"):
-                self._gui.scroll(-amount * WINDOWS_NOTCH)
-        else:
-            self._gui.hscroll(amount)
+        (self._gui.scroll if direction in ("up", "down") else self._gui.hscroll)(amount)
 
     def release(self) -> None:
         for name in sorted(self._held):
@@ -100,28 +98,26 @@ class Manner(NamedTuple):
 
 
 class Keyboard:
-    def __init__(self, gui: Any) -> None:
-        self._gui = gui
+    """For a system that takes text as such. A subclass has `_codes`, `_press` and `_write`."""
+
+    def __init__(self) -> None:
         self._held: list[str] = []
 
     @contextmanager
     def ready(self, names: list[str], pace: Pace) -> Iterator[None]:
         """Refuse unknown keys before any is pressed, and leave none held."""
         for name in names:
-            self._name(name)
+            self._codes(name)
         try:
             yield
         finally:
             self.release()
 
     def key(self, name: str, down: bool) -> None:
-        known = self._name(name)
-        if down:
-            self._held.append(known)
-            self._gui.keyDown(known)
-        else:
-            self._gui.keyUp(known)
-            self._held = [held for held in self._held if held != known]
+        codes = self._codes(name)
+        self._held = [held for held in self._held if held != name] + [name] * down
+        for code in codes if down else reversed(codes):
+            self._press(name, code, down)
 
     def lone_key(self, name: str, down: bool, pace: Pace) -> None:
         """One half of a key press, as a person at a live view makes it."""
@@ -138,38 +134,30 @@ class Keyboard:
 
     def release(self) -> None:
         while self._held:
-            self._gui.keyUp(self._held.pop())
+            self.key(self._held[-1], down=False)
 
     def restore(self) -> None:
         """Undo whatever was changed in order to type."""
         self.release()
 
     def type(self, text: str, pace: Pace, manner: Manner) -> None:
-        """Pasting is the one way that pyautogui has to be right under every layout."""
-        import pyperclip  # type: ignore[import-untyped]
+        """With no use of the layout or the clipboard."""
+        for character in text:
+            if character in "\t\n":
+                self.tap(keys.canonical(character))
+            else:
+                self._write(character)
+            pace.pause(AFTER_ENDING_S if character in "\t\n" else AFTER_CHARACTER_S)
 
-        by_keys = manner.private and text.isascii()
-        saved = pyperclip.paste()
-        try:
-            for run in filter(None, re.split(r"([\t\n])", text)):
-                if run in "\t\n" or by_keys:
-                    self._gui.write(run)
-                else:
-                    pyperclip.copy(run)
-                    self.tap("Super_L" if sys.platform == "darwin" else "Control_L", "v")
-                    pace.pause(0.15)  # these clipboards do not say when they have been read
-        finally:
-            if not by_keys:
-                pyperclip.copy(saved)
+    def _codes(self, name: str) -> list[int]:
+        """The modifiers that the key needs, and then itself. Refuses an unknown one."""
+        raise NotImplementedError
 
-    def _name(self, name: str) -> str:
-        system = "command" if sys.platform == "darwin" else "win"
-        special = {"Super_L": system, "Super_R": system, "KP_Enter": "enter"}
-        spelt = [known for known in self._gui.KEY_NAMES if keys.canonical(known) == name]
-        for candidate in (special.get(name), name, *spelt):
-            if self._gui.isValidKey(candidate):
-                return str(candidate)
-        raise keys.unknown(name)
+    def _press(self, name: str, code: int, down: bool) -> None:
+        raise NotImplementedError
+
+    def _write(self, character: str) -> None:
+        raise NotImplementedError
 
 
 @dataclass(frozen=True)
@@ -200,28 +188,18 @@ class Terminal:
 
 
 class Windows:
-    def __init__(self, camera: Camera) -> None:
-        self._camera = camera
-        self._ids: dict[str, int] = {}
-
     def all(self) -> list[Window]:
-        found = []
-        for number, window in self._by_id().items():
-            with suppress(Exception):  # it closed meanwhile: each platform has its own error
-                found.append(self._describe(number, window))
-        return found
+        """Front to back."""
+        raise NotImplementedError
 
     def focus(self, number: int) -> None:
-        window = self._find(number)
-        if window.isMinimized:
-            window.restore(wait=True)
-        window.activate(wait=True)
+        raise NotImplementedError
 
     def maximize(self, number: int) -> None:
-        self._find(number).maximize(wait=True)
+        raise NotImplementedError
 
     def close(self, number: int) -> None:
-        self._find(number).close()
+        raise NotImplementedError
 
     def borders(self, number: int) -> list[int]:
         """How far its frame reaches to the left, right, top and bottom of its box."""
@@ -257,24 +235,3 @@ class Windows:
     def picture(self, number: int, pace: Pace) -> Frame | None:
         """The window's own pixels, where the platform can give them while it is covered."""
         return None
-
-    def _by_id(self) -> dict[int, Any]:
-        import pywinctl
-
-        # macOS has no numeric handles.
-        return {
-            self._ids.setdefault(repr(window.getHandle()), len(self._ids) + 1): window
-            for window in pywinctl.getAllWindows()  # type: ignore[no-untyped-call]
-        }
-
-    def _find(self, number: int) -> Any:
-        window = self._by_id().get(number)
-        if window is None:
-            raise Refusal("That window has closed.")
-        return window
-
-    def _describe(self, number: int, window: Any) -> Window:
-        area, (left, top, width, height) = self._camera.area(), window.box
-        box = (*area.to_pixel(left, top), round(width * area.density), round(height * area.density))
-        states = bool(window.isActive), bool(window.isMinimized)
-        return Window(number, window.title, window.getAppName(), window.getPID(), box, *states)

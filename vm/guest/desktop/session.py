@@ -17,12 +17,9 @@ from .typists_tools import Lender
 
 
 class Session:
-    pointer_class = Pointer
-
-    def __init__(self) -> None:
-        self.camera = Camera()
-        self.camera.area()  # mss must be the first to declare DPI awareness on Windows
-        self.windows = Windows(self.camera)
+    camera: Camera
+    windows: Windows
+    pointer_class, keyboard_class = Pointer, Keyboard
 
     @cached_property
     def _pyautogui(self) -> Any:
@@ -34,7 +31,7 @@ class Session:
 
     @cached_property
     def keyboard(self) -> Keyboard:
-        return Keyboard(self._pyautogui)
+        return self.keyboard_class()
 
     @cached_property
     def selections(self) -> Lender | None:
@@ -49,8 +46,14 @@ _current: Session | None = None
 
 
 def _open() -> Session:
-    if sys.platform in ("darwin", "win32"):
-        return Session()
+    if sys.platform == "win32":
+        from .win32 import Win32Session
+
+        return Win32Session()
+    if sys.platform == "darwin":
+        from .macos import MacSession
+
+        return MacSession()
     if os.environ.get("WAYLAND_DISPLAY"):
         from .wayland.session import open_session as open_wayland
 

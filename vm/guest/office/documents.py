@@ -55,7 +55,7 @@ def _id_of(document: Remote) -> str:
 def windows_by_process() -> dict[int, list[Any]]:
     """Of each LibreOffice that shows any."""
     found: dict[int, list[Any]] = {}
-    if sys.platform != "win32" and (pids := running()):
+    if sys.platform == "linux" and (pids := running()):
         from ..desktop.session import desktop
 
         with suppress(Refusal, DisplayLost), desktop() as session:

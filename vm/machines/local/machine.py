@@ -10,9 +10,10 @@ from pathlib import Path
 
 from longdesk.core.errors import UsageError
 from longdesk.vm.computer import Computer
-from longdesk.vm.guest import discovery
+from longdesk.vm.guest import discovery, environments
 from longdesk.vm.link import Link
 from longdesk.vm.machines import unconfined
+from longdesk.vm.machines.local import permissions
 from longdesk.vm.machines.local.stop_keys import GESTURE, StopKeys
 from longdesk.vm.machines.machine import Machine, MachineSettings
 
@@ -21,11 +22,10 @@ PASSED_ON = re.compile(
     r"HOME|USER|LOGNAME|SHELL|PATH|TMPDIR|TZ|LANG|LANGUAGE|(LC|XDG|GTK|GDK|QT)_\w+"
     r"|DISPLAY|XAUTHORITY|XMODIFIERS|DBUS_SESSION_BUS_ADDRESS|DESKTOP_SESSION|SSH_AUTH_SOCK"
     r"|(HTTPS?|NO)_PROXY|SSL_CERT_(FILE|DIR)"
-    r"|SYSTEM(ROOT|DRIVE)|WINDIR|COMSPEC|PATHEXT|TE?MP|USER(NAME|PROFILE)|(LOCAL)?APPDATA"
-    r"|PROGRAM(FILES.*|DATA)",
+    f"|__CF_USER_TEXT_ENCODING|{environments.OF_WINDOWS}",
     re.IGNORECASE,
 )
-COMPUTER = f"The user's own {platform.system().replace('Darwin', 'macOS')} computer"
+BARE = "Apps are worked by pointer and keys, and LibreOffice cannot be scripted"
 ON_X11 = {"XDG_SESSION_TYPE": "x11", "GDK_BACKEND": "x11", "QT_QPA_PLATFORM": "xcb"}
 
 
@@ -45,6 +45,7 @@ class GuestProcess:
                 env=environment,
                 cwd=Path.home(),
                 start_new_session=True,  # Ctrl-C is for us. It still has keys to release.
+                creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),  # A console of its own.
             )
         assert self._process.stdin and self._process.stdout
         self._input, self._output = self._process.stdin, self._process.stdout
@@ -75,7 +76,7 @@ class LocalMachine(Machine):
 
     def __init__(self, argument: str, settings: MachineSettings) -> None:
         super().__init__(argument, settings)
-        self.description = unconfined.describe(COMPUTER)
+        self.description = unconfined.describe(_what_it_is())
         self._confirmed = False
         self._why_no_screen = ""
         self._computer: Computer | None = None
@@ -83,9 +84,12 @@ class LocalMachine(Machine):
 
     def check(self) -> None:
         why = self._why_no_screen = _why_no_screen()
-        self.description = unconfined.describe(COMPUTER, why)
+        self.description = unconfined.describe(_what_it_is(), why)
         if self._confirmed:
             return
+        permissions.require()
+        for name in permissions.closed_folders():
+            self.settings.notify(f"macOS keeps ~/{name} closed, so the run cannot see into it.")
         if why:
             self.settings.notify(f"{why} The run has only the shell.")
         uses = (
@@ -124,6 +128,19 @@ class LocalMachine(Machine):
     def stop(self) -> None:
         self._computer = None
         self._held.close()
+
+
+def _what_it_is() -> str:
+    if sys.platform == "win32":
+        is_own = environments.powershell().endswith("powershell.exe")
+        shell = "Windows PowerShell 5.1, with no && or ||" if is_own else "PowerShell 7"
+        return f"The user's own Windows computer. The shell is {shell}. {BARE}"
+    if sys.platform == "darwin":
+        return (
+            f"The user's own Mac, with macOS {platform.mac_ver()[0]}. Shortcuts use cmd, not ctrl. "
+            f"The shell is bash, perhaps 3.2, with BSD's sed, date, find and stat. {BARE}"
+        )
+    return f"The user's own {platform.system()} computer"
 
 
 def _why_no_screen() -> str:

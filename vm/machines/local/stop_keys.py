@@ -4,12 +4,14 @@ import ctypes
 import sys
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 
 GESTURE = "hold down both Shift keys"
 POLL_S = 0.03
 POLLS_HELD = 8
 """Long enough that no typist, and no executor's key press, does it by chance."""
+BOTH_SHIFTS = 0x2 | 0x4
+"""The left and the right one, among macOS's modifier flags."""
 
 Probe = Callable[[], bool]
 
@@ -20,25 +22,29 @@ def _both_shift_keys() -> Iterator[Probe]:
     if sys.platform == "win32":
         yield lambda: all(ctypes.windll.user32.GetAsyncKeyState(k) & 0x8000 for k in (0xA0, 0xA1))
     elif sys.platform == "darwin":
-        graphics = ctypes.CDLL("/System/Library/Frameworks/CoreGraphics.framework/CoreGraphics")
-        graphics.CGEventSourceKeyState.restype = ctypes.c_bool
-        hardware = 1
-        yield lambda: all(graphics.CGEventSourceKeyState(hardware, key) for key in (56, 60))
+        import Quartz
+
+        hardware = Quartz.kCGEventSourceStateHIDSystemState
+        yield lambda: Quartz.CGEventSourceFlagsState(hardware) & BOTH_SHIFTS == BOTH_SHIFTS
     else:
         from Xlib import XK
         from Xlib.display import Display
+        from Xlib.error import ConnectionClosedError, DisplayError
 
         from longdesk.vm.guest.desktop.x11.connection import connecting
 
-        with connecting():
-            display = Display()
+        try:
+            with connecting():
+                display = Display()
+        except DisplayError as error:
+            raise OSError from error
         codes = [display.keysym_to_keycode(symbol) for symbol in (XK.XK_Shift_L, XK.XK_Shift_R)]
 
         def probe() -> bool:
             down = int.from_bytes(bytes(display.query_keymap()), "little")
             return all(down >> code & 1 for code in codes)
 
-        with closing(display):
+        with suppress(ConnectionClosedError), closing(display):
             yield probe
 
 
@@ -52,8 +58,6 @@ class StopKeys:
         self._closed.set()
 
     def _watch(self) -> None:
-        from Xlib.error import ConnectionClosedError, DisplayError
-
         held = 0
         try:
             with _both_shift_keys() as are_down:
@@ -61,5 +65,5 @@ class StopKeys:
                     held = held + 1 if are_down() else 0
                     if held == POLLS_HELD:
                         self._on_stop()
-        except (ConnectionClosedError, DisplayError, OSError):
+        except OSError:
             return  # The display is gone, and with it all that there was to stop.

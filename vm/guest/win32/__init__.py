@@ -1,0 +1,1 @@
+"""What the guest program needs of Windows. Only `local` runs there, with the host's packages."""
