@@ -2,6 +2,7 @@
 
 from longdesk.agent.demo.playbook import call, observations, saying
 from longdesk.agent.scripted import Reply
+from longdesk.vm.paths import is_absolute
 
 HOME = "/home/user"
 
@@ -62,7 +63,7 @@ def checks(extra=None, **wanted):
 
     def part(request):
         paths = {
-            id: path if path[0] == "/" else f"{HOME}/{path}" for id, (path, _) in wanted.items()
+            id: path if is_absolute(path) else f"{HOME}/{path}" for id, (path, _) in wanted.items()
         }
         seen = observations(request)
         if unread := [path for path in paths.values() if path not in seen]:
