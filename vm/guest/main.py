@@ -28,8 +28,8 @@ def main() -> None:
     else:
         source, output = os.dup(0), os.dup(1)
         os.dup2(2, 1)  # Libraries that print must not garble the frames.
-        # On Windows, whatever touches a pipe that is being read waits for that read.
-        os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+        if sys.platform == "win32":  # There, whatever touches a pipe that is being read waits.
+            os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
         server = Server()
         server.serve(source, output)
         server.clean_up()
