@@ -25,6 +25,7 @@ from longdesk.agent.journal import Journal, events
 from longdesk.agent.loop.control import Operator
 from longdesk.agent.loop.episodes import load_adapters
 from longdesk.agent.runner import machine_settings, run_to_end
+from longdesk.agent.runs import Run
 from longdesk.agent.runs.unattended import NO_ANSWER, limited
 from longdesk.agent.views.atif import write_atif
 from longdesk.agent.views.summary import RunSummary
@@ -51,8 +52,9 @@ class Longdesk(BaseAgent):  # type: ignore[misc,unused-ignore]
     def __init__(self, *arguments: Any, base_url: str | None = None, **keywords: Any) -> None:
         super().__init__(*arguments, **keywords)
         settings = self.options.settings() | {"base_url": base_url}
-        self._options = run_options(self.model_name, settings)
+        self.run_options = run_options(self.model_name, settings)
         self._installation: Installation | None = None
+        self.out_of_time = False
 
     @staticmethod
     def name() -> str:
@@ -73,37 +75,45 @@ class Longdesk(BaseAgent):  # type: ignore[misc,unused-ignore]
     async def setup(self, environment: BaseEnvironment) -> None:
         if self.mcp_servers:
             raise UsageError("This task needs MCP servers, which longdesk's roles cannot use.")
-        await _on_a_thread(load_adapters, self._options)
+        await _on_a_thread(load_adapters, self.run_options)
         self._installation = await _on_a_thread(install, Container(environment))
 
     async def run(
         self, instruction: str, environment: BaseEnvironment, context: AgentContext
     ) -> None:
-        operator = Operator(ask=limited(_answer))
+        operator = self._operator()
         work = _on_a_thread(self._work, instruction, Container(environment), operator, context)
         try:
             await asyncio.shield(work)
         except asyncio.CancelledError:
             # Harbor's time is up. Nothing may go on changing what its verifier is about to see.
+            self.out_of_time = True
             operator.stop.set()
             await asyncio.wait([work], timeout=STOP_S)
             raise
+
+    def _operator(self) -> Operator:
+        return Operator(ask=limited(_answer))
 
     def _work(
         self, instruction: str, container: Container, operator: Operator, context: AgentContext
     ) -> None:
         installation, self._installation = self._installation or install(container), None
-        with api.new_run(instruction, self._options) as run:
-            settings = machine_settings(self._options, run.folder / "machine", operator)
+        with api.new_run(instruction, self.run_options) as run:
+            settings = machine_settings(self.run_options, run.folder / "machine", operator)
             machine = ContainerMachine(container, installation, settings)
             try:
                 run_to_end(run, machine, operator=operator)
             finally:
                 machine.discard()
-                _report(summary := run.summary(), context)
-                _put_trajectory(run.journal, summary, self.logs_dir)
+                summary = self._report(run, context)
         if summary.status == "failed":
             raise LongdeskError(summary.reply)
+
+    def _report(self, run: Run, context: AgentContext) -> RunSummary:
+        _fill_in(summary := run.summary(), context)
+        _put_trajectory(run.journal, summary, self.logs_dir)
+        return summary
 
 
 def _on_a_thread(function: Callable[..., Result], *arguments: Any) -> "asyncio.Future[Result]":
@@ -115,7 +125,7 @@ def _answer(asked: events.Asked) -> str:
     return "yes" if asked.approval else NO_ANSWER
 
 
-def _report(summary: RunSummary, context: AgentContext) -> None:
+def _fill_in(summary: RunSummary, context: AgentContext) -> None:
     usage = sum(summary.usage.values(), Usage())
     context.n_input_tokens = usage.prompt_tokens
     context.n_cache_tokens = usage.cache_read_tokens

@@ -19,18 +19,18 @@ class ContainerMachine(Machine):
         super().__init__("", settings)
         self._container, self._installation = container, installation
         self._computer: Computer | None = None
+        # The harness watches this folder for changes, which for `/` would be the whole system.
+        self._folder = installation.working_folder.rstrip("/")
         self.description = (
             "A disposable Linux container with a shell and no screen. Commands and relative paths "
-            f"start in {installation.working_folder}. Nobody is there to answer questions. The "
+            f"start in {self._folder or 'the home'}. Nobody is there to answer questions. The "
             "result is the state that you leave it in, running services included."
         )
 
     def start(self) -> Computer:
         if self._computer is None:
             link = Link(lambda: CommandStream(self._container, self._installation))
-            # The harness watches the home folder for changes, and here the work is done elsewhere.
-            folder = self._installation.working_folder
-            self._computer = Computer(link, has_screen=False, working_folder=folder.rstrip("/"))
+            self._computer = Computer(link, has_screen=False, working_folder=self._folder)
         return self._computer
 
     def stop(self) -> None:

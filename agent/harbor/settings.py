@@ -12,23 +12,24 @@ NOT_HERE = {
     "protect": "a container has no checkpoints",
     "secrets": "give the container its variables with Harbor's --agent-env",
 }
+NEUTRAL = {"timezone": "UTC", "locale": "C", "instructions": ""}
+"""Not the host's: scores travel."""
 
 
-def run_options(model: str | None, settings: dict[str, Any]) -> RunOptions:
+def refuse_what_harbor_decides(settings: dict[str, Any]) -> None:
     for name, reason in NOT_HERE.items():
         if settings.get(name):
             raise UsageError(f"The setting {name} does not apply under Harbor: {reason}.")
+
+
+def run_options(model: str | None, settings: dict[str, Any]) -> RunOptions:
+    refuse_what_harbor_decides(settings)
     given = {"model": model} | settings
     for name, value in given.items():
         if name.endswith("model") and isinstance(value, str):
             given[name] = _spec(value)
     fixed = {"machine": "harbor", "network": False, "protect": (), "secrets": ()}
-    neutral = {
-        "timezone": "UTC",
-        "locale": "C",
-        "instructions": "",
-    }  # Not the host's: scores travel.
-    return load_options(**neutral | given | fixed | {"allow": (), "approve_ahead": False})
+    return load_options(**NEUTRAL | given | fixed | {"allow": (), "approve_ahead": False})
 
 
 def _spec(model: str) -> str:

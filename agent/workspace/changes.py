@@ -9,7 +9,7 @@ from longdesk.agent.workspace.authorship import Authorship
 from longdesk.agent.workspace.results import Results
 from longdesk.vm.computer import Computer
 
-BEYOND_HOME = ("/opt", "/srv", "/mnt")
+BEYOND_HOME = ("/opt", "/srv", "/mnt", "/tmp_workspace")  # The last is where WeaveBench works.
 
 
 class Changes:

@@ -1,33 +1,19 @@
-import importlib.metadata
 import os
 
 import pytest
 
 from longdesk.agent.harbor.settings import run_options
 from tests.support.harbor import harbor_python
-from tests.support.isolation import ROOT, findings_of
+from tests.support.isolation import findings_of
 
 
 @pytest.fixture(scope="module")
-def found(no_real_models, tmp_path_factory):
-    folder, library = tmp_path_factory.mktemp("harbor"), tmp_path_factory.mktemp("library")
-    (library / "longdesk").mkdir()
-    for name in ("agent", "auditors", "core", "documents", "executors", "vm"):
-        (library / "longdesk" / name).symlink_to(ROOT / name)
-    (library / "longdesk.dist-info").mkdir()
-    metadata = f"Name: longdesk\nVersion: {importlib.metadata.version('longdesk')}\n"
-    (library / "longdesk.dist-info/METADATA").write_text(metadata)
-    settings = {
-        "PYTHONPATH": f"{library}:{ROOT}",
-        "TMPDIR": str(tmp_path_factory.mktemp("t")),
-        "HARBOR_TELEMETRY": "0",
-        "LITELLM_LOCAL_MODEL_COST_MAP": "True",
-    }
+def found(harbor_variables, tmp_path_factory):
     command = [harbor_python(), "-m", "tests.harbor.trials"]
-    return findings_of(command, folder, os.environ | settings)
+    return findings_of(command, tmp_path_factory.mktemp("harbor"), os.environ | harbor_variables)
 
 
-@pytest.mark.slow
+@pytest.mark.optional
 def test_trials_under_the_real_harbor(found):
     """One test, so that the trials are not run once more by each worker of pytest."""
     whole = found["whole"]

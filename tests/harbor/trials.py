@@ -10,6 +10,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+from harbor.environments.docker.docker import DockerEnvironment
 from harbor.models.agent.context import AgentContext
 from harbor.models.task.config import EnvironmentConfig
 from harbor.models.trajectories import Trajectory
@@ -19,7 +20,7 @@ from longdesk.agent.demo.playbook import Playbook, call, saying
 from longdesk.agent.harbor import Longdesk
 from longdesk.agent.scripted import ScriptedServer
 from longdesk.core.errors import MachineError
-from tests.harbor.sandbox_environment import SandboxEnvironment
+from tests.support.harbor import IMAGE
 from tests.support.parts import asks, checks, executes, requirements, runs
 
 MODEL = "anthropic/claude-opus-5-6"
@@ -27,12 +28,11 @@ MODEL = "anthropic/claude-opus-5-6"
 NOISE = base64.encodebytes(random.Random(0).randbytes(90_000)).decode()
 VERIFIER = f"""#!/bin/bash
 set -x
-cd /srv/app
-[ "$(cat greeting.txt)" = "hello from /srv/app, " ] &&
+[ "$(cat greeting.txt)" = "hello from /app, " ] &&
 [ "$(sha256sum < noise.txt)" = "{hashlib.sha256(NOISE.encode()).hexdigest()}  -" ] &&
 python3 -c 'from urllib.request import urlopen; urlopen("http://127.0.0.1:8099/greeting.txt")' &&
 ! ls -d /tmp/.longdesk-* && ! pgrep -f 'relay[.]py'
-echo $(($? == 0)) > /mnt/logs/verifier/reward.txt
+echo $(($? == 0)) > /logs/verifier/reward.txt
 """
 
 
@@ -41,7 +41,7 @@ def whole_trial(folder, server):
     for name, text in {
         "instruction.md": "Write greeting.txt and noise.txt, and serve them on port 8099.",
         "task.toml": "[agent]\ntimeout_sec = 500\n",
-        "environment/Dockerfile": "FROM scratch\n",
+        "environment/Dockerfile": f"FROM {IMAGE}\nWORKDIR /app\n",
         "tests/test.sh": VERIFIER,
     }.items():
         (task / name).parent.mkdir(parents=True, exist_ok=True)
@@ -67,13 +67,10 @@ def whole_trial(folder, server):
                 call("report", summary="Done."),
             )
         ],
-        auditor=[
-            checks(r1=("/srv/app/greeting.txt", "hello"), r2=("/srv/app/noise.txt", NOISE[:40]))
-        ],
+        auditor=[checks(r1=("/app/greeting.txt", "hello"), r2=("/app/noise.txt", NOISE[:40]))],
     )
     command = [Path(sys.executable).with_name("harbor"), "run", "--path", task, "--quiet", "--yes"]
     command += ["--agent", "longdesk.agent.harbor:Longdesk", "--model", MODEL]
-    command += ["--env", "tests.harbor.sandbox_environment:SandboxEnvironment"]
     command += ["--ak", "max_rounds=3", "--ae", "WORD=hello", "--jobs-dir", folder / "jobs"]
     subprocess.run(command, check=True)
     [result] = folder.glob("jobs/*/task*/result.json")
@@ -88,21 +85,21 @@ def whole_trial(folder, server):
 
 async def cut_short(folder, server, environment):
     """Harbor cancels the agent when its time is up."""
-    server.script = Playbook(manager=[executes()], cli=[runs("touch begun; sleep 777")])
+    server.script = Playbook(manager=[executes()], cli=[runs("touch /tmp/begun; sleep 777")])
     logs, context = folder / "cut-short", AgentContext()
     logs.mkdir()
     (logs / "trajectory.json").symlink_to(elsewhere := folder / "elsewhere")
     agent = Longdesk(logs_dir=logs, model_name=MODEL)
     await agent.setup(environment)
     running = asyncio.create_task(agent.run("Wait.", environment, context))
-    while not running.done() and (await environment.exec("test -e begun")).return_code:
+    while not running.done() and (await environment.exec("test -e /tmp/begun")).return_code:
         await asyncio.sleep(0.2)
     running.cancel()
     await asyncio.wait([running])
     return {
         "cancelled": running.cancelled(),
         "context": context.model_dump(),
-        "left running": (await environment.exec("pgrep -ax sleep")).stdout,
+        "left running": (await environment.exec("pgrep -af sleep.77[7]")).stdout or "",
         "steps": len(Trajectory.model_validate_json((logs / "trajectory.json").read_text()).steps),
         "followed the link": elsewhere.exists(),
     }
@@ -124,7 +121,8 @@ def refusal(**settings):
 
 
 async def on_one_environment(folder, server):
-    environment = SandboxEnvironment(folder, "a", "a", TrialPaths(folder), EnvironmentConfig())
+    name, config = f"direct-{os.urandom(4).hex()}", EnvironmentConfig(docker_image=IMAGE)
+    environment = DockerEnvironment(folder, name, name, TrialPaths(folder), config)
     await environment.start(False)
     try:
         return {
@@ -132,7 +130,7 @@ async def on_one_environment(folder, server):
             "without python": await without_python(folder, environment),
         }
     finally:
-        await environment.stop(True)
+        await environment.stop(False)
 
 
 def main(folder):

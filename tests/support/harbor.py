@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import sys
+import tempfile
 import tomllib
 from functools import cache
 from pathlib import Path
@@ -12,9 +13,16 @@ from pathlib import Path
 import platformdirs
 from filelock import FileLock
 
+from tests.support.engine import BASE, cache_folder, environment, output_of, podman
+
 ROOT = Path(__file__).resolve().parents[2]
 UV = Path(sys.executable).with_name("uv")
 HARBOR = "harbor==0.25.0"
+COMPOSE = "docker-compose=5.5.1"
+IMAGE = "localhost/longdesk-tests/python:1"
+RECIPE = f"""FROM {BASE}
+RUN apt-get update && apt-get install -y --no-install-recommends python3 procps
+"""
 
 
 @cache
@@ -31,6 +39,27 @@ def harbor_python():
             _install(UV, "pip", "install", "--compile-bytecode", "--python", python, HARBOR, *needs)
             (venv / "ready").touch()
     return python
+
+
+def build_image():
+    """Containers have no network here, so what tasks would install is in their base."""
+    with FileLock(cache_folder() / "harbor-image.lock"), tempfile.TemporaryDirectory() as folder:
+        if not podman("images", "--quiet", IMAGE):
+            Path(folder, "Dockerfile").write_text(RECIPE)
+            building = ["podman", "build", "--network=host", "--tag", IMAGE, folder]
+            output_of(building, environment("host"))
+
+
+def docker_clients(settings):
+    """Variables that give `docker compose`, with its settings in that empty folder."""
+    wanted = [COMPOSE, *([] if shutil.which("docker") else ["docker-cli"])]
+    prefix = cache_folder() / "-".join(wanted).replace("=", "-")
+    with FileLock(cache_folder() / "compose.lock"):
+        if not (prefix / "bin/docker-compose").exists():
+            _install("micromamba", "create", "-y", "-p", prefix, "-c", "conda-forge", *wanted)
+    (settings / "cli-plugins").mkdir()
+    (settings / "cli-plugins/docker-compose").symlink_to(prefix / "bin/docker-compose")
+    return {"DOCKER_CONFIG": str(settings), "PATH": f"{os.environ['PATH']}:{prefix}/bin"}
 
 
 def _base_python(folder):

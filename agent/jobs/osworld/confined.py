@@ -52,7 +52,7 @@ class UpstreamCode:
     @property
     def version(self) -> str:
         if self.checkout:
-            return f"checkout {_digest(self.checkout / 'desktop_env')}"
+            return f"checkout {digest(self.checkout / 'desktop_env')}"
         ask = "import importlib.metadata as m; print(m.version('desktop-env'))"
         return f"desktop-env {_ask(self.python, ask)[0]}"
 
@@ -166,9 +166,9 @@ def _ask(python: Path, program: str) -> list[str]:
 
 
 @cache
-def _digest(package: Path) -> str:
+def digest(package: Path) -> str:
     """Of the source rather than the commit, so that local edits show."""
-    digest = hashlib.sha256()
+    hashed = hashlib.sha256()
     for file in sorted(package.rglob("*.py")):
-        digest.update(file.relative_to(package).as_posix().encode() + file.read_bytes())
-    return digest.hexdigest()[:12]
+        hashed.update(file.relative_to(package).as_posix().encode() + file.read_bytes())
+    return hashed.hexdigest()[:12]

@@ -32,7 +32,8 @@ ROLE = Role("gui", read_prompt("longdesk.agent.jobs.running", "baseline.md"), "f
 
 class AllTools(Toolbox):
     def __init__(self, context: ExecutorContext, ask: Callable[[Question], ToolResult]) -> None:
-        self._screen, self._shell = GuiTools(context), CliTools(context)
+        self._screen = GuiTools(context) if context.computer.has_screen else Toolbox()
+        self._shell = CliTools(context)
         self.screen_size = self._screen.screen_size
         asking = Tool("ask_user", "Ask what only the user can know.", Question, ask)
         tools = {tool.name: tool for tool in (*self._screen.tools, *self._shell.tools, asking)}

@@ -19,6 +19,8 @@ FILES = "files"
 SUITES = {
     FILES: "longdesk.agent.jobs.running.task_files:TaskFiles",
     "osworld-2": "longdesk.agent.jobs.running.osworld_2:OsWorld2",
+    "terminal-bench": "longdesk.agent.harbor.suite:TerminalBench",
+    "weavebench": "longdesk.agent.jobs.running.weavebench:WeaveBench",
 }
 """As `module:Class`, so that each is imported only to be used."""
 

@@ -79,7 +79,7 @@ def load_task(file: Path, domain: str | None = None) -> Task:
     try:
         return Task.model_validate({"id": file.stem} | fields | place)
     except ValidationError as error:
-        raise UsageError(f"{file} is not a valid task: {_first_problem(error)}") from error
+        raise UsageError(f"{file} is not a valid task: {first_problem(error)}") from error
 
 
 def _locate(source: Path) -> Path:
@@ -118,7 +118,7 @@ def _indexed(index: Path, content: Any) -> Iterator[ListedTask]:
         listed = INDEX.validate_python(content)
     except ValidationError as error:
         raise UsageError(
-            f"{index} is neither a task nor an index of ids by domain: {_first_problem(error)}"
+            f"{index} is neither a task nor an index of ids by domain: {first_problem(error)}"
         ) from error
     for domain, ids in listed.items():
         for id in dict.fromkeys(ids):
@@ -138,7 +138,7 @@ def _with_id(entries: list[ListedTask], start: str) -> list[ListedTask]:
     raise UsageError(f"None of the chosen tasks has the id {start!r}.")
 
 
-def _read(file: Path) -> bytes:
+def read_file(file: Path) -> bytes:
     try:
         with file.open("rb") as opened:
             data = opened.read(MAX_FILE + 1)
@@ -151,7 +151,7 @@ def _read(file: Path) -> bytes:
 
 def _read_json(file: Path) -> Any:
     try:
-        return json.loads(_read(file))
+        return json.loads(read_file(file))
     except (ValueError, RecursionError) as error:
         raise UsageError(f"{file} is not JSON: {error}.") from error
 
@@ -159,7 +159,7 @@ def _read_json(file: Path) -> Any:
 def _class_fields(file: Path) -> dict[str, Any]:
     """A task class is code, so it is only ever run confined. Here its literals are read."""
     try:
-        tree = ast.parse(_read(file), file.name)
+        tree = ast.parse(read_file(file), file.name)
     except (SyntaxError, ValueError) as error:
         raise UsageError(f"{file} is not Python: {error}.") from error
     classes = [node for node in tree.body if isinstance(node, ast.ClassDef)]
@@ -180,7 +180,7 @@ def _class_fields(file: Path) -> dict[str, Any]:
     return fields
 
 
-def _first_problem(error: ValidationError) -> str:
+def first_problem(error: ValidationError) -> str:
     problem = error.errors()[0]
     place = ".".join(str(part) for part in problem["loc"] if "[" not in str(part))
     return f"{place}{': ' if place else ''}{problem['msg'].removeprefix('Value error, ')}."

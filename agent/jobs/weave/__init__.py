@@ -1,0 +1,1 @@
+"""WeaveBench: Markdown tasks, whose deliverables and transcript a model judges."""
