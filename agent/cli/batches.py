@@ -86,7 +86,8 @@ def print_check(report: CheckReport) -> None:
     for task in report.tasks:
         if task.obstacles:
             print(printable(f"{task.domain}/{task.id}: {'; '.join(task.obstacles)}"))
-    count = f"{report.can_run} of {len(report.tasks)} tasks can run on {report.machine}."
+    where = ", ".join(f"{count} on {machine}" for machine, count in report.machines.items())
+    count = f"{report.can_run} of {len(report.tasks)} tasks can run{where and f': {where}'}."
     print(printable("\n".join([count, *report.notes])))
 
 

@@ -4,24 +4,26 @@ from __future__ import annotations
 
 import functools
 import os
+import re
 import shlex
 import signal
 import subprocess
 import sys
 import tempfile
 import time
-from collections import deque
 from contextlib import suppress
 from typing import Any
 
 from .operations import Call, Refusal, operation
-from .process_table import ids_in, read_stat
+from .resting import rest
 from .spawning import spawn
 
 MAX_OUTPUT = 4 * 2**20
-SAMPLE_S = 0.05
-QUIET_SAMPLES = 10
-BUSY_SAMPLES_ALLOWED = 1
+BUNDLE = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
+PATIENT = (
+    "import sys; sys.path.append({!r}); import longdesk_guest.resting; "
+    "longdesk_guest.resting.stretch_sleeps({})\n"
+)
 # Xlib 0.15 needs an authority file, and would print about an empty one into a getter's result.
 UNUSED_AUTHORITY = b"\1\0" + b"\0\1x" * 4
 PYTHON = """#!/bin/sh
@@ -33,6 +35,8 @@ PYTHONPATH={} exec {} "$@"
 @operation()
 def execute(call: Call, command: str | list[str], shell: bool, seconds: float) -> dict[str, Any]:
     """Replies with standard output, then standard error, as its payload."""
+    if isinstance(command, list) and re.match(r"python3? -c .*pyautogui.*sleep", " ".join(command)):
+        command = [*command[:2], PATIENT.format(BUNDLE, call.slowness) + command[2], *command[3:]]
     # Files rather than pipes, so that a child left in the background holds nothing up.
     with tempfile.TemporaryFile() as output, tempfile.TemporaryFile() as errors:
         process = _start(command, shell, stdout=output, stderr=errors)
@@ -75,27 +79,7 @@ def directory_tree(call: Call, path: str) -> dict[str, Any]:
 
 @operation(repeatable=True)
 def settle(call: Call, seconds: float) -> bool:
-    """Wait until the user's programs are idle, as when an app has finished starting or saving.
-
-    A thread that waits for a core counts as busy, so this holds on a loaded machine too.
-    """
-    recent: deque[bool] = deque(maxlen=QUIET_SAMPLES)
-    deadline = time.monotonic() + seconds * call.slowness
-    while time.monotonic() < deadline and not call.cancelled.wait(SAMPLE_S * call.slowness):
-        recent.append(_anything_busy())
-        if len(recent) == QUIET_SAMPLES and sum(recent) <= BUSY_SAMPLES_ALLOWED:
-            return True
-    return False
-
-
-def _anything_busy() -> bool:
-    for pid in ids_in("/proc"):
-        with suppress(OSError):
-            if pid != os.getpid() and os.stat(f"/proc/{pid}").st_uid == os.getuid():
-                threads = (read_stat(pid, thread) for thread in ids_in(f"/proc/{pid}/task"))
-                if any(thread and thread.state in (b"R", b"D") for thread in threads):
-                    return True
-    return False
+    return rest(seconds, call.slowness, call.cancelled.wait)
 
 
 def _start(command: str | list[str], shell: bool, **streams: Any) -> subprocess.Popen[bytes]:
@@ -104,10 +88,13 @@ def _start(command: str | list[str], shell: bool, **streams: Any) -> subprocess.
             command = shlex.split(command)
         if isinstance(command, list):
             command = [os.path.expanduser(w) if w.startswith("~/") else w for w in command]
-        path = os.environ.get("PATH", os.defpath)
+        variables = dict(os.environ)
+        if variables.get("LANG", "").startswith("en_US"):
+            variables.pop("LC_COLLATE", None)  # Scoring compares what `ls` prints.
+        path = variables.get("PATH", os.defpath) + ":/usr/sbin:/sbin"
         if "python" in str(command):
             path = _python_folder() + os.pathsep + path
-        return spawn(command, shell=shell, env={**os.environ, "PATH": path}, **streams)
+        return spawn(command, shell=shell, env={**variables, "PATH": path}, **streams)
     except (OSError, ValueError, IndexError) as error:
         raise Refusal(f"The command could not be started: {error}") from error
 
@@ -116,7 +103,6 @@ def _start(command: str | list[str], shell: bool, **streams: Any) -> subprocess.
 def _python_folder() -> str:
     """Holds the `python` with pyautogui that tasks expect, unless the guest has its own."""
     folder = tempfile.mkdtemp(prefix="longdesk-python-", dir=os.environ.get("XDG_RUNTIME_DIR"))
-    bundle = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
     authority = os.path.join(folder, "authority")
     with open(authority, "wb") as entries:
         entries.write(UNUSED_AUTHORITY)
@@ -127,6 +113,6 @@ def _python_folder() -> str:
         ).returncode:
             script = os.path.join(folder, name)
             with open(script, "w", encoding="utf-8") as file:
-                file.write(PYTHON.format(*map(shlex.quote, (authority, bundle, sys.executable))))
+                file.write(PYTHON.format(*map(shlex.quote, (authority, BUNDLE, sys.executable))))
             os.chmod(script, 0o755)
     return folder

@@ -8,6 +8,7 @@ from pathlib import Path
 from pydantic import BaseModel, ConfigDict, Field
 
 from longdesk.agent.jobs.osworld.actions import GuestActions
+from longdesk.agent.jobs.osworld.lacking import Lookout
 from longdesk.agent.jobs.tasks.downloads import kept_inside
 from longdesk.agent.jobs.tasks.evaluator import EvaluatorError, TaskInputs
 from longdesk.agent.jobs.tasks.task import Task
@@ -34,10 +35,11 @@ class WithCommand(Parameters):
 class Context:
     inputs: TaskInputs
     computer: Computer
+    lookout: Lookout | None = None
 
     @cached_property
     def actions(self) -> GuestActions:
-        return GuestActions(self.computer)
+        return GuestActions(self.computer, self.lookout)
 
     def new_folder(self) -> Path:
         return Path(tempfile.mkdtemp(dir=self.inputs.scratch))

@@ -12,6 +12,7 @@ from longdesk.agent.jobs.builtin.metrics import METRICS
 from longdesk.agent.jobs.builtin.plan import INFEASIBLE, Check, plan_of
 from longdesk.agent.jobs.builtin.scripts import Mark
 from longdesk.agent.jobs.builtin.steps import CommandFailed
+from longdesk.agent.jobs.osworld.lacking import Lookout
 from longdesk.agent.jobs.tasks.evaluator import Evaluator, EvaluatorError, Part, Score, TaskInputs
 from longdesk.core.errors import ToolError
 from longdesk.vm.computer import Computer
@@ -20,7 +21,7 @@ from longdesk.vm.computer import Computer
 class BuiltinEvaluator(Evaluator):
     def __init__(self, inputs: TaskInputs) -> None:
         self.version = f"longdesk {version('longdesk')}"
-        self._inputs = inputs
+        self._inputs, self._lookout = inputs, Lookout()
         self._plan = plan_of(inputs.task)
 
     def set_up(self, computer: Computer) -> None:
@@ -29,6 +30,7 @@ class BuiltinEvaluator(Evaluator):
         with self._working_on(computer) as context:
             for step in self._plan.config:
                 step.take(context)
+        self._lookout.instruction = self._inputs.task.instruction
 
     def score(self, computer: Computer, *, gave_up: bool) -> Score:
         checks = self._plan.checks
@@ -51,7 +53,7 @@ class BuiltinEvaluator(Evaluator):
     @contextmanager
     def _working_on(self, computer: Computer) -> Iterator[Context]:
         try:
-            yield Context(self._inputs, computer)
+            yield Context(self._inputs, computer, self._lookout)
         except ToolError as error:
             raise EvaluatorError(str(error)) from error
 

@@ -10,6 +10,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
+from longdesk.agent.jobs.osworld.lacking import Lookout, script_text
 from longdesk.core.errors import ToolError
 from longdesk.core.waiting import wait_until
 from longdesk.vm.computer import Computer
@@ -34,8 +35,9 @@ SAVE_UNASKED = (
 
 
 class GuestActions:
-    def __init__(self, computer: Computer) -> None:
+    def __init__(self, computer: Computer, lookout: Lookout | None = None) -> None:
         self.computer, self._desktop = computer, computer.desktop()
+        self._lookout = lookout or Lookout()
         self.expand = computer.osworld.expand
         self._disturbed = True
 
@@ -50,11 +52,20 @@ class GuestActions:
         self, command: Command, shell: bool = False, seconds: float = COMMAND_S
     ) -> Completed:
         self.settle()
-        done = self.computer.osworld.execute(command, shell, seconds)
+        try:
+            done = self.computer.osworld.execute(command, shell, seconds)
+        except ToolError:
+            self._lookout.check(self.computer, command, shell)
+            raise
+        self._lookout.check(self.computer, command, shell, done.stderr)
         self._disturbed = bool(SENDS_INPUT.search(str(command)))
         return done
 
     def launch(self, command: Command, shell: bool = False) -> None:
+        self._lookout.check(self.computer, command, shell)
+        self._start(command, shell)
+
+    def _start(self, command: Command, shell: bool = False) -> None:
         self.computer.osworld.launch(command, shell)
         self._disturbed = True
         self.settle()
@@ -65,6 +76,7 @@ class GuestActions:
             self._disturbed = False
 
     def upload(self, path: str, data: bytes) -> None:
+        self._lookout.scripts |= script_text(path, data)
         self.computer.files.write(self.expand(path), data)
 
     def fetch(self, path: str) -> bytes | None:
@@ -82,7 +94,7 @@ class GuestActions:
         exists = self.computer.files.stat(path).kind != "missing"
         name = posixpath.splitext(posixpath.basename(path))[0]
         try:
-            self.launch([*OPEN, path] if exists else [given])
+            self._start([*OPEN, path] if exists else [given])
         except ToolError as error:
             raise ToolError(f"There is no file or program {given} to open.") from error
         if not self.wait_until(lambda: self.find_window(name), OPEN_S):
@@ -94,6 +106,7 @@ class GuestActions:
         """As wmctrl does: the whole title if strict, else any part of it in any case."""
         for window in self._desktop.windows():
             text = window.app if by_class else window.title
+            text = text.replace("Chromium", "Google Chrome") if "Chrome" in name else text
             fits = text == name if strict else name.casefold() in text.casefold()
             # wmctrl writes a class as `instance.Class`.
             if fits or (by_class and text and name.casefold().endswith(f".{text.casefold()}")):

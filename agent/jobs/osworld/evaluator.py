@@ -11,6 +11,7 @@ from longdesk.agent.jobs.judging.model import JudgeModel
 from longdesk.agent.jobs.osworld import classes
 from longdesk.agent.jobs.osworld.actions import GuestActions
 from longdesk.agent.jobs.osworld.confined import WORK, EvaluatorProcess, UpstreamCode
+from longdesk.agent.jobs.osworld.lacking import Lookout
 from longdesk.agent.jobs.osworld.server import GuestServer
 from longdesk.agent.jobs.tasks.evaluator import Evaluator, EvaluatorError, Part, Score, TaskInputs
 from longdesk.agent.jobs.tasks.task import Task
@@ -42,7 +43,7 @@ class UpstreamEvaluator(Evaluator):
         _copy(inputs.cache, work / "cache" / task.id)
         _copy_uploads(task, code.checkout, work)
         self._class_file = _copy_class(task, work) if task.is_class else None
-        self._log = log
+        self._log, self._lookout = log, Lookout()
         variables = classes.service_variables(task)
         variables |= {"OSWORLD_FILE_BASE_URL": ASSETS} if assets else {}
         mounts = bind(Path(assets).resolve(), ASSETS) if assets else []
@@ -62,7 +63,7 @@ class UpstreamEvaluator(Evaluator):
             password=self._inputs.password,
             slowness=computer.slowness,
         )
-        self.instruction = str(instruction)
+        self.instruction = self._lookout.instruction = str(instruction)
 
     def answer(self, question: str) -> str | None:
         said = self._process.call(
@@ -84,12 +85,12 @@ class UpstreamEvaluator(Evaluator):
         self._process.close()
 
     def _call(self, computer: Computer, name: str, **arguments: Any) -> Any:
-        with GuestServer(computer, self._process.listeners) as server:
+        with GuestServer(GuestActions(computer, self._lookout), self._process.listeners) as server:
 
             def check() -> None:
                 self._check_stop()
                 if server.faults:
-                    raise EvaluatorError(one_line(server.faults[0], 400))
+                    raise server.faults[0]
 
             try:
                 seconds = LIMIT_S * computer.slowness

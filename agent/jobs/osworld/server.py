@@ -15,8 +15,10 @@ import python_multipart
 
 from longdesk.agent.jobs.osworld.actions import GuestActions
 from longdesk.agent.jobs.osworld.endpoints import ENDPOINTS, NotFound
+from longdesk.agent.jobs.osworld.lacking import GuestLacks
+from longdesk.agent.jobs.tasks.evaluator import EvaluatorError
 from longdesk.core.errors import Interruption, MachineError, ToolError
-from longdesk.vm.computer import Computer
+from longdesk.core.text import one_line
 from longdesk.vm.computer.osworld import Tunnel
 
 SERVER_PORT = 5000
@@ -26,9 +28,9 @@ MAX_BODY = 2**31
 class GuestServer:
     """Accepts on the given sockets for as long as the `with` block lasts."""
 
-    def __init__(self, computer: Computer, listeners: Mapping[int, socket.socket]) -> None:
-        self.guest = GuestActions(computer)
-        self.faults: list[str] = []
+    def __init__(self, guest: GuestActions, listeners: Mapping[int, socket.socket]) -> None:
+        self.guest = guest
+        self.faults: list[EvaluatorError] = []
         """Our own failures. Upstream would swallow them, and score 0."""
         self.refusal = ""
         """Why the latest request was refused, if it was. Upstream reports only the status."""
@@ -56,7 +58,8 @@ class GuestServer:
             self.refusal = str(error)
             return 500, {"status": "error", "message": str(error), "error": str(error)}
         except Exception as error:  # noqa: BLE001  (raised again by the evaluator)
-            self.faults.append(f"{path} failed: {type(error).__name__}: {error}")
+            cause = one_line(f"{path} failed: {type(error).__name__}: {error}", 400)
+            self.faults.append(error if isinstance(error, GuestLacks) else EvaluatorError(cause))
             return 500, {"status": "error", "message": str(error), "error": str(error)}
 
     def _accept(self) -> None:

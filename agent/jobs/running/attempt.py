@@ -6,6 +6,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from longdesk.agent import api
+from longdesk.agent.jobs.osworld.lacking import GuestLacks, lacking
 from longdesk.agent.jobs.results.result import JobResult, Stage
 from longdesk.agent.jobs.results.trajectory import write_trajectory
 from longdesk.agent.jobs.running import prerequisites
@@ -46,7 +47,8 @@ def run_job(job: Job, folder: Path, monitor: Monitor) -> JobResult:
         except Exception as error:  # noqa: BLE001  (one job's fault must not end the batch)
             (folder / "error.log").write_text(traceback.format_exc(), "utf-8", "replace")
             cause = str(error) if isinstance(error, LongdeskError | OSError) else repr(error)
-            result.state, result.stage, result.error = "error", attempt.stage, one_line(cause, 600)
+            stage: Stage = "check" if isinstance(error, GuestLacks) else attempt.stage
+            result.state, result.stage, result.error = "error", stage, one_line(cause, 600)
             if attempt.monitor.should_stop():  # Being cut off is no fault of the job's.
                 result.state, result.stage, result.error = "unfinished", None, ""
         attempt.keep_trajectory()
@@ -95,8 +97,8 @@ class Attempt:
             self.stage = "check"
             if job.settings.checked:
                 needs = self.suite.needs(job.task, job.settings)
-                absent = prerequisites.absent_programs(computer, needs.programs)
-                if found := prerequisites.unmet_programs(needs, absent):
+                absent, root = lacking(computer, needs.programs), machine.abilities.root
+                if found := prerequisites.unmet_on(self.options, needs, absent, root=root):
                     raise EvaluatorError("; ".join(found))
             self.stage = "set-up"
             evaluator.set_up(computer)

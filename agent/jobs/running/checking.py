@@ -1,5 +1,6 @@
-"""Checks a whole batch against a machine and the evaluators."""
+"""Checks a whole batch against the evaluators, and finds each task a machine."""
 
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
@@ -9,7 +10,8 @@ from longdesk.agent.jobs.osworld import environment
 from longdesk.agent.jobs.osworld.confined import EvaluatorProcess, UpstreamCode
 from longdesk.agent.jobs.running import prerequisites
 from longdesk.agent.jobs.running.job import JobSettings
-from longdesk.agent.jobs.running.machines import fresh_machine, scratch_folder
+from longdesk.agent.jobs.running.machines import scratch_folder
+from longdesk.agent.jobs.running.placing import Placement
 from longdesk.agent.jobs.running.suites import Suite
 from longdesk.agent.jobs.tasks.loading import ListedTask
 from longdesk.agent.loop.control import Operator
@@ -22,11 +24,13 @@ class Checked(BaseModel):
     id: str
     obstacles: list[str]
     machine: str = ""
-    """Where it is to run, if not on the batch's machine."""
+    """Where it is to run, unless its suite brings the machine."""
 
 
 class CheckReport(BaseModel):
     machine: str
+    machines: dict[str, int]
+    """How many of the tasks that can run each would get."""
     can_run: int
     cannot_run: int
     notes: list[str]
@@ -36,31 +40,19 @@ class CheckReport(BaseModel):
 def check_tasks(
     suite: Suite, entries: Sequence[ListedTask], settings: JobSettings, operator: Operator
 ) -> CheckReport:
-    """Starts the machine once, to see which programs it has. Installs and downloads nothing."""
-    options = settings.run_options
-    needs = {entry.name: suite.needs(entry.task, settings) for entry in entries if entry.task}
-    root, absent = True, set()
-    if not suite.own_machines:
-        with scratch_folder() as scratch, fresh_machine(options, scratch, operator) as machine:
-            machine.check()
-            root = machine.abilities.root
-            if needed := {program for each in needs.values() for program in each.programs}:
-                absent = prerequisites.absent_programs(machine.start(), needed)
+    """Starts each machine at most once, to see what it has. Installs and downloads nothing."""
     vocabulary = None
     if needs_upstream(entries, settings) and (settings.own_python or environment.is_installed()):
         vocabulary = upstream_vocabulary(settings.upstream_code(), operator)
-    checked, able = [], []
-    for entry in entries:
-        found = prerequisites.unmet(entry, settings, vocabulary, root=root)
-        if entry.task:
-            found += prerequisites.unmet_programs(needs[entry.name], absent)
-            able += [] if found else [entry.task]
-        checked.append(Checked(domain=entry.domain, id=entry.id, obstacles=found))
+    placement = Placement(settings, operator)
+    checked = _placed(suite, entries, placement, vocabulary)
+    able = [(it.task, c) for it, c in zip(entries, checked, strict=True) if not c.obstacles]
     return CheckReport(
-        machine=options.machine,
+        machine=settings.run_options.machine if settings.machine_named else "",
+        machines=Counter(each.machine for _, each in able if each.machine),
         can_run=len(able),
         cannot_run=len(checked) - len(able),
-        notes=suite.downloads(able, settings),
+        notes=placement.notes + suite.downloads([task for task, _ in able if task], settings),
         tasks=checked,
     )
 
@@ -74,20 +66,36 @@ def assess(
     here: bool,
 ) -> list[Checked]:
     """What a batch obeys. If its jobs are to run `here`, what they all need is made ready."""
-    options, root, vocabulary = settings.run_options, True, None
-    if not suite.own_machines:
-        with scratch_folder() as scratch, fresh_machine(options, scratch, operator) as machine:
-            root = machine.abilities.root
-            if here:
-                machine.check()
-
-    def unmet(entry: ListedTask) -> list[str]:
-        unchecked = entry.task and not settings.checked
-        return [] if unchecked else prerequisites.unmet(entry, settings, vocabulary, root=root)
-
-    if here and needs_upstream([entry for entry in entries if not unmet(entry)], settings):
+    forced, vocabulary = not settings.checked, None
+    hopeful = [it for it in entries if forced or not prerequisites.unmet(it, settings, None)]
+    if here and needs_upstream(hopeful, settings):
         vocabulary = upstream_vocabulary(settings.upstream_code(operator.notify), operator)
-    return [Checked(domain=it.domain, id=it.id, obstacles=unmet(it)) for it in entries]
+    placement = Placement(settings, operator, here=here)
+    checked = _placed(suite, entries, placement, vocabulary)
+    for note in placement.notes:
+        operator.notify(note)
+    for entry, each in zip(entries, checked, strict=True):
+        each.obstacles = [] if forced and entry.task else each.obstacles
+    return checked
+
+
+def _placed(
+    suite: Suite, entries: Sequence[ListedTask], placement: Placement, vocabulary: Any
+) -> list[Checked]:
+    settings = placement.settings
+    found = {it.name: prerequisites.unmet(it, settings, vocabulary) for it in entries}
+    tasks = {it.name: it.task for it in entries if it.task and not suite.own_machines}
+    needs = {name: suite.needs(task, settings) for name, task in tasks.items()}
+    hopeless = {name for name in needs if found[name] and settings.checked}
+    places = placement.place(needs, hopeless)
+    checked = []
+    for entry in entries:
+        machine, lacks = places.get(entry.name, ("", []))
+        obstacles = found[entry.name] + lacks
+        checked.append(
+            Checked(domain=entry.domain, id=entry.id, obstacles=obstacles, machine=machine)
+        )
+    return checked
 
 
 def needs_upstream(entries: Sequence[ListedTask], settings: JobSettings) -> bool:

@@ -34,6 +34,8 @@ class Needs:
     network: bool = False
     obstacles: tuple[str, ...] = ()
     """Why it cannot run on any machine."""
+    profile: str = ""
+    """What its machine is to be set up as, of `vm.machines.profiles`."""
 
 
 class Suite(ABC):

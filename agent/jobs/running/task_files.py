@@ -18,6 +18,7 @@ from longdesk.agent.jobs.tasks.task import Task
 from longdesk.core.errors import UsageError
 
 OSWORLD_SCREEN = "1920x1080"  # Some of its tasks click at fixed places.
+ELSEWHERE = {"timezone": "America/Los_Angeles"}  # A task that asks for UTC must not find it.
 
 
 class TaskFiles(Suite):
@@ -33,7 +34,10 @@ class TaskFiles(Suite):
         return listed_tasks(source)
 
     def options(self, task: Task) -> dict[str, Any]:
-        return ({"screen": OSWORLD_SCREEN} if task.from_osworld else {}) | task.conventions
+        if not task.from_osworld:
+            return task.conventions
+        sets_zone = "timedatectl" in str(task.getters) and "timezone" not in task.model_fields_set
+        return {"screen": OSWORLD_SCREEN} | task.conventions | (ELSEWHERE if sets_zone else {})
 
     def needs(self, task: Task, settings: JobSettings) -> Needs:
         return prerequisites.needs(task, settings)
