@@ -28,6 +28,7 @@ from tests.support.stage import LONGDESK
 
 pytestmark = pytest.mark.slow
 WRITE = "echo ready > ~/note.txt"
+SANDBOX = ("--machine", "sandbox")  # Else what it refuses goes to any image that is built.
 INFEASIBLE = {"evaluator": {"func": "infeasible"}}
 
 
@@ -57,7 +58,7 @@ def test_a_batch_is_scored_on_what_each_run_left(server, tmp_path, state_home):
         },
     )
     server.script = roles
-    summary, results = run(index, tmp_path / "out", "--parallel", "2", code=1)
+    summary, results = run(index, tmp_path / "out", "--parallel", "2", *SANDBOX, code=1)
 
     assert {id: (result["score"], result["stage"]) for id, result in results.items()} == {
         "solved": (1, None),
@@ -248,7 +249,7 @@ def test_check_names_each_unmet_prerequisite(tmp_path):
         "file": [step("download", files=[file])],
     }
     index = write_index(tmp_path, {"os": [note_task(i, "", config=c) for i, c in configs.items()]})
-    done = longdesk("check", index, "--cache", tmp_path, "--no-download", "--json")
+    done = longdesk("check", index, "--cache", tmp_path, "--no-download", "--json", *SANDBOX)
     found = {task["id"]: "; ".join(task["obstacles"]) for task in json.loads(done.stdout)["tasks"]}
     assert (done.returncode, found["fine"]) == (1, "")
     assert "root" in found["root"]

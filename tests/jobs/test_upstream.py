@@ -128,7 +128,7 @@ def test_evaluators_reach_the_guest_and_nothing_of_the_host(computer, tmp_path, 
                     guest, port = env.controller, {host_service.getsockname()[1]}
                     rule = dict(selectors=["text[st|editable=true]"], text="served\\n", exact=True)
                     tree, execute = guest.get_accessibility_tree(), guest.http_server + "/execute"
-                    absent = requests.post(execute, json={{"command": "no-app"}})
+                    absent = requests.post(execute, json={{"command": "./no-app"}})
                     return {{"partial_scores": {{
                         "no variables": "HOST_ONLY" not in os.environ,
                         "no files": not os.path.exists({str(private)!r}),

@@ -56,6 +56,8 @@ def _obstacles(task: Task, settings: JobSettings, kinds: set[str]) -> list[str]:
     found = list(_unmet_files(task, settings))
     if kinds & ACCOUNTS and settings.checkout is None:
         found.append("needs a Google account, set up in an OSWorld checkout (--osworld)")
+    if any(it.get("type") == "vm_file" and "://" in str(it.get("path")) for it in task.getters):
+        found.append("can never score: it looks on the guest for a file that is a web address")
     found += classes.obstacles(task, settings.checkout, settings.extras.get("assets", ""))
     if classes.mentions(task, classes.ASKS_A_MODEL) and (problem := settings.judge().problem()):
         found.append(f"needs a judge model: {problem}")
