@@ -14,7 +14,7 @@ import tree_sitter_bash
 from tree_sitter import Language, Node, Parser
 
 from longdesk.vm.computer.osworld import Command
-from longdesk.vm.guest import software
+from longdesk.vm.machines.profiles import LIBRARIES
 
 SCHEMA, MODULE, PACKAGE, WHEEL = "the schema ", "the module ", "the package ", "pip's package "
 WORKING, ORDER = "a working ", "the sort order of "
@@ -33,8 +33,6 @@ PASSED_OVER = re.compile(r"-.*|\w+=.*|[\d.]+[smh]?", re.S)
 STARTS_PROGRAMS = re.compile(r"os\.(system|popen)|subprocess\.(run|Popen|(check_)?(call|output))")
 OWN_PATH = re.compile(r"""\bPATH=|(^|[;&"'])\s*(source|\.) [~$./\w]|\bbash\W+-\w*[il]""", re.M)
 WEB_ADDRESS = re.compile(r"https?://(?!localhost\b|127\.)")
-# Any other module may be a file of the task's or of the agent's, which only running can tell.
-LIBRARIES = {*software.DOCUMENT_MODULES, *software.BROUGHT_MODULES, *software.OTHER_MODULES}
 
 
 class Reading:
@@ -137,6 +135,7 @@ class Reading:
             nodes += ast.iter_child_nodes(node)
 
     def _import(self, modules: list[str]) -> None:
+        """Any other may be a file of the task's or the agent's, which only running can tell."""
         tops = {module.partition(".")[0] for module in modules}
         self._called |= {MODULE + name for name in tops & LIBRARIES}
 

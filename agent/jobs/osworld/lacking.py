@@ -9,7 +9,6 @@ import shlex
 from collections.abc import Iterable
 
 from longdesk.agent.jobs.osworld.commands import (
-    LIBRARIES,
     MODULE,
     ORDER,
     PACKAGE,
@@ -21,8 +20,7 @@ from longdesk.agent.jobs.osworld.commands import (
 from longdesk.agent.jobs.tasks.evaluator import EvaluatorError
 from longdesk.vm.computer import Computer
 from longdesk.vm.computer.osworld import Command
-from longdesk.vm.guest.software import PROGRAMS_OF
-from longdesk.vm.machines.profiles import PROFILES
+from longdesk.vm.machines.profiles import COMMON
 
 PROBE_S = 120
 MAX_SCRIPT = 2**20
@@ -40,11 +38,6 @@ COMPLAINTS = {
     "": re.compile(r"([\w.+-]+): (?:command )?not found$", re.M),
     SCHEMA: re.compile(r"No such schema \W([\w.-]+)"),
     MODULE: re.compile(r"No module named \W(\w+)"),
-}
-COMMON = {
-    *" ".join(PROGRAMS_OF.values()).split(),
-    *(name for profile in PROFILES.values() for name in profile.packages),
-    *LIBRARIES,
 }
 
 
