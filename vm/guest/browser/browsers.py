@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import fcntl
 import json
 import os
 import re
@@ -52,6 +51,8 @@ class Browser:
         """Why its pages may hold scripts that are not their own."""
         self._sessions: dict[str, Tab] = {}
         self._own = ""
+        import fcntl  # Windows has none, and no such pipes either.
+
         # Two readers would each get half of the answers.
         self._note = open(f"{folder}/session", "a+")  # noqa: SIM115
         try:

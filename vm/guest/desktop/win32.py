@@ -48,12 +48,13 @@ PLAIN_KEYS = _numbered(
         0x6D: "KP_Subtract KP_Decimal",
         0x70: " ".join(f"F{number}" for number in range(1, 25)),
         0x91: "Scroll_Lock",
-        0xA0: "Shift_L Shift_R Control_L",
+        0xA0: "Shift_L",
+        0xA2: "Control_L",
         0xA4: "Alt_L",
     }
 )
 EXTENDED_KEYS = {"KP_Enter": 0x0D, "KP_Divide": 0x6F, "Num_Lock": 0x90, "Control_R": 0xA3}
-EXTENDED_KEYS |= {"Alt_R": 0xA5, "ISO_Level3_Shift": 0xA5}
+EXTENDED_KEYS |= {"Shift_R": 0xA1, "Alt_R": 0xA5, "ISO_Level3_Shift": 0xA5}
 EXTENDED_KEYS |= _numbered({0x21: "Page_Up Page_Down End Home Left Up Right Down"})
 EXTENDED_KEYS |= _numbered({0x2C: "Print Insert Delete", 0x5B: "Super_L Super_R Menu"})
 """pyautogui sends these as the keypad's, with which Shift selects nothing while Num Lock is on."""
