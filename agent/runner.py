@@ -8,7 +8,7 @@ from contextlib import AbstractContextManager, ExitStack
 from dataclasses import replace
 from pathlib import Path
 
-from longdesk.agent.delivery.entries import guest_name
+from longdesk.agent.delivery.names import guest_name
 from longdesk.agent.journal import Entry, events
 from longdesk.agent.journal.inbox import ANSWERS
 from longdesk.agent.ledger import Ledger

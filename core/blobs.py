@@ -4,8 +4,11 @@ import hashlib
 import re
 import shutil
 from collections.abc import Iterable, Iterator
+from contextlib import nullcontext, suppress
 from pathlib import Path
 from tempfile import NamedTemporaryFile
+
+from longdesk.core.files import replace
 
 
 def chunks_of(path: Path | str) -> Iterator[bytes]:
@@ -35,7 +38,11 @@ class BlobStore:
                     digest.update(chunk)
                     file.write(chunk)
                 file.close()
-                Path(file.name).replace(self.path(digest.hexdigest()))
+                stored = self.path(digest.hexdigest())
+                # On Windows, one that is being read cannot be replaced.
+                with suppress(PermissionError) if stored.exists() else nullcontext():
+                    replace(file.name, stored)
             finally:
+                file.close()
                 Path(file.name).unlink(missing_ok=True)
         return digest.hexdigest()

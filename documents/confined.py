@@ -14,11 +14,15 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from longdesk.core.errors import ToolError
+from longdesk.core.processes import detached
 from longdesk.core.secrets import Secrets
 from longdesk.documents import limits
 from longdesk.documents.limits import MB
 
 POLL_S = 0.05
+# Ended by us, by Windows for its quota, or by a signal elsewhere.
+OVERRAN = (None, 0xC0000044, -getattr(signal, "SIGXCPU", 24))
+SYSTEM_CAPS_MEMORY = sys.platform == "linux"
 
 
 def confined(
@@ -30,11 +34,11 @@ def confined(
     they must hold no secret. Any failure is a `ToolError` that reads "it is…" or "it takes…".
     `check` is polled while waiting, and may raise.
     """
-    with TemporaryDirectory(prefix="longdesk-read-") as folder:
+    with TemporaryDirectory(prefix="longdesk-read-", ignore_cleanup_errors=True) as folder:
         scratch, cpu_s, memory = Path(folder), limits.MAX_CPU_S, limits.MAX_MEMORY
         (scratch / "job").write_bytes(pickle.dumps((function, arguments, cpu_s, memory)))
         code = _run_worker(scratch, secrets, check)
-        if code is None or (code < 0 and code == -signal.SIGXCPU):  # Windows has no such signal.
+        if code in OVERRAN:
             raise ToolError(f"it takes more than the limit of {cpu_s} s to read")
         if code != 0:
             why = f"its reader died (code {code})"
@@ -63,13 +67,26 @@ def _run_worker(scratch: Path, secrets: Secrets, check: Callable[[], None]) -> i
         stdin=subprocess.DEVNULL,
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,
-        start_new_session=True,
+        **detached(),
     ) as worker:
         try:
             while time.monotonic() < deadline:
                 with suppress(subprocess.TimeoutExpired):
                     return worker.wait(POLL_S)
                 check()
+                if not SYSTEM_CAPS_MEMORY and _memory_of(worker.pid) > limits.MAX_MEMORY:
+                    most = limits.MAX_MEMORY // MB
+                    raise ToolError(f"it needs more than the limit of {most} MB of memory")
             return None
         finally:
             worker.kill()
+
+
+def _memory_of(pid: int) -> int:
+    """With its children, since Python on Windows may be only a launcher."""
+    import psutil
+
+    with suppress(psutil.Error):
+        process = psutil.Process(pid)
+        return sum(each.memory_info().rss for each in (process, *process.children()))
+    return 0

@@ -4,18 +4,17 @@ import json
 import os
 import pickle
 import re
-import sys
 from base64 import b64encode
-from contextlib import suppress
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
 
 from longdesk.core.errors import ToolError
+from longdesk.core.processes import cap_resources
 from longdesk.core.secrets import Secrets
 from longdesk.documents.limits import MB
 
-HOST_PATH = r"""(?<![\w.])/[^\s'"]+/"""
+HOST_PATH = r"""(?<![\w.])(/[^\s'"]+/|[A-Z]:\\[^'"]+\\)"""
 
 
 def answer(function: str, arguments: tuple[Any, ...], secrets: Secrets, memory: int) -> Any:
@@ -30,25 +29,12 @@ def answer(function: str, arguments: tuple[Any, ...], secrets: Secrets, memory: 
         return {"refusal": f"it is corrupt ({type(error).__name__}: {cause})"}
 
 
-def cap_resources(cpu_s: int, memory: int) -> None:
-    import resource
-
-    for kind, caps in (
-        (resource.RLIMIT_CPU, (cpu_s, cpu_s + 2)),
-        (resource.RLIMIT_AS, (memory, memory)),
-        (resource.RLIMIT_CORE, (0, 0)),
-    ):
-        with suppress(ValueError):  # the host's own cap is lower
-            resource.setrlimit(kind, caps)
-
-
 def main() -> None:
     function, arguments, cpu_s, memory = pickle.loads(Path("job").read_bytes())
     secrets = Secrets(json.loads(os.environ.pop("HIDDEN")))
-    if sys.platform != "win32":
-        cap_resources(cpu_s, memory)
+    cap_resources(cpu_s, memory)
     found = answer(function, arguments, secrets, memory)
-    with open("answer.json", "w") as file:
+    with open("answer.json", "w", encoding="ascii") as file:
         json.dump(found, file, default=lambda raw: b64encode(raw).decode())
 
 

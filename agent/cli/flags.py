@@ -154,7 +154,7 @@ def _on_the_guest(paths: list[str] | None) -> list[str] | None:
     """The user's shell has turned `~` into the host's home, but they meant the guest's."""
     home = Path.home()
     return paths and [
-        f"~/{Path(path).relative_to(home)}" if Path(path).is_relative_to(home) else path
+        f"~/{Path(path).relative_to(home).as_posix()}" if Path(path).is_relative_to(home) else path
         for path in paths
     ]
 

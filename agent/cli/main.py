@@ -70,7 +70,8 @@ def main() -> None:
     # Collecting the SDKs' thousands of classes on the way out would hold up a stop.
     atexit.register(gc.freeze)
     try:
-        build_app()(prog_name="longdesk")
+        # On Windows, Typer would expand `*` and `%NAME%` even in the words of a task.
+        build_app()(prog_name="longdesk", windows_expand_args=False)
     except (LongdeskError, OSError) as error:
         print(f"longdesk: {printable(str(error))}", file=sys.stderr)
         sys.exit(2 if isinstance(error, UsageError) else 1)

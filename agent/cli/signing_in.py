@@ -9,7 +9,6 @@ from urllib.parse import urlsplit
 
 import typer
 
-from longdesk.agent.cli.terminal import STOP_SIGNALS
 from longdesk.agent.daemon.client import live_view
 from longdesk.agent.journal import events
 from longdesk.agent.ledger import Ledger
@@ -21,6 +20,7 @@ from longdesk.agent.settings import RunOptions, load_options, state_home
 from longdesk.agent.views.summary import TAKE_OVER
 from longdesk.core.destinations import LOCALHOST, Destination, address_in
 from longdesk.core.errors import UsageError
+from longdesk.core.processes import STOP_SIGNALS
 from longdesk.core.text import printable
 from longdesk.vm.computer import Computer
 from longdesk.vm.machines import open_machine

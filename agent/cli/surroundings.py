@@ -16,8 +16,18 @@ def settle() -> None:
         os.environ["PYTHONUTF8"] = "1"
         os.execv(sys.executable, [sys.executable, *sys.orig_argv[1:]])
     _hide_receivers()
+    if sys.platform == "win32":
+        _settle_windows()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # Not every locale has every character.
+
+
+def _settle_windows() -> None:
+    # A downloaded folder may hold its own `docker.exe`.
+    os.environ["NODEFAULTCURRENTDIRECTORYINEXEPATH"] = "1"
+    for stream in (sys.stdin, sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper) and not os.environ.get("PYTHONIOENCODING"):
+            stream.reconfigure(encoding="utf-8", errors=stream.errors)  # Also in a pipe.
 
 
 def _hide_receivers() -> None:

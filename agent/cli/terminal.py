@@ -1,6 +1,5 @@
 """Works on a run in the foreground, with the user at the terminal."""
 
-import os
 import signal
 import sys
 import threading
@@ -21,11 +20,12 @@ from longdesk.agent.runner import Companion, run_to_end
 from longdesk.agent.runs import Run
 from longdesk.agent.runs.run import Outdated
 from longdesk.agent.views.summary import TAKE_OVER
+from longdesk.core.processes import STOP_SIGNALS
 from longdesk.core.text import printable
 from longdesk.vm.computer import Computer
 from longdesk.vm.machines import parse_machine
 
-STOP_SIGNALS = [getattr(signal, name, signal.SIGINT) for name in ("SIGINT", "SIGTERM", "SIGHUP")]
+END_OF_INPUT = "Ctrl-Z and Enter" if sys.platform == "win32" else "Ctrl-D"
 
 
 class Terminal:
@@ -53,8 +53,6 @@ class Terminal:
         raise typer.Exit(summary.exit_code)
 
     def _companions(self, dashboard: bool) -> list[Companion]:
-        if os.name != "posix":  # The live screen goes through a Unix socket.
-            return []
         from longdesk.agent.daemon.client import live_view
         from longdesk.agent.live.companion import companion
 
@@ -104,14 +102,15 @@ class Terminal:
         listed = "".join(f"\n  {n}. {choice}" for n, choice in enumerate(question.choices, 1))
         self._progress.say(f"\n{question.question}{listed}", "bold")
         self._offer_screen(question)
-        self._progress.say("Type your answer, or Ctrl-D to answer later.", "dim")
+        self._progress.say(f"Type your answer, or {END_OF_INPUT} to answer later.", "dim")
         with suppress(RuntimeError):
             self._keyboard.start()
         self._keyboard.join()
 
     def _forward_lines(self) -> None:
         # Not through sys.stdin, whose lock a waiting thread would hold as the process exits.
-        while line := os.read(0, 65536):
+        keyboard = open(0, "rb", buffering=0, closefd=False)  # noqa: SIM115
+        while line := keyboard.read(65536):
             text = line.decode(sys.stdin.encoding, "replace").strip()
             numbered = {str(n): choice for n, choice in enumerate(self._choices, 1)}
             if text:

@@ -17,6 +17,7 @@ from pydantic import BaseModel
 
 from longdesk.agent.runs import Run
 from longdesk.core.errors import LongdeskError, UsageError
+from longdesk.core.processes import detached
 from longdesk.core.sockets import connect, on_loopback
 from longdesk.core.waiting import wait_until
 
@@ -46,7 +47,7 @@ def listen(port: int) -> socket.socket:
     try:
         return on_loopback(port)
     except OSError as error:
-        cause = os.strerror(error.errno or 0)
+        cause = str(error.strerror).partition(" (while")[0]
         raise UsageError(f"Port {port} cannot be used: {cause}. Choose another --port.") from error
 
 
@@ -67,7 +68,7 @@ def tell_daemon(home: Path, order: Order) -> str | None:
     try:
         with connect(home / CONTROL_SOCKET, PATIENCE_S) as connection:
             connection.sendall(json.dumps(order.model_dump()).encode() + b"\n")
-            return connection.makefile().readline().strip() or None
+            return connection.makefile(encoding="ascii").readline().strip() or None
     except (FileNotFoundError, ConnectionError):
         return None
 
@@ -99,7 +100,7 @@ def reach_daemon(home: Path, order: Order) -> str:
             stderr=log,
             cwd=home,  # Not the caller's, whose longdesk.toml would then rule every later task.
             env={**os.environ, "LONGDESK_HOME": str(home)},
-            start_new_session=True,
+            **detached(),
         )
     threading.Thread(target=daemon.wait, daemon=True).start()
     wait_until(lambda: tell_daemon(home, order) or daemon.returncode, PATIENCE_S, 0.05)
@@ -121,14 +122,14 @@ def live_view(run: Run, *, lasting: bool = False) -> Iterator[str]:
         if listener in select.select([listener, theirs], [], [])[0] or lasting:
             server = subprocess.Popen(
                 [*PYTHON, "longdesk.agent.daemon.live_view", str(listener.fileno()), run.folder],
-                stdin=theirs.fileno(),  # Its end tells that this process has let go, or died.
+                stdin=subprocess.PIPE,  # Its end tells that this process has let go, or died.
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.DEVNULL,  # Whoever reads ours to its end must not wait for it.
                 env={**os.environ, TOKEN_VARIABLE: token, "LONGDESK_HOME": str(run.home)},
-                pass_fds=[listener.fileno()],
-                start_new_session=True,
+                **detached(listener),
             )
-            threading.Thread(target=server.wait, daemon=True).start()
+            theirs.recv(1)
+            threading.Thread(target=server.communicate, daemon=True).start()
 
     with listen(0) as listener, theirs, ExitStack() as at_end:
         starter = threading.Thread(target=serve_when_visited, daemon=True)

@@ -16,6 +16,7 @@ from longdesk.agent.journal import events
 from longdesk.agent.runs import Run, RunStore
 from longdesk.agent.runs.run import RunBusy
 from longdesk.core.errors import LongdeskError
+from longdesk.core.processes import detached
 from longdesk.core.text import one_line
 from longdesk.core.waiting import wait_until
 from longdesk.vm.machines import parse_machine
@@ -139,7 +140,7 @@ class Dispatcher:
                 stderr=worker.errors,
                 cwd=order.folder if order.folder and os.path.isdir(order.folder) else None,
                 env={**(order.environment or os.environ), "LONGDESK_HOME": str(self._store.home)},
-                start_new_session=True,
+                **detached(),
             )
         except OSError as error:
             _fail(worker.run, f"Its process could not be started: {error}.")

@@ -1,5 +1,6 @@
 """Keeps what is known of a run up to date, reading only what its journal has gained."""
 
+import gc
 import threading
 import time
 from collections import defaultdict
@@ -243,6 +244,11 @@ class Runs:
         if not (folder / FILE_NAME).is_file():
             raise NotFound("There is no such run.")
         return self._follower(folder)
+
+    def let_go(self, follower: Follower) -> None:
+        self._follower.cache_clear()
+        follower.run.close()
+        gc.collect()  # Followers that had left the cache may still have its journal open.
 
     def summaries(self, limit: int) -> list[RunSummary]:
         """A journal that cannot be read does not hide the others."""

@@ -10,6 +10,7 @@ from pydantic import BaseModel
 from longdesk.agent.daemon.following import NotFound
 from longdesk.agent.delivery.receipts import Receipts
 from longdesk.agent.runs import Run
+from longdesk.core.files import any_length
 
 # Control characters, backslashes and bytes that are not UTF-8, which addresses and zips garble.
 UNUSABLE = re.compile("[\x00-\x1f\\\\\udc80-\udcff]")
@@ -27,7 +28,7 @@ def output_paths(run: Run) -> dict[str, Path]:
 def output_path(run: Run, name: str) -> Path:
     """Most are found without a look at all the others."""
     if name == usable(name) and not run.options.output:
-        path = os.path.join(os.path.realpath(run.outputs), *name.split("/"))
+        path = os.sep.join([any_length(os.path.realpath(run.outputs)), *name.split("/")])
         if os.path.realpath(path) == path and os.path.isfile(path):
             return Path(path)
     if found := output_paths(run).get(name):
@@ -37,8 +38,8 @@ def output_path(run: Run, name: str) -> Path:
 
 def guest_paths(run: Run) -> dict[str, str]:
     """Where each output is on the machine."""
-    receipts = Receipts(run.folder).items()
-    return {usable(receipt.place): path for path, receipt in receipts if receipt.place}
+    places = ((receipt.place, path) for path, receipt in Receipts(run.folder).items())
+    return {usable(place): path for place, path in places if place}
 
 
 def output_files(run: Run) -> list[OutputFile]:
@@ -47,4 +48,5 @@ def output_files(run: Run) -> list[OutputFile]:
 
 
 def usable(name: str) -> str:
+    name = name.replace(os.sep, "/")
     return UNUSABLE.sub(lambda found: quote(os.fsencode(found[0])), name)

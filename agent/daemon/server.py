@@ -24,6 +24,7 @@ from longdesk.agent.daemon.timekeeper import Timekeeper
 from longdesk.agent.routines.schedules.store import ScheduleStore
 from longdesk.agent.runs import RunStore
 from longdesk.core.errors import LongdeskError, UsageError
+from longdesk.core.processes import STOP_SIGNALS
 from longdesk.core.sockets import listening
 
 USUAL_PORT = 8470
@@ -69,9 +70,9 @@ def serve(store: RunStore, port: int | None, limit: int, announce: Callable[[str
             lock.acquire(timeout=0.2)
     token, dispatcher = client.new_token(), Dispatcher(store, limit)
     server = WebServer(token, lambda run: dispatcher.take(Order(run=run.id)))
-    signal.signal(signal.SIGHUP, lambda *_: None)  # Runs go on when the terminal closes.
-    for stop in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(stop, server.handle_exit)
+    for stop in STOP_SIGNALS:
+        # Runs go on when the terminal closes.
+        signal.signal(stop, (lambda *_: None) if stop.name == "SIGHUP" else server.handle_exit)
     with ExitStack() as stack:
         stack.callback(lock.release)
         listener = stack.enter_context(_listener(port))

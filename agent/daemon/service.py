@@ -17,8 +17,9 @@ from pathlib import Path
 import platformdirs
 
 from longdesk.agent.backends.providers import PROVIDERS
-from longdesk.agent.daemon.client import LONGDESK, PATIENCE_S, stop_daemon
+from longdesk.agent.daemon.client import LONGDESK, PATIENCE_S, PYTHON, stop_daemon
 from longdesk.agent.settings import RunOptions
+from longdesk.core import processes
 from longdesk.core.errors import LongdeskError, UsageError
 from longdesk.core.files import write_private
 from longdesk.core.secrets import keychain
@@ -71,6 +72,7 @@ class Systemd:
 
 class Launchd:
     def __init__(self) -> None:
+        self._domain = f"gui/{Path.home().stat().st_uid}"
         self.file = Path.home() / "Library/LaunchAgents" / f"{NAME}.plist"
         self.advice = ""
 
@@ -88,14 +90,37 @@ class Launchd:
         """It reads the file as it starts the agent."""
 
     def start(self) -> None:
-        _run("launchctl", "bootstrap", f"gui/{os.getuid()}", str(self.file))
+        _run("launchctl", "bootstrap", self._domain, str(self.file))
 
     def stop(self) -> None:
-        _run("launchctl", "bootout", f"gui/{os.getuid()}/{NAME}")
+        _run("launchctl", "bootout", f"{self._domain}/{NAME}")
 
 
-def manager() -> Systemd | Launchd:
-    return Launchd() if sys.platform == "darwin" else Systemd()
+class StartupFolder:
+    """Windows runs what is in it at each login."""
+
+    def __init__(self) -> None:
+        programs = Path(os.environ["APPDATA"], "Microsoft/Windows/Start Menu/Programs")
+        self.file = programs / "Startup" / f"{NAME}.cmd"
+        self.advice = "If it fails, it starts again only at your next login."
+
+    def text(self, command: Sequence[str]) -> str:
+        words = (f'"{word}"' for word in (*PYTHON, processes.__name__, *command))
+        return f"@chcp 65001 >nul\n@{' '.join(words).replace('%', '%%')}\n"
+
+    def reload(self) -> None:
+        """It is read as it is run."""
+
+    def start(self) -> None:
+        _run(str(self.file))
+
+    def stop(self) -> None:
+        """It is stopped like any other daemon."""
+
+
+def manager() -> Systemd | Launchd | StartupFolder:
+    system = sys.platform
+    return Launchd() if system == "darwin" else StartupFolder() if system == "win32" else Systemd()
 
 
 def variables_named(options: RunOptions) -> set[str]:
@@ -163,7 +188,9 @@ def enter(home: Path) -> None:
 
 def _run(*command: str) -> None:
     try:
-        done = subprocess.run(command, capture_output=True, text=True, stdin=subprocess.DEVNULL)
+        done = subprocess.run(
+            command, capture_output=True, errors="replace", stdin=subprocess.DEVNULL
+        )
     except FileNotFoundError as error:
         raise LongdeskError(
             f"There is no {command[0]} here. Have your system start `longdesk serve` at login."

@@ -6,7 +6,6 @@ first is made, the files that they displaced, and a mark once all are made.
 
 import json
 import os
-import shutil
 import stat
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -21,6 +20,8 @@ from longdesk.agent.delivery.receipts import Receipts
 from longdesk.agent.delivery.review import Review, Step
 from longdesk.agent.delivery.steps import Carrier
 from longdesk.core.errors import LongdeskError, UsageError
+from longdesk.core.files import any_length, plain, replace
+from longdesk.vm.isolation.disks import remove_tree
 
 CHANGES_A_LINE = 1000
 Settle = Literal["skip", "both"]
@@ -80,7 +81,7 @@ class Application:
                     os.utime(path, ns=(after.mtime_ns, after.mtime_ns))
             self._mark.touch()
         except (OSError, LongdeskError) as error:
-            cause = f"{error}".rstrip(".")
+            cause = plain(f"{error}").rstrip(".")
             try:
                 review = self.review_undo()
                 self.undo(review, review.steps)
@@ -91,8 +92,17 @@ class Application:
     def review_undo(self) -> Review:
         kept, done_ns = self.carrier(undoing=True).kept, self.done_ns
         reversed_changes = [
-            Change(old or path, after, before, "" if old else kept(n), old and path, done_ns)
-            for n, (path, before, after, _, old, *_) in enumerate(self.changes)
+            Change(
+                old or path,
+                after,
+                before,
+                "" if old else kept(n),
+                old and path,
+                done_ns,
+                "",
+                recased,
+            )
+            for n, (path, before, after, _, old, _, _, recased) in enumerate(self.changes)
         ]
         # What was never displaced needs no putting back, whatever has become of it.
         displaced = set(os.listdir(self.folder / "kept")) if self._log.exists() else set()
@@ -121,11 +131,11 @@ class Application:
         # An original that could not be put back must stay within reach.
         if not any(os.path.lexists(conflict.change.source) for conflict in review.conflicts):
             self._log.unlink(missing_ok=True)
-            shutil.rmtree(self.folder, ignore_errors=True)
+            self._discard()
 
     def _begin(self, steps: Sequence[Step]) -> None:
         if not self._log.exists():
-            shutil.rmtree(self.folder, ignore_errors=True)
+            self._discard()
         (self.folder / "kept").mkdir(mode=0o700, parents=True, exist_ok=True)
         touched = {step.change.path for step in steps if step.found.kind == "folder"}
         outside = {os.path.dirname(root) for root in self.roots} - set(self.roots)
@@ -140,7 +150,11 @@ class Application:
                 print(json.dumps(self.changes[start : start + CHANGES_A_LINE]), file=file)
             file.flush()
             os.fsync(file.fileno())
-        part.replace(self._log)
+        replace(part, self._log)
+
+    def _discard(self) -> None:
+        with suppress(OSError):
+            remove_tree(self.folder)
 
     def _parents(self) -> set[str]:
         paths = (path for change in self.changes for path in (change.path, change.old_path))
@@ -174,7 +188,7 @@ def apply(
         planned = application.changes
     else:
         application = Application(run_folder / "applied" / str(len(earlier) + 1))
-        application.roots = [given.origin for given in inputs if given.origin]
+        application.roots = [any_length(given.origin) for given in inputs if given.origin]
         if not application.roots:
             raise UsageError(
                 f"This run knows of no originals to change. Its results are in {outputs}."
@@ -224,9 +238,10 @@ def _offer(
     *,
     begun: bool,
 ) -> ApplyResult:
-    conflicts = [conflict.remark for conflict in review.conflicts]
-    changes = [step.change for step in steps]
-    result = ApplyResult("unconfirmed", changes, conflicts, left_out + review.staying)
+    conflicts = [_as_told(conflict.remark) for conflict in review.conflicts]
+    changes = [_as_shown(step.change) for step in steps]
+    left_out = [*map(_as_told, left_out + review.staying)]
+    result = ApplyResult("unconfirmed", changes, conflicts, left_out)
     if conflicts and not settle:
         result.status = "conflict"
     elif not (steps or begun):
@@ -234,6 +249,16 @@ def _offer(
     elif confirm(result):
         result.status = "applied"
     return result
+
+
+def _as_told(remark: Remark) -> Remark:
+    return Remark(plain(remark.path), remark.reason)
+
+
+def _as_shown(change: Change) -> Change:
+    if (path := plain(change.path)) == change.path:
+        return change
+    return change._replace(path=path, old_path=plain(change.old_path), source=plain(change.source))
 
 
 def _left_by(earlier: Sequence[Application]) -> dict[str, tuple[Entry, int]]:

@@ -4,15 +4,24 @@ import hashlib
 import os
 import stat
 import sys
+import time
 from collections.abc import Iterable, Iterator
 from typing import Any, Literal, NamedTuple
 
-from longdesk.vm.paths import carried, numbered_names, uncarried
+from longdesk.agent.delivery.names import LINK
+from longdesk.vm.paths import numbered_names
 
 Kind = Literal["missing", "file", "folder", "link", "other"]
 KINDS: dict[int, Kind] = {stat.S_IFREG: "file", stat.S_IFDIR: "folder", stat.S_IFLNK: "link"}
 PERMISSIONS = 0o777
 """Without setuid, setgid and the sticky bit."""
+ON_WINDOWS = sys.platform == "win32"
+HOST_PERMISSIONS = 0o755 if ON_WINDOWS else PERMISSIONS
+"""Windows makes its modes up, and would have every copy open to all."""
+NEW_FOLDER = 0o777 if ON_WINDOWS else 0o700
+"""There 0o700 would cut a folder off for good from its parent's access list."""
+JUNCTION = 0xA0000003
+LONGEST_LINK = 4096
 HOLE = 2**16
 NEW_FILE = os.O_WRONLY | os.O_CREAT | os.O_EXCL | getattr(os, "O_BINARY", 0)
 
@@ -37,18 +46,21 @@ def stored_entry(fields: list[Any]) -> Entry:
     return MISSING if fields[0] == "missing" else Entry._make([sys.intern(fields[0]), *fields[1:]])
 
 
-def host_name(name: str) -> str:
-    """The very bytes that the guest has, whatever the host's locale."""
-    return name if name.isascii() else os.fsdecode(uncarried(name).encode(errors="surrogateescape"))
-
-
-def guest_name(name: str) -> str:
-    return name if name.isascii() else carried(os.fsencode(name).decode(errors="surrogateescape"))
-
-
 def numbered_paths(path: str) -> Iterator[str]:
     folder, name = os.path.split(path)
-    return (os.path.join(folder, each) for each in numbered_names(name))
+    end = LINK * name.endswith(LINK)
+    return (os.path.join(folder, each + end) for each in numbered_names(name.removesuffix(end)))
+
+
+def kind_of(status: os.stat_result) -> Kind:
+    """A Windows junction passes for a folder, but leads anywhere."""
+    if getattr(status, "st_reparse_tag", 0) == JUNCTION:
+        return "link"
+    return KINDS.get(stat.S_IFMT(status.st_mode), "other")
+
+
+def stands_for_link(path: str, status: os.stat_result) -> bool:
+    return path.endswith(LINK) and kind_of(status) == "file" and 0 < status.st_size <= LONGEST_LINK
 
 
 def status_of(path: str) -> os.stat_result | None:
@@ -61,7 +73,7 @@ def status_of(path: str) -> os.stat_result | None:
 def is_folder(path: str) -> bool:
     """And no link to one."""
     status = status_of(path)
-    return status is not None and stat.S_ISDIR(status.st_mode)
+    return status is not None and kind_of(status) == "folder"
 
 
 def entry_at(path: str, likely: Iterable[tuple[Entry, int]] = ()) -> Entry:
@@ -69,14 +81,20 @@ def entry_at(path: str, likely: Iterable[tuple[Entry, int]] = ()) -> Entry:
     status = status_of(path)
     if status is None:
         return MISSING
-    kind, content = KINDS.get(stat.S_IFMT(status.st_mode), "other"), ""
+    kind, content, mode = kind_of(status), "", status.st_mode & HOST_PERMISSIONS
+    if stands_for_link(path, status):
+        with open(path, "rb") as file:
+            text = file.read().decode(errors="surrogateescape").replace("\0", "")
+        return Entry("link", text, 0, 0, status.st_mtime_ns)
     if kind == "link":
         return Entry(kind, os.readlink(path), 0, 0, status.st_mtime_ns)
     if kind == "file":
+        # Windows has no time of the last change that a program cannot set.
+        changed_ns = time.time_ns() if ON_WINDOWS else status.st_ctime_ns
         for entry, seen_ns in likely:
             looks = (entry.kind, entry.size, entry.mtime_ns)
-            if looks == (kind, status.st_size, status.st_mtime_ns) and status.st_ctime_ns < seen_ns:
-                if entry.mode == status.st_mode & PERMISSIONS:
+            if looks == (kind, status.st_size, status.st_mtime_ns) and changed_ns < seen_ns:
+                if entry.mode == mode:
                     return entry
                 content = entry.content
                 break
@@ -84,7 +102,7 @@ def entry_at(path: str, likely: Iterable[tuple[Entry, int]] = ()) -> Entry:
             with open(path, "rb") as file:
                 content = hashlib.file_digest(file, "sha256").hexdigest()
     size = status.st_size if kind == "file" else 0
-    return Entry(kind, content, status.st_mode & PERMISSIONS, size, status.st_mtime_ns)
+    return Entry(kind, content, mode, size, status.st_mtime_ns)
 
 
 def write_new(path: str, chunks: Iterable[bytes], *, durably: bool = False) -> None:
@@ -103,6 +121,17 @@ def write_new(path: str, chunks: Iterable[bytes], *, durably: bool = False) -> N
             os.fsync(file)
     finally:
         os.close(file)
+
+
+def write_link(part: str, text: str, meant_for: str) -> None:
+    if meant_for.endswith(LINK):
+        write_new(part, [text.encode(errors="surrogateescape")])
+    else:
+        os.symlink(text, part)
+
+
+def link_text(target: str, link: str) -> str:
+    return os.path.relpath(target, os.path.dirname(link)).replace(os.sep, "/")
 
 
 def set_mode_and_date(path: str, entry: Entry) -> None:

@@ -11,24 +11,28 @@ import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from errno import EDQUOT, ENOSPC
-from pathlib import Path, PurePosixPath
+from functools import cached_property
+from pathlib import Path
 
 from longdesk.agent.delivery.entries import (
     MISSING,
+    NEW_FOLDER,
     PERMISSIONS,
     Entry,
     entry_at,
-    guest_name,
-    host_name,
     is_folder,
+    link_text,
     numbered_paths,
     set_mode_and_date,
+    write_link,
     write_new,
 )
+from longdesk.agent.delivery.names import Places, disk_of, guest_name, host_name, respelt
 from longdesk.agent.delivery.receipts import Receipt, Receipts
 from longdesk.agent.delivery.review import PART_PREFIX
 from longdesk.core.blobs import chunks_of
 from longdesk.core.errors import GuestFault
+from longdesk.core.files import any_length, plain, replace, unlink
 from longdesk.vm.computer.files import Files
 
 ELSEWHERE = "_elsewhere"
@@ -42,9 +46,23 @@ class Undeliverable(Exception):
 
 class Outputs:
     def __init__(self, folder: Path, receipts: Receipts, files: Files, home: str) -> None:
-        self.folder, self.receipts, self._files, self._home = folder, receipts, files, home
-        self._part = str(folder / (PART_PREFIX + receipts.file.parent.name))
+        self.folder = Path(any_length(folder))
+        self.receipts, self._files, self._home = receipts, files, home
+        self._part = self._at(PART_PREFIX + receipts.file.parent.name)
         self._real_folders: set[str] = set()
+        self._given: dict[str, str] = {}
+
+    @cached_property
+    def _places(self) -> Places:
+        disk = disk_of(str(self.folder))
+        places = Places(disk, lambda _, place: os.path.lexists(self._at(place)))
+        for path, receipt in () if disk.twins else self.receipts.items():
+            place = receipt.place
+            while place and place != ELSEWHERE and path not in self._given:
+                places.reserve(path, place)
+                self._given[path] = place
+                path, place = posixpath.dirname(path), os.path.dirname(place)
+        return places
 
     def fetch(self, paths: Iterable[str]) -> None:
         """Make these as the guest has them now."""
@@ -104,10 +122,28 @@ class Outputs:
 
     def displaced(self) -> Iterator[tuple[str, str, str]]:
         """The results whose names were taken: the guest's path, that name, and the one they got."""
+        for path, place in self._not_by_their_names():
+            link = self.receipts[path].entry.kind == "link"
+            if place != (own := self._places.give(path, os.path.dirname(place), link=link)):
+                yield path, own, place
+
+    def respelt(self) -> dict[str, str]:
+        """The places of results and of their folders whose names this disk cannot store."""
+        if self._places.disk.twins:
+            return {}
+        return {
+            path: place
+            for path, place in self._given.items()
+            if (name := os.path.basename(place)) != host_name(posixpath.basename(path))
+            and "~" in name
+            and os.path.lexists(self._at(place))
+        }
+
+    def _not_by_their_names(self) -> Iterator[tuple[str, str]]:
         for path, receipt in self.receipts.items():
-            folder, name = os.path.split(receipt.place)
-            if name and path != REMOVALS and name != (own := host_name(posixpath.basename(path))):
-                yield path, os.path.join(folder, own), receipt.place
+            name = os.path.basename(receipt.place)
+            if name and path != REMOVALS and guest_name(name) != posixpath.basename(path):
+                yield path, receipt.place
 
     def adopt(self, written_by: float) -> None:
         """For a run stored without receipts: what has not changed since it wrote there is ours."""
@@ -145,10 +181,10 @@ class Outputs:
                 raise
         finally:
             with suppress(OSError):
-                os.unlink(self._part)
+                unlink(self._part)
 
     def _put(self, path: str, entry: Entry, chunks: Iterable[bytes]) -> None:
-        own_name = self._place_of(path, making_folders=True)
+        own_name = self._place_of(path, making_folders=True, link=entry.kind == "link")
         earlier, ours = self.receipts.get(path), self._ours(path)
         made = self._make_part(own_name, path, entry, chunks)
         entry = made if entry.kind == "file" else entry
@@ -167,21 +203,21 @@ class Outputs:
                 if place == ours and earlier and "folder" in {earlier.entry.kind} ^ {entry.kind}:
                     self._clear(ours, pruning=False)
                 if entry.kind == "folder":
-                    os.makedirs(self._at(place), 0o700, exist_ok=True)
+                    os.makedirs(self._at(place), NEW_FOLDER, exist_ok=True)
                 else:
-                    os.replace(self._part, self._at(place))
+                    replace(self._part, self._at(place))
                 break
         if place != ours:
             self._clear(ours)
 
     def _make_part(self, place: str, path: str, entry: Entry, chunks: Iterable[bytes]) -> Entry:
         with suppress(FileNotFoundError):
-            os.unlink(self._part)
+            unlink(self._part)
         if entry.kind == "folder":
             return entry
         if entry.kind == "link":
             entry = entry._replace(content=self._link_text(place, path, entry.content))
-            os.symlink(entry.content, self._part)
+            write_link(self._part, entry.content, place)
         else:
             if entry.size > 2**24 and entry.size > shutil.disk_usage(self.folder).free:
                 raise Undeliverable(f"the disk has no room for its {entry.size:,} bytes")
@@ -197,26 +233,40 @@ class Outputs:
         if not ((known and known.place) or target.startswith(self._home + "/")):
             raise Undeliverable(f"it is a link to {text}, which is no result")
         there = known.place if known and known.place else self._place_of(target)
-        return os.path.relpath(self._at(there), os.path.dirname(self._at(place)))
+        return link_text(self._at(there), self._at(place))
 
-    def _place_of(self, path: str, *, making_folders: bool = False) -> str:
-        """Its own name, in the place of its folder."""
+    def _place_of(self, path: str, *, making_folders: bool = False, link: bool = False) -> str:
+        """Its own name, as the disk can store it, in the place of its folder."""
         if path == REMOVALS:
             return path
         parent, name = posixpath.split(path)
-        name = host_name(name)
-        if name in ("", ".", "..") or Path(name).name != name or not PurePosixPath(path).parts[1:]:
+        if name in ("", ".", ".."):
             raise Undeliverable("its name cannot be used")
-        known = self.receipts.get(parent)
+        places, known = self._places, self.receipts.get(parent)
         if parent == self._home:
-            return name
-        if known and known.place and known.entry.kind == "folder":
+            folder = ""
+        elif known and known.place and known.entry.kind == "folder":
             folder = known.place
+        elif parent in ("/", ""):
+            # A Windows guest's paths start at a drive.
+            folder, path = ELSEWHERE, path if parent else path.removesuffix(":")
         else:
-            folder = ELSEWHERE if parent == "/" else self._place_of(parent)
+            folder = self._place_of(parent)
         if making_folders:
             self._make_folder(folder, parent)
-        return os.path.join(folder, name)
+        # A folder stays where its files are, even if its twin has gone.
+        earlier = self._given.get(path)
+        if (
+            earlier
+            and "~#" in earlier
+            and os.path.dirname(earlier) == folder
+            and is_folder(self._at(earlier))
+        ):
+            return earlier
+        place = places.give(path, folder, link=link)
+        if not places.disk.twins:
+            self._given[path] = place
+        return place
 
     def _make_folder(self, place: str, path: str) -> None:
         if not place or place in self._real_folders:
@@ -224,9 +274,10 @@ class Outputs:
         self._make_folder(os.path.dirname(place), posixpath.dirname(path))
         kind = entry_at(self._at(place)).kind
         if kind == "missing":
-            os.mkdir(self._at(place), self._files.stat(path).mode & 0o755 | 0o700)
+            mode = self._files.stat(path).mode if path else 0o755
+            os.mkdir(self._at(place), mode & 0o755 | NEW_FOLDER)
         elif kind != "folder":
-            raise Undeliverable(f"{self._at(place)} is in the way of its folder")
+            raise Undeliverable(f"{plain(self._at(place))} is in the way of its folder")
         self._real_folders.add(place)
 
     def _ours(self, path: str) -> str:
@@ -254,11 +305,11 @@ class Outputs:
         self._real_folders.clear()
         with suppress(OSError):
             at = self._at(place)
-            os.rmdir(at) if is_folder(at) else os.unlink(at)
+            os.rmdir(at) if is_folder(at) else unlink(at)
             while pruning and (place := os.path.dirname(place)) and not self._is_result(place):
                 os.rmdir(self._at(place))
 
     def _is_result(self, place: str) -> bool:
-        name = guest_name(Path(place).as_posix())
+        name = "/".join(map(respelt, Path(place).parts))
         paths = (f"{self._home}/{name}", name.removeprefix(ELSEWHERE))
         return any(path in self.receipts and self.receipts[path].place for path in paths)

@@ -7,10 +7,21 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from longdesk.agent.delivery.entries import MISSING, Entry, entry_at, host_name
+from longdesk.agent.delivery.entries import (
+    HOST_PERMISSIONS,
+    MISSING,
+    Entry,
+    entry_at,
+    link_text,
+    status_of,
+)
 from longdesk.agent.delivery.inputs import Given, Inputs, mode_on_the_guest
+from longdesk.agent.delivery.names import LINK, folded, host_name
+from longdesk.agent.delivery.originals import Originals
 from longdesk.agent.delivery.receipts import Receipt, Receipts
 from longdesk.core.errors import LongdeskError
+from longdesk.core.files import any_length
+from longdesk.vm.paths import uncarried
 
 FOR_EVER = 2**63
 
@@ -27,6 +38,8 @@ class Change(NamedTuple):
     """When `before` was known to hold."""
     instead_of: str = ""
     """The path that it was meant for, where the user's own file stays."""
+    recased: bool = False
+    """A move between two spellings that the disk takes for one name."""
 
     @property
     def action(self) -> Literal["create", "edit", "move", "delete"]:
@@ -53,7 +66,11 @@ class Planner:
     ) -> None:
         """`applied` is what earlier applications left at each path, and when."""
         self._inputs = Inputs(given for given in inputs if given.origin)
-        self._receipts, self._outputs, self._applied = receipts, os.path.join(outputs, ""), applied
+        self._receipts, self._applied = receipts, applied
+        self._outputs = os.path.join(any_length(outputs), "")
+        self._originals = {
+            copy: Originals(given, receipts) for copy, given in self._inputs.by_copy.items()
+        }
         self._unmatched = set(applied)
         self._escaping: set[str] = set()
         self._moved_out: set[str] = set()
@@ -63,7 +80,7 @@ class Planner:
         changes: dict[str, Change] = {}
         for given, receipts in self._results():
             for path, receipt in receipts.items():
-                if change := self._change(given, path, receipt):
+                for change in self._changes(given, path, receipt):
                     rival = changes.get(change.path)
                     if rival and rival.source and not rival.after.has_content_of(change.after):
                         self._leave_out(rival.source, "a later copy of its input was changed too")
@@ -71,7 +88,8 @@ class Planner:
         given_at = max(given.manifest.packed_ns for given in self._inputs.by_copy.values())
         if any(self._applied[path][1] > given_at for path in self._unmatched):
             raise LongdeskError("The run has gone back on what was applied. Use --undo first.")
-        return [_as_it_is_now(each) for each in _with_moves(changes.values()) if self._allows(each)]
+        paired = _with_moves(_with_recasings(changes))
+        return [_as_it_is_now(each) for each in paired if self._allows(each)]
 
     def _results(self) -> Iterator[tuple[Given, dict[str, Receipt]]]:
         by_input: dict[str, dict[str, Receipt]] = {copy: {} for copy in self._inputs.by_copy}
@@ -80,7 +98,7 @@ class Planner:
                 by_input[given.copy][path] = receipt
             elif receipt.problem and any(copy.startswith(path + "/") for copy in by_input):
                 raise _incomplete(path, receipt)
-            elif receipt.place and receipt.entry.kind != "folder" and path.startswith("/"):
+            elif receipt.place and receipt.entry.kind != "folder" and "/" in path:
                 self._leave_out(self._outputs + receipt.place, "it is outside every input folder")
         for copy, receipts in by_input.items():
             given = self._inputs.by_copy[copy]
@@ -88,11 +106,22 @@ class Planner:
             # If the whole input was renamed, what seems deleted may be edited.
             if left and copy in receipts and receipts[copy].entry.kind != "folder":
                 left = list(receipts)
-            self._moved_out.update(map(given.host_path, left))
+            self._moved_out.update(map(self._originals[copy].place, left))
             yield given, receipts
 
-    def _change(self, given: Given, path: str, receipt: Receipt) -> Change | None:
-        host, original, after = given.host_path(path), given.entry(path), receipt.entry
+    def _changes(self, given: Given, path: str, receipt: Receipt) -> Iterator[Change]:
+        """A file that stands for a link has a name of its own, so one may go and another come."""
+        originals, original = self._originals[given.copy], given.entry(path)
+        host, former = originals.place(path), originals.former_place(path)
+        ends = [(host, original, receipt)]
+        if former and former != host:
+            ends = [(former, original, Receipt(MISSING)), (host, MISSING, receipt)]
+        return filter(None, (self._change(given, path, *each) for each in ends))
+
+    def _change(
+        self, given: Given, path: str, host: str, original: Entry, receipt: Receipt
+    ) -> Change | None:
+        after = receipt.entry
         self._unmatched.discard(host)
         before, seen = self._applied.get(host, (MISSING, 0))
         if seen < given.manifest.packed_ns:
@@ -107,7 +136,7 @@ class Planner:
         if path == given.copy and original.kind == "folder":
             return None
         if after.kind == "link":
-            after = after._replace(content=self._link_text(given, path, after.content))
+            after = after._replace(content=self._link_text(given, path, host, after.content))
         if after.kind == before.kind and after.mode == mode_on_the_guest(before):
             after = after._replace(mode=before.mode)
         if before[:3] == after[:3] and (before.mtime_ns == after.mtime_ns or after.kind != "file"):
@@ -115,13 +144,13 @@ class Planner:
         source = self._outputs + receipt.place if after.kind == "file" else ""
         return Change(host, before, after, source, "", seen)
 
-    def _link_text(self, given: Given, path: str, text: str) -> str:
+    def _link_text(self, given: Given, path: str, host: str, text: str) -> str:
         """Rewritten, so that it cannot leave its input by way of another link."""
         target = posixpath.normpath(posixpath.join(posixpath.dirname(path), text))
         if self._inputs.holding(target) is not given:
-            self._escaping.add(given.host_path(path))
-            return host_name(text)
-        return os.path.relpath(given.host_path(target), os.path.dirname(given.host_path(path)))
+            self._escaping.add(host)
+            return uncarried(text) if host.endswith(LINK) else host_name(text)
+        return link_text(self._originals[given.copy].place(target), host)
 
     def _allows(self, change: Change) -> bool:
         if change.path in self._moved_out and change.action == "delete":
@@ -153,11 +182,34 @@ def _as_it_is_now(change: Change) -> Change:
     return change._replace(after=found._replace(mode=change.after.mode))
 
 
+def _with_recasings(changes: dict[str, Change]) -> Iterator[Change]:
+    """Where `a` is `A`, to delete one and create the other would lose both."""
+    leaving = {folded(path): each for path, each in changes.items() if each.action == "delete"}
+    for change in list(changes.values()) if leaving else ():
+        old = leaving.get(folded(change.path))
+        if old and change.action == "create" and _are_one(old.path, change.path):
+            del changes[old.path], changes[change.path]
+            before, after = old.before, change.after
+            yield old._replace(path=change.path, after=before, old_path=old.path, recased=True)
+            if not before.has_content_of(after):
+                yield change._replace(before=before, seen_ns=old.seen_ns)
+    yield from changes.values()
+
+
+def _are_one(path: str, other: str) -> bool:
+    one, two = status_of(path), status_of(other)
+    return bool(one and two and os.path.samestat(one, two))
+
+
 def _with_moves(changes: Iterable[Change]) -> list[Change]:
     """The user's own file is renamed wherever one that is deleted matches one that is created."""
 
     def likeness(entry: Entry, mode: int) -> object:
-        return entry[:2] if entry.kind == "link" else (entry.content, mode, entry.mtime_ns)
+        return (
+            entry[:2]
+            if entry.kind == "link"
+            else (entry.content, mode & HOST_PERMISSIONS, entry.mtime_ns)
+        )
 
     leaving: dict[object, list[Change]] = {}
     others = []

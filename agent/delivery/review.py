@@ -64,7 +64,10 @@ class Review:
     def _review(self, number: int, change: Change) -> None:
         before, after, path = change.before, change.after, change.path
         found = self._found(path, change)
-        if change.old_path:
+        if change.recased:  # It does no harm twice, nor to a file that the user has changed.
+            if found.kind == "missing":
+                return None
+        elif change.old_path:
             there, found = found, self._found(change.old_path, change)
             if found.kind == "missing" and there.has_content_of(after):
                 return None
@@ -132,7 +135,8 @@ class Review:
 
 
 def _folder_of(path: str) -> str:
-    return path.rpartition(os.sep)[0] or os.sep
+    folder = path.rpartition(os.sep)[0]
+    return folder if folder and folder[-1] != ":" else os.path.dirname(path)
 
 
 def _is_made(change: Change, found: Entry) -> bool:

@@ -7,15 +7,25 @@ its place is in the folder of kept files.
 import os
 import shutil
 import stat
+import sys
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from errno import EXDEV
 from pathlib import Path
 
-from longdesk.agent.delivery.entries import is_folder, set_mode_and_date, status_of, write_new
+from longdesk.agent.delivery.entries import (
+    NEW_FOLDER,
+    ON_WINDOWS,
+    is_folder,
+    set_mode_and_date,
+    status_of,
+    write_link,
+    write_new,
+)
 from longdesk.agent.delivery.review import PART_PREFIX, Step
 from longdesk.core.blobs import chunks_of
 from longdesk.core.errors import LongdeskError
+from longdesk.core.files import replace, unlink
 
 
 class Carrier:
@@ -32,17 +42,19 @@ class Carrier:
         for folder in folders:
             with suppress(OSError):
                 part = os.path.join(folder, self._part_name)
-                os.rmdir(part) if is_folder(part) else os.unlink(part)
+                os.rmdir(part) if is_folder(part) else unlink(part)
 
     def carry_out(self, steps: Sequence[Step]) -> None:
         """The steps are sorted by path. Nothing goes before all that comes is in place."""
+        recasings = [step.change for step in steps if step.change.recased]
+        steps = [step for step in steps if not step.change.recased] if recasings else steps
         folders = [step for step in steps if step.change.after.kind == "folder"]
         files = [
             step for step in steps if "folder" not in (step.found.kind, step.change.after.kind)
         ]
         for step in folders:
             if step.found.kind != "folder":
-                os.mkdir(part := self._part_beside(step.change.path), 0o700)
+                os.mkdir(part := self._part_beside(step.change.path), NEW_FOLDER)
                 self._take_over(part, None)
                 _set_folder_mode(part, step.change.after.mode)
                 self._remove(step)
@@ -62,6 +74,8 @@ class Carrier:
                 os.rmdir(step.change.path)
                 if step.change.after.kind != "missing":
                     self._put(step._replace(found=step.found._replace(kind="missing")))
+        for change in recasings:
+            os.rename(change.old_path, change.path)
 
     def _move(self, step: Step) -> None:
         old, path = step.change.old_path, step.change.path
@@ -74,7 +88,7 @@ class Carrier:
         path = step.change.path
         if _still_as_found(path, step):
             if self._undoing or os.path.lexists(self.kept(step.number)):
-                os.unlink(path)
+                unlink(path)
             else:
                 self._transfer(path, self.kept(step.number))
 
@@ -86,7 +100,7 @@ class Carrier:
             return
         part, after = self._part_beside(path), change.after
         if after.kind == "link":
-            os.symlink(after.content, part)
+            write_link(part, after.content, path)
         else:
             write_new(part, chunks_of(change.source))
         old = _still_as_found(path, step)
@@ -99,22 +113,26 @@ class Carrier:
             self._take_over(part, old)
         set_mode_and_date(part, after)
         if old and not os.path.lexists(kept := self.kept(step.number)):
-            try:
-                os.link(path, kept, follow_symlinks=False)
-            except (OSError, NotImplementedError):
-                self._copy(path, kept)
-        os.replace(part, path)
+            self._keep(path, old, kept)
+        replace(part, path)
+
+    def _keep(self, path: str, status: os.stat_result, kept: str) -> None:
+        # To be replaced on Windows, a file must stop being read-only under all of its names.
+        if not ON_WINDOWS or status.st_mode & stat.S_IWRITE:
+            with suppress(OSError, NotImplementedError):
+                return os.link(path, kept, follow_symlinks=False)
+        return self._copy(path, kept)
 
     def _transfer(self, source: str, target: str) -> None:
         try:
-            os.replace(source, target)
+            replace(source, target)
         except OSError as error:
             if error.errno != EXDEV:
                 raise
             self._copy(source, target)
         # A rename leaves both names if they are links to one file.
         with suppress(FileNotFoundError):
-            os.unlink(source)
+            unlink(source)
 
     def _copy(self, source: str, target: str) -> None:
         """To another disk, where it must really be before its source can go."""
@@ -125,11 +143,11 @@ class Carrier:
             write_new(part, chunks_of(source), durably=True)
         self._take_over(part, status)
         shutil.copystat(source, part, follow_symlinks=False)
-        os.replace(part, target)
+        replace(part, target)
 
     def _take_over(self, path: str, replaced: os.stat_result | None) -> None:
         """It belongs to whoever had the file before it. What root makes belongs to the folder's."""
-        if hasattr(os, "lchown") and (replaced or os.geteuid() == 0):
+        if sys.platform != "win32" and (replaced or os.geteuid() == 0):
             folder = path.rpartition(os.sep)[0]
             if not (replaced or folder in self._folders):
                 self._folders[folder] = os.stat(folder or os.sep)

@@ -39,7 +39,7 @@ FINDS_NO_OLD_VALUE: dict[str, Any] = {
 
 def write_input(folder: Path, name: str) -> Path:
     lines = [f"{region},{amount}\n" for region, amount in WEEKS[name]]
-    (folder / name).write_text("".join(["region,sales\n", *lines]))
+    (folder / name).write_text("".join(["region,sales\n", *lines]), "utf-8", newline="")
     return folder / name
 
 

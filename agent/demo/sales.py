@@ -18,7 +18,9 @@ def write_inputs(folder: Path) -> Path:
     (sales := folder / "sales").mkdir()
     for month, rows in MONTHS.items():
         lines = [f"{region},{product},{amount}\n" for region, product, amount in rows]
-        (sales / f"{month}.csv").write_text("".join(["region,product,sales\n", *lines]))
+        (sales / f"{month}.csv").write_text(
+            "".join(["region,product,sales\n", *lines]), "utf-8", newline=""
+        )
     return sales
 
 

@@ -18,6 +18,7 @@ from pathlib import Path
 from tempfile import TemporaryFile
 
 from longdesk.agent.notices.wording import Notice
+from longdesk.core.processes import detached
 
 LINGER_S = 5
 log = logging.getLogger(__name__)
@@ -39,7 +40,7 @@ def send(urls: Sequence[str], notice: Notice, run_folder: Path | None = None) ->
                 stdin=given,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.DEVNULL,
-                start_new_session=True,
+                **detached(),
             )
     except OSError as error:
         log.warning("A notice was not delivered: %s.", error.strerror)

@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path, PurePosixPath
+from pathlib import Path, PurePath, PurePosixPath
+from typing import TypeVar
 
 from longdesk.agent.delivery.inputs import named_inputs
 from longdesk.agent.routines.routine import Input
@@ -11,6 +12,8 @@ from longdesk.agent.routines.survey import MOST_FILES, contents, files_in, suffi
 from longdesk.core.errors import UsageError
 from longdesk.core.secrets import Secrets
 from longdesk.core.text import one_line
+
+AnyPath = TypeVar("AnyPath", bound=PurePath)
 
 Columns = tuple[tuple[str, ...], ...]
 
@@ -40,9 +43,9 @@ def offered(paths: Sequence[Path], secrets: Secrets) -> list[Offered]:
     ]
 
 
-def sampled(files: Sequence[Path]) -> list[Path]:
+def sampled(files: Sequence[AnyPath]) -> list[AnyPath]:
     """Of a large folder, some of each format."""
-    by_suffix: dict[str, list[Path]] = {}
+    by_suffix: dict[str, list[AnyPath]] = {}
     for file in files:
         by_suffix.setdefault(suffix_of(file.name), []).append(file)
     return [file for each in by_suffix.values() for file in each[:MOST_FILES]]

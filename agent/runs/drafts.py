@@ -22,7 +22,8 @@ def draft_folder(folder: Path, wait_s: float = -1) -> Iterator[Path]:
         # What cannot be removed must not cost its maker a result. The next sweep tries again.
         with held, suppress(OSError, subprocess.CalledProcessError):
             remove_tree(folder)
-        lock.unlink(missing_ok=True)
+        with suppress(OSError):
+            lock.unlink()
 
 
 def sweep(place: Path, prefix: str) -> None:

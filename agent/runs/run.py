@@ -32,7 +32,7 @@ from longdesk.agent.views.summary import (
     stored_options,
 )
 from longdesk.core.errors import LongdeskError, UsageError
-from longdesk.core.files import write_private
+from longdesk.core.files import any_length, write_private
 from longdesk.vm.isolation.disks import remove_tree
 from longdesk.vm.machines import open_machine, parse_machine
 
@@ -46,6 +46,13 @@ SHELVED = "The daemon was stopped. The run carries on at its next start."
 class RunBusy(LongdeskError):
     def __init__(self, id: str) -> None:
         super().__init__(f"Run {id} is already running. `longdesk stop` ends it.")
+
+
+class RunOpen(LongdeskError):
+    def __init__(self, id: str) -> None:
+        super().__init__(
+            f"Run {id} is open in another program. If that is the dashboard, delete it there."
+        )
 
 
 class Outdated(UsageError):
@@ -123,7 +130,8 @@ class Run:
         if paths and not parse_machine(self.options.machine).has_shell:
             raise no_shell("--input")
         if paths:
-            added = pack_inputs(paths, self.journal.blobs, self.home, uploaded=uploaded)
+            blobs, machine = self.journal.blobs, self.options.machine
+            added = pack_inputs(paths, blobs, self.home, machine, uploaded=uploaded)
             self.journal.append(added)
 
     def amend(self, message: str, inputs: Sequence[Path], changes: dict[str, Any]) -> None:
@@ -233,13 +241,14 @@ class Run:
 
     def output_files(self) -> dict[str, Path]:
         """By their paths in the outputs folder. A folder of the user's holds more than ours."""
+        outputs = Path(any_length(self.outputs))
         if self.options.output:
             places = [receipt.place for receipt in Receipts(self.folder).values() if receipt.place]
-            paths: Iterable[Path] = (self.outputs / place for place in places)
+            paths: Iterable[Path] = (outputs / place for place in places)
         else:
-            paths = self.outputs.rglob("*")
+            paths = outputs.rglob("*")
         files = sorted(path for path in paths if path.is_file() and not path.is_symlink())
-        return {path.relative_to(self.outputs).as_posix(): path for path in files}
+        return {path.relative_to(outputs).as_posix(): path for path in files}
 
     def apply(
         self,
@@ -271,6 +280,11 @@ class Run:
         from longdesk.vm.machines.machine import MachineSettings  # Slow, and only needed here.
 
         with self.owned():
+            self.close()
+            try:  # Windows moves and deletes no open file, so this finds out before harm is done.
+                os.replace(self.folder / FILE_NAME, self.folder / FILE_NAME)
+            except PermissionError:
+                raise RunOpen(self.id) from None
             # A named VM keeps this run's checkpoints on its own disk. A damaged run still goes.
             with suppress(LongdeskError, ValueError):
                 settings = MachineSettings(self.folder / "machine", self.home)

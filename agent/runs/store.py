@@ -14,6 +14,7 @@ from longdesk.agent.runs.drafts import draft_folder, sweep
 from longdesk.agent.runs.run import Run, checked_text
 from longdesk.agent.settings import RunOptions, state_home
 from longdesk.core.errors import UsageError
+from longdesk.core.files import replace
 
 
 class RunStore:
@@ -39,7 +40,8 @@ class RunStore:
                 draft.journal.append(events.RunCreated(task=task))
                 draft.configure(options)
                 draft.add_inputs(inputs, uploaded=uploaded)
-            return Run(folder.rename(self.folder / id))
+            replace(folder, self.folder / id)
+            return Run(self.folder / id)
 
     def names(self) -> list[str]:
         """Of its folders, newest first. One that has no journal is no run."""

@@ -138,7 +138,8 @@ class Results:
             ending = events.RunEnded(status="blocked", reason="conflict", reply=ending.reply)
         ending = with_undelivered(ending, problems.items())
         notes = [f"{quoted(path)}: {why}." for path, why in taken.items() if path not in problems]
-        notes = [] if ending.status == "waiting" else self._links_left_behind() + notes
+        notes = self._links_left_behind() + _respellings(outputs.respelt()) + notes
+        notes = [] if ending.status == "waiting" else notes
         changed = any(given.origin for given in filter(None, map(self.inputs.holding, receipts)))
         return ending.model_copy(
             update={
@@ -248,6 +249,13 @@ class Results:
 
     def _real(self, path: str) -> str:
         return self._journal.secrets.real_name(path).rstrip("/") or "/"
+
+
+def _respellings(places: dict[str, str]) -> list[str]:
+    lines = [f"- {quoted(path)} is {quoted(place)}" for path, place in sorted(places.items())]
+    lines[LISTED:] = [f"- and {len(lines) - LISTED:,} more"] * (len(lines) > LISTED)
+    lead = "This disk cannot store some names or links, so in the outputs:"
+    return ["\n".join([lead, *lines])] * bool(lines)
 
 
 def with_undelivered(

@@ -42,3 +42,12 @@ def make_tree(root, files):
 def texts(root):
     files = (path for path in root.rglob("*") if path.is_file() and not path.is_symlink())
     return {str(path.relative_to(root)): path.read_text() for path in files}
+
+
+AWKWARD = (
+    r"mkdir Dir dir 'dot.'; for name in README readme Dir/f dir/f dot./f CON nul.tar.gz a:b"
+    r" 'a\..\..\b' 'space ' 'what?' $'\u00e9' $'e\u0301' $'r\xe9sum\xe9' $'two\nlines' x~link~ C:"
+    r""" "$(printf 'x%.0s' {1..250}):y.txt"; do echo $((++n)) > "$name"; done;"""
+    r" ln -s a:b to-file; ln -s dir to-folder"
+)
+"""Makes files that Windows cannot store, each with a content of its own."""

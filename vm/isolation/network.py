@@ -1,6 +1,5 @@
 """Outbound network for a sandbox, with the host's loopback closed."""
 
-import fcntl
 import os
 import subprocess
 from collections.abc import Sequence
@@ -13,6 +12,8 @@ NS_GET_USERNS = 0xB701
 
 class Network:
     def __init__(self, pid: int, options: Sequence[str] = ()) -> None:
+        import fcntl  # Late, so that Windows can import what names this class.
+
         network = os.open(f"/proc/{pid}/ns/net", os.O_RDONLY)
         # bubblewrap may nest user namespaces, and only the outer one owns the network.
         owner = fcntl.ioctl(network, NS_GET_USERNS)

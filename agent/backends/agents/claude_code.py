@@ -111,7 +111,7 @@ class _Session(Session):
         headers = {"Authorization": f"Bearer {self.endpoint.token}"}
         server = {"type": "http", "url": self.endpoint.url, "headers": headers}
         servers, prompt = self.folder / "mcp.json", self.folder / "prompt.md"
-        servers.write_text(json.dumps({"mcpServers": {SERVER_NAME: server}}))
+        servers.write_text(json.dumps({"mcpServers": {SERVER_NAME: server}}), "ascii")
         prompt.write_text(self.episode.role.prompt, encoding="utf-8")
         chosen = {
             "mcp-config": servers,

@@ -14,6 +14,7 @@ from longdesk.agent.backends.agents.endpoint import SERVER_NAME, Endpoint
 from longdesk.agent.backends.agents.session import TOOL_TIMEOUT_S
 from longdesk.agent.backends.schemas import Json
 from longdesk.core.errors import UsageError
+from longdesk.core.files import share
 
 KEY_VARIABLE = "CODEX_API_KEY"
 FEATURES_OFF = (
@@ -54,7 +55,7 @@ class CodexHome:
         self._key = connection.read_key(choice, KEY_VARIABLE)
         if login.is_file() and not (self._key or self._url):
             # A link, so that the tokens that Codex renews are renewed for the user too.
-            (folder / login.name).symlink_to(login.resolve())
+            share(login, folder / login.name)
         else:
             self._key = self._key or connection.read_key(choice, "OPENAI_API_KEY")
             if not (self._key or self._url):
@@ -85,7 +86,7 @@ class CodexHome:
         return found | {"models": [model | PLAIN_TOOLS for model in found["models"]]}
 
     def configure(self, catalogue: Json, prompt: str, tools: Endpoint) -> None:
-        (self.folder / "models.json").write_text(json.dumps(catalogue))
+        (self.folder / "models.json").write_text(json.dumps(catalogue), "ascii")
         (self.folder / "prompt.md").write_text(prompt, encoding="utf-8")
         server = {
             "url": tools.url,

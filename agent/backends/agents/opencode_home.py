@@ -14,6 +14,7 @@ from longdesk.agent.backends.agents.endpoint import Endpoint
 from longdesk.agent.backends.agents.session import PREFIX, TOOL_TIMEOUT_S
 from longdesk.agent.backends.schemas import Json, json_object
 from longdesk.core.errors import UsageError
+from longdesk.core.files import share
 from longdesk.core.tool import Content
 
 AGENT = "longdesk"
@@ -60,7 +61,7 @@ class OpenCodeHome:
         (programs / "rg").touch()
         (library := self.folder / ".config/opencode/node_modules").mkdir(parents=True)
         lock = {"packages": {"": {"dependencies": {"@opencode-ai/plugin": "*"}}}}
-        library.with_name("package-lock.json").write_text(json.dumps(lock))
+        library.with_name("package-lock.json").write_text(json.dumps(lock), "ascii")
         # Whatever it is told, it runs the plugins of the folders above, up to a repository's top.
         try:
             command = ["git", "init", "--quiet", "--template="]
@@ -83,7 +84,7 @@ class OpenCodeHome:
             return
         (ours := self.folder / ".local/share/opencode/auth.json").parent.mkdir(parents=True)
         if not any(each.get("type") == "wellknown" for each in logins.values()):
-            ours.symlink_to(file.resolve())  # so that tokens are renewed for the user too
+            share(file, ours)  # so that tokens are renewed for the user too
         elif not (key := login.get("key")):
             raise UsageError(
                 f"{file} also holds an organisation's login, which would load its settings and "
@@ -106,7 +107,9 @@ class OpenCodeHome:
         text = re.sub(r"\{(?=\w)", r"\\u007b", json.dumps(SETTINGS | chosen | (settings or {})))
         return variables | {
             **{f"OPENCODE_DISABLE_{name}": "true" for name in SWITCHED_OFF.split()},
-            **dict.fromkeys(("HOME", "PWD", "TMPDIR"), str(self.folder)),
+            **dict.fromkeys(
+                ("HOME", "USERPROFILE", "PWD", "TMPDIR", "TEMP", "TMP"), str(self.folder)
+            ),
             "OPENCODE_CONFIG_CONTENT": text,
         }
 
@@ -121,6 +124,6 @@ class OpenCodeHome:
         ]
         server = {"url": tools.url, "headers": {"Authorization": f"Bearer {tools.token}"}}
         episode = {"prompt": prompt, "content": parts, "prefix": PREFIX, "server": server}
-        (self.folder / "episode.json").write_text(json.dumps(episode))
+        (self.folder / "episode.json").write_text(json.dumps(episode), "ascii")
         remote = server | {"type": "remote", "oauth": False, "timeout": TOOL_TIMEOUT_S * 1000}
         return self.environment({"mcp": {PREFIX.removesuffix("_"): remote}})

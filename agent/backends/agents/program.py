@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import socket
 import subprocess
 import sys
 import threading
@@ -13,8 +14,9 @@ from tempfile import TemporaryFile
 
 from longdesk.agent.backends.schemas import Json, json_object
 from longdesk.core.errors import UsageError
+from longdesk.core.processes import detached
 
-KEEPER = Path(__file__).with_name("keeper.py")
+KEEPER = (sys.executable, "-P", "-m", f"{__package__}.keeper")
 QUESTION_S = 60
 
 
@@ -67,27 +69,24 @@ class Program:
         deliver: Callable[[Json | Exited], None],
     ) -> None:
         """`deliver` gets each line that it prints, and then its exit, on another thread."""
-        theirs, self._lifeline = os.pipe()
+        theirs, self._lifeline = socket.socketpair()
         self._complaints = TemporaryFile()  # noqa: SIM115  (closed by the listener)
-        try:
+        with theirs:
             self._keeper = subprocess.Popen(
-                [sys.executable, "-P", KEEPER, str(theirs), *command],
+                [*KEEPER, str(theirs.fileno()), *command],
                 env=environment,
                 cwd=folder,
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=self._complaints,
-                pass_fds=[theirs],
-                start_new_session=True,  # Ctrl-C is for longdesk, which then ends it in order
+                **detached(theirs),  # Ctrl-C is for longdesk, which then ends it in order
             )
-        finally:
-            os.close(theirs)
         threading.Thread(target=self._listen, args=(deliver,), daemon=True).start()
 
     def write(self, text: str, *, last: bool = False) -> None:
         """Blocks until the program has read it. That it has died is told by `deliver`."""
         assert self._keeper.stdin
-        with suppress(BrokenPipeError, ValueError):
+        with suppress(OSError, ValueError):
             self._keeper.stdin.write(text.encode(errors="replace"))
             self._keeper.stdin.flush()
             if last:
@@ -95,7 +94,7 @@ class Program:
 
     def close(self) -> None:
         """End it and all that it started."""
-        os.close(self._lifeline)
+        self._lifeline.close()
         self._keeper.wait()
         self.write("", last=True)
 

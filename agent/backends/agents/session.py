@@ -98,7 +98,9 @@ class Session(ABC):
         episode = self.episode
         episode.before_request()
         with self._cleanup as cleanup:
-            scratch = TemporaryDirectory(prefix="agent-", dir=episode.journal.folder)
+            scratch = TemporaryDirectory(
+                prefix="agent-", dir=episode.journal.folder, ignore_cleanup_errors=True
+            )
             self.folder = Path(cleanup.enter_context(scratch)).absolute()
             self.endpoint = cleanup.enter_context(Endpoint(episode.tools, self.deliver))
             cleanup.callback(self._record)  # what a reply that never ended is known to have cost

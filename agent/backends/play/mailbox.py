@@ -3,7 +3,7 @@
 import shutil
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -12,7 +12,7 @@ from pydantic import BaseModel
 from longdesk.agent.backends.play.recording import Call
 from longdesk.agent.backends.schemas import Json
 from longdesk.core.errors import LongdeskError
-from longdesk.core.files import write_whole
+from longdesk.core.files import unlink, write_whole
 from longdesk.core.role import RoleName
 from longdesk.core.tool import Content, Image
 
@@ -79,7 +79,8 @@ class Mailbox:
         write_whole(self._briefing, briefing.model_dump_json())
 
     def withdraw(self) -> None:
-        self._briefing.unlink(missing_ok=True)
+        with suppress(FileNotFoundError):
+            unlink(self._briefing)
 
     def take_move(self) -> tuple[str, Move] | None:
         """The oldest move, and the name under which to answer it."""

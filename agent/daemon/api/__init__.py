@@ -1,5 +1,6 @@
 """The HTTP API and the page that uses it."""
 
+import mimetypes
 from importlib.metadata import version
 from pathlib import Path
 
@@ -75,6 +76,7 @@ def create_app(context: Context, token: str) -> FastAPI:
     app.add_api_websocket_route("/api/runs/{run_id}/screen", streams.screen)
     app.add_api_websocket_route("/api/runs/{run_id}/changes", streams.changes)
     app.add_api_route("/", _page, include_in_schema=False)
+    mimetypes.add_type("text/javascript", ".js")  # Windows' registry often calls it plain text.
     app.mount("/static", StaticFiles(directory=STATIC, follow_symlink=True))
     for kind in (*STATUS_CODES, RequestValidationError):
         app.add_exception_handler(kind, _explain)

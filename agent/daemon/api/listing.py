@@ -11,6 +11,7 @@ from longdesk.agent.daemon.api.context import TheContext, TheRun
 from longdesk.agent.daemon.catalogue import Card, folded
 from longdesk.agent.routines.schedules.store import ScheduleStore
 from longdesk.agent.runs import Run
+from longdesk.agent.runs.run import RunOpen
 from longdesk.agent.views.summary import RunStatus
 
 router = APIRouter(tags=["listing"])
@@ -70,4 +71,8 @@ def delete_run(run: TheRun, context: TheContext) -> None:
         if doomed.live or doomed.latest_turns()[:1] == ["queued"]:
             raise HTTPException(409, "The run has not ended. Stop it first.")
         with context.catalogue.lock:
-            doomed.delete()
+            try:
+                doomed.delete()
+            except RunOpen:
+                context.runs.let_go(run)
+                doomed.delete()

@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
-from tempfile import NamedTemporaryFile
+from tempfile import TemporaryDirectory
 from typing import Annotated
 
 from fastapi import APIRouter, Query
@@ -29,6 +29,7 @@ from longdesk.agent.delivery.preview import HARM_FIRST
 from longdesk.agent.ledger import Ledger
 from longdesk.agent.runs import Run
 from longdesk.agent.workspace.versions import Versions
+from longdesk.core.blobs import BlobStore
 from longdesk.core.errors import ToolError
 from longdesk.core.query import ORIGINAL
 from longdesk.documents.differences import Difference, difference
@@ -157,7 +158,6 @@ def _original(run: Run, name: str) -> Iterator[Path]:
         chunks = None
     if chunks is None:
         raise NotFound("The run has no earlier version of this file.")
-    with NamedTemporaryFile(prefix="longdesk-original-") as file:
-        file.writelines(chunks)
-        file.flush()
-        yield Path(file.name)
+    with TemporaryDirectory(prefix="longdesk-original-") as folder:
+        copies = BlobStore(Path(folder))
+        yield copies.path(copies.put(chunks))

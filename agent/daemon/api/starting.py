@@ -26,12 +26,12 @@ def _anchored(path: str) -> str:
     """The server's own folder means nothing to the caller."""
     path = os.path.expanduser(path)
     if not os.path.isabs(path) or "\0" in path:
-        raise ValueError("a path must start with / or ~")
+        raise ValueError("a path must be absolute, or start with ~")
     return os.path.abspath(path)
 
 
 def _not_everything(path: str) -> str:
-    if os.path.realpath(path) == os.sep:
+    if (real := os.path.realpath(path)) == os.path.dirname(real):
         raise ValueError("that is the whole computer, so name a folder on it")
     return path
 

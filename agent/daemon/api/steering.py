@@ -13,9 +13,11 @@ from longdesk.agent import api
 from longdesk.agent.daemon.api.context import BODY_WITH_FILES, LAST_SEQ, TheContext, TheRun
 from longdesk.agent.daemon.following import RunView
 from longdesk.agent.delivery.inputs import pack_inputs
+from longdesk.agent.delivery.names import disk_of, spellings
 from longdesk.agent.runs.run import MAX_TEXT, checked_text
 from longdesk.agent.settings import Positive
 from longdesk.core.errors import UsageError
+from longdesk.core.files import any_length
 
 router = APIRouter(tags=["steering"])
 Text = Annotated[str, Field(min_length=1, max_length=MAX_TEXT)]
@@ -58,8 +60,8 @@ def send_message(run: TheRun, message: Message, context: TheContext) -> RunView:
     """Answer a question, write in mid-run, or follow up a run that has ended."""
     checked_text(message.text, "message")
     with on_disk(message.inputs) as paths:
-        blobs, home = run.run.journal.blobs, run.run.home
-        added = pack_inputs(paths, blobs, home, uploaded=True) if paths else None
+        blobs, home, machine = run.run.journal.blobs, run.run.home, run.run.options.machine
+        added = pack_inputs(paths, blobs, home, machine, uploaded=True) if paths else None
 
     def attach() -> None:
         if added:
@@ -121,13 +123,14 @@ def stop(run: TheRun) -> RunView:
 @contextmanager
 def on_disk(files: Sequence[InputFile]) -> Iterator[list[Path]]:
     with TemporaryDirectory() as folder:
+        disk, tops = disk_of(folder), {}
         for file in files:
-            path = Path(folder, file.name)
+            parts = [next(spellings(part, disk)) for part in file.name.split("/")]
+            path, tops[parts[0]] = Path(any_length(folder), *parts), Path(folder, parts[0])
             try:
                 path.parent.mkdir(parents=True, exist_ok=True)
                 with path.open("xb") as copy:
                     copy.write(file.content)
             except OSError as error:
                 raise UsageError(f"The input {file.name} is refused: {error.strerror}.") from error
-        names = dict.fromkeys(file.name.partition("/")[0] for file in files)
-        yield [Path(folder, name) for name in names]  # A routine may go by their order.
+        yield list(tops.values())  # A routine may go by their order.

@@ -87,8 +87,8 @@ async def screen(page: WebSocket, run: TheRun) -> None:
     """Relays between a page and the process that holds the run. Nothing here is stored."""
     await page.accept()
     with suppress(OSError):
-        connection = sockets.connect(run.run.folder / wire.SOCKET_NAME, timeout=1)
-        reader, writer = await asyncio.open_unix_connection(sock=connection)
+        connection = await run_in_threadpool(sockets.connect, run.run.folder / wire.SOCKET_NAME, 5)
+        reader, writer = await asyncio.open_connection(sock=connection)
         relays = [asyncio.create_task(_up(page, writer)), asyncio.create_task(_down(reader, page))]
         try:
             await asyncio.wait(relays, return_when=asyncio.FIRST_COMPLETED)

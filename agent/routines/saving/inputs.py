@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
+from urllib.parse import quote
 
 from longdesk.agent.journal import Journal
 from longdesk.agent.ledger import Ledger
@@ -45,14 +46,14 @@ def recorded_inputs(journal: Journal, ledger: Ledger, secrets: Secrets) -> Itera
         with tarfile.open(archive, encoding="utf-8") as tar, TemporaryDirectory() as scratch:
             members = {carried(member.name): member for member in tar}
             tops = [name for name in members if "/" not in name]
-            files: dict[str, list[Path]] = {top: [] for top in tops}
+            files: dict[str, list[PurePosixPath]] = {top: [] for top in tops}
             for name, member in members.items():
                 top, _, rest = name.partition("/")
                 if member.isfile() and all(map(is_listed, rest.split("/"))):
-                    files[top].append(Path(name))
+                    files[top].append(PurePosixPath(name))
             copies = {}
             for number, file in enumerate(x for each in files.values() for x in sampled(each)):
-                copies[file] = Path(scratch, f"{number}{suffix_of(file.name)[:12]}")
+                copies[file] = Path(scratch, f"{number}{quote(suffix_of(file.name)[:12], safe='')}")
                 if source := tar.extractfile(members[file.as_posix()]):
                     with copies[file].open("wb") as copy:
                         shutil.copyfileobj(source, copy)

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from fnmatch import fnmatch
+from fnmatch import fnmatchcase
 from functools import partial
 from pathlib import PurePosixPath
 from typing import NamedTuple
@@ -161,7 +161,7 @@ class Placeholders:
         for found in re.finditer(rf"(?<![\w-]){_whole(given)}(?!\.\w)", text):
             yield Spot(*found.span(), _constant(name))
         for found in () if prose else re.finditer(r"(?<![\w*-])[\w-]+\*[\w*-]*\.\w+", text):
-            if [each for each in self._inputs.values() if fnmatch(each, found[0])] == [given]:
+            if [each for each in self._inputs.values() if fnmatchcase(each, found[0])] == [given]:
                 yield Spot(*found.span(), _constant(name))
         telling = bool(re.search(r"\d", stem)) and not stem.isdigit()
         for found in re.finditer(rf"{_whole(stem)}(?=([\w-]*\.\w+)?)", text):

@@ -9,7 +9,8 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from longdesk.agent.delivery.entries import guest_name
+from longdesk.agent.delivery.entries import is_folder
+from longdesk.agent.delivery.names import guest_name
 from longdesk.agent.routines.schedules.schedule import Seen
 from longdesk.core.errors import UsageError
 
@@ -48,9 +49,9 @@ def _files(folder: str, prefix: str, deep: bool, skips: Skips) -> Iterator[tuple
             continue
         with suppress(FileNotFoundError, PermissionError):
             # No link is followed: whoever can write here could name any of the user's files.
-            if deep and entry.is_dir(follow_symlinks=False):
+            if deep and entry.is_dir(follow_symlinks=False) and is_folder(entry.path):
                 yield from _files(entry.path, f"{prefix}{name}/", deep, skips)
-            elif entry.is_file(follow_symlinks=False) and (status := entry.stat()).st_size:
+            elif entry.is_file(follow_symlinks=False) and (status := os.lstat(entry)).st_size:
                 stamp = Seen(status.st_size, status.st_mtime_ns, status.st_ino)
                 in_use = name in busy or name[1:] in shortened or name[2:] in shortened
                 yield prefix + name, None if in_use else stamp

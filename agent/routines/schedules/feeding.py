@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from longdesk.agent.delivery.entries import host_name
+from longdesk.agent.delivery.names import host_name
 from longdesk.agent.routines.routine import Input, Routine
 from longdesk.agent.routines.survey import suffix_of
 from longdesk.agent.runs.drafts import draft_folder

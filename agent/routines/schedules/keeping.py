@@ -10,7 +10,7 @@ from longdesk.agent.delivery.applications import Application, applications, is_h
 from longdesk.agent.journal import FILE_NAME
 from longdesk.agent.routines.schedules.schedule import UNFINISHED, Schedule, Turn
 from longdesk.agent.runs import Run
-from longdesk.agent.runs.run import RunBusy
+from longdesk.agent.runs.run import RunBusy, RunOpen
 from longdesk.agent.views import rows
 
 MOST_HISTORY = 500
@@ -58,7 +58,7 @@ def make_room(schedule: Schedule, home: Path, results: Path) -> bool:
     for turn in schedule.kept:
         if len(schedule.kept) < schedule.terms.keep:
             break
-        with suppress(RunBusy), closing(run_of(turn, home)) as run:
+        with suppress(RunBusy, RunOpen), closing(run_of(turn, home)) as run:
             with run.owned():
                 if not _may_go(run):
                     continue

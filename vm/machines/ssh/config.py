@@ -1,9 +1,11 @@
 """Reads an ssh:// address, and asks OpenSSH what the user's configuration makes of it."""
 
+import getpass
 import os
 import re
 import shutil
 import subprocess
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
@@ -93,11 +95,15 @@ class HostConfig:
 
 def _ask_openssh(address: Address, jumps: list[str] | None) -> dict[str, list[str]]:
     """`ssh -G` connects to nothing, and alone knows every rule of Include and Match."""
-    if not (ssh := shutil.which("ssh")):
-        raise UsageError("An ssh:// machine needs the ssh command. Install openssh-client.")
+    config = Path.home() / ".ssh" / "config"
+    # Windows' own comes first, since Git's spells paths in a way that only its shell knows.
+    windows_own = os.path.expandvars(r"%SYSTEMROOT%\System32\OpenSSH\ssh.exe")
+    if not (ssh := shutil.which(windows_own) or shutil.which("ssh")):
+        if config.exists():
+            raise UsageError(f"Only the ssh command can read {config}. Install OpenSSH's client.")
+        return _usual_options(address)
     command = [ssh, "-G", "-T"]
     if _account_home() != Path.home():
-        config = Path.home() / ".ssh" / "config"
         command += ["-F", str(config) if config.exists() else "none"]
     for flag, value in (("-l", address.user), ("-p", address.port), ("-J", ",".join(jumps or []))):
         command += [flag, str(value)] if value else []
@@ -108,15 +114,28 @@ def _ask_openssh(address: Address, jumps: list[str] | None) -> dict[str, list[st
         cause = os.fsdecode(done.stderr).strip().partition("\n")[0].strip()
         raise UsageError(f"ssh refuses this address or your SSH configuration: {cause}")
     options: dict[str, list[str]] = {}
-    for line in os.fsdecode(done.stdout).splitlines():
+    shared = os.environ.get("PROGRAMDATA", "")
+    for line in os.fsdecode(done.stdout).replace("__PROGRAMDATA__", shared).splitlines():
         name, _, value = line.partition(" ")
         options.setdefault(name, []).append(value)
     return options
 
 
+def _usual_options(address: Address) -> dict[str, list[str]]:
+    return {
+        "hostname": [address.host.lower()],
+        "port": [str(address.port or 22)],
+        "user": [address.user or getpass.getuser()],
+        "userknownhostsfile": ["~/.ssh/known_hosts"],
+        "stricthostkeychecking": ["ask"],
+        "identityfile": [f"~/.ssh/id_{kind}" for kind in ("rsa", "ecdsa", "ed25519")],
+        **{f"{way}authentication": ["yes"] for way in ("pubkey", "password", "kbdinteractive")},
+    }
+
+
 def _account_home() -> Path:
     """OpenSSH goes by the account database, where all else here goes by $HOME."""
-    if os.name != "posix":
+    if sys.platform == "win32":
         return Path.home()
     import pwd
 

@@ -11,6 +11,7 @@ from paramiko.agent import AgentSSH
 from paramiko.pkey import UnknownKeyType
 
 from longdesk.core.errors import UsageError
+from longdesk.core.sockets import UNIX
 from longdesk.vm.machines.machine import MachineSettings
 from longdesk.vm.machines.ssh.config import HostConfig
 from longdesk.vm.machines.ssh.key_files import read_key
@@ -157,20 +158,22 @@ class Login:
 
     def _agent_keys(self, held: ExitStack) -> tuple[paramiko.PKey, ...]:
         with suppress(OSError, paramiko.SSHException):
-            if self._config.agent is None:
+            if self._config.agent == "none":
+                return ()
+            if self._config.agent is None or not UNIX:  # On Windows, agents share one named pipe.
                 agent = paramiko.Agent()
                 held.callback(agent.close)
                 return agent.get_keys()
-            if self._config.agent != "none":
-                connection = held.enter_context(socket.socket(socket.AF_UNIX))
-                connection.connect(self._config.agent)
-                return NamedAgent(connection).get_keys()
+            connection = held.enter_context(socket.socket(UNIX))
+            connection.connect(self._config.agent)
+            return NamedAgent(connection).get_keys()
         return ()
 
 
 def _public_half(file: Path) -> str:
     with suppress(OSError, ValueError, IndexError):
-        return (file if file.suffix == ".pub" else Path(f"{file}.pub")).read_text().split()[1]
+        public = file if file.suffix == ".pub" else Path(f"{file}.pub")
+        return public.read_bytes().split()[1].decode()
     return ""
 
 

@@ -1,0 +1,97 @@
+"""Starting, bounding and ending processes, which each system does in its own way."""
+
+import os
+import signal
+import socket
+import subprocess
+import sys
+from contextlib import suppress
+from typing import Any
+
+PR_SET_CHILD_SUBREAPER = 36
+STOP_SIGNALS = [
+    getattr(signal, name)
+    for name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK")
+    if hasattr(signal, name)
+]
+
+if sys.platform == "win32":
+
+    def detached(*sockets: socket.socket) -> dict[str, Any]:
+        """With a hidden console of its own. With none, each of its children would open a window."""
+        for each in sockets:
+            each.set_inheritable(True)
+        handles = {"handle_list": [each.fileno() for each in sockets]}
+        return {
+            "creationflags": subprocess.CREATE_NEW_PROCESS_GROUP | subprocess.CREATE_NO_WINDOW,
+            "startupinfo": subprocess.STARTUPINFO(lpAttributeList=handles),
+        }
+
+    def cap_resources(cpu_s: int, memory: int) -> None:
+        _enter_job("PROCESS_TIME", "JOB_MEMORY", cpu_s=cpu_s, memory=memory)
+
+    def own_descendants() -> None:
+        _enter_job("KILL_ON_JOB_CLOSE")
+
+    def _enter_job(*limits: str, cpu_s: int = 0, memory: int = 0) -> None:
+        import win32api
+        import win32job
+
+        job, kind = win32job.CreateJobObject(None, ""), win32job.JobObjectExtendedLimitInformation
+        wanted = win32job.QueryInformationJobObject(job, kind) | {"JobMemoryLimit": memory}
+        wanted["BasicLimitInformation"] |= {
+            "LimitFlags": sum(getattr(win32job, f"JOB_OBJECT_LIMIT_{name}") for name in limits),
+            "PerProcessUserTimeLimit": cpu_s * 10**7,
+        }
+        win32job.SetInformationJobObject(job, kind, wanted)
+        win32job.AssignProcessToJobObject(job, win32api.GetCurrentProcess())
+        job.Detach()  # It stays open until this process ends.
+
+else:
+
+    def detached(*sockets: socket.socket) -> dict[str, Any]:
+        """For `Popen`: no Ctrl-C or closed terminal reaches it, and it inherits the `sockets`."""
+        return {"start_new_session": True, "pass_fds": [each.fileno() for each in sockets]}
+
+    def cap_resources(cpu_s: int, memory: int) -> None:
+        """Of this process. macOS does not keep to the cap on memory."""
+        import resource
+
+        for kind, caps in (
+            (resource.RLIMIT_CPU, (cpu_s, cpu_s + 2)),
+            (resource.RLIMIT_AS, (memory, memory)),
+            (resource.RLIMIT_CORE, (0, 0)),
+        ):
+            with suppress(ValueError):  # The host's own cap is lower.
+                resource.setrlimit(kind, caps)
+
+    def own_descendants() -> None:
+        """Even one whose parent has ended can then be ended, if this process is `detached`."""
+        if sys.platform == "linux":
+            import ctypes
+
+            ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+
+
+def kill_descendants(patience_s: float) -> None:
+    import psutil
+
+    def is_orphan(pid: int) -> bool:
+        """Only macOS loses track of these, which are still of our session."""
+        with suppress(OSError):
+            return sys.platform == "darwin" and pid != os.getpid() == os.getsid(pid)
+        return False
+
+    for orphan in filter(is_orphan, psutil.pids()):
+        with suppress(psutil.Error):
+            psutil.Process(orphan).kill()
+    while left := psutil.Process().children(recursive=True):
+        for process in left:
+            with suppress(psutil.NoSuchProcess):
+                process.kill()
+        psutil.wait_procs(left, patience_s)
+
+
+if __name__ == "__main__":  # Starts a command in the background, for a script that cannot.
+    nowhere = subprocess.DEVNULL
+    subprocess.Popen(sys.argv[1:], stdin=nowhere, stdout=nowhere, stderr=nowhere, **detached())
