@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from longdesk.core.errors import MachineError, ToolError
 from longdesk.core.secrets import Secrets
 from longdesk.vm.computer.files import Files, ReadOnlyFiles
+from longdesk.vm.computer.kept_browser import KeptBrowser
 from longdesk.vm.computer.office import Office, ReadOnlyOffice
 from longdesk.vm.computer.osworld import OSWorld
 from longdesk.vm.computer.paths import Paths
@@ -59,6 +60,7 @@ class Computer:
         self.shell = Shell(link)
         self.office = Office(link, paths)
         self.unsaved = UnsavedWork(link)
+        self.kept_browser = KeptBrowser(link)
         self.osworld = OSWorld(link)
         self.read_only = ReadOnlyComputer(link, paths, self.has_screen)
         self.processes = self.read_only.processes

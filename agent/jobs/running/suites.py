@@ -21,6 +21,8 @@ SUITES = {
     "osworld-2": "longdesk.agent.jobs.running.osworld_2:OsWorld2",
     "terminal-bench": "longdesk.agent.harbor.suite:TerminalBench",
     "weavebench": "longdesk.agent.jobs.running.weavebench:WeaveBench",
+    "miniwob": "longdesk.agent.jobs.web.miniwob:MiniWoB",
+    "webarena-infinity": "longdesk.agent.jobs.web.infinity:Infinity",
 }
 """As `module:Class`, so that each is imported only to be used."""
 

@@ -58,6 +58,8 @@ class Evaluator(ABC):
     """Who scores, as recorded with every result."""
     instruction: str | None = None
     """Known after set-up, for a task that computes its own."""
+    lasting = False
+    """What it scores is outside the machine, so the run is given no checkpoint to go back to."""
 
     @abstractmethod
     def set_up(self, computer: Computer) -> None:

@@ -70,7 +70,7 @@ def chosen(
 
 def load_task(file: Path, domain: str | None = None) -> Task:
     file = file.absolute()
-    fields = _class_fields(file) if file.suffix == ".py" else _read_json(file)
+    fields = _class_fields(file) if file.suffix == ".py" else read_json(file)
     if not isinstance(fields, dict):
         raise UsageError(f"{file} is not a task: it should hold one JSON object.")
     if domain is None and file.parent.parent.name == "examples":
@@ -98,7 +98,7 @@ def _locate(source: Path) -> Path:
 def _entries(source: Path) -> Iterator[ListedTask]:
     if source.is_dir():
         files = sorted([*source.glob("*.json"), *source.glob("task_*.py")])
-    elif source.suffix == ".py" or _is_task(content := _read_json(source)):
+    elif source.suffix == ".py" or _is_task(content := read_json(source)):
         files = [source]
     else:
         yield from _indexed(source, content)
@@ -149,7 +149,7 @@ def read_file(file: Path) -> bytes:
     return data
 
 
-def _read_json(file: Path) -> Any:
+def read_json(file: Path) -> Any:
     try:
         return json.loads(read_file(file))
     except (ValueError, RecursionError) as error:

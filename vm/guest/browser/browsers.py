@@ -263,6 +263,12 @@ def find_all() -> dict[str, Browser]:
         return dict(_browsers)
 
 
+def take_in(pid: str, browser: Browser) -> None:
+    """For one whose pipes are in no folder."""
+    with _lock:
+        _browsers[pid] = browser
+
+
 def outwait_new_dialogs(pace: Pace) -> None:
     """Unless told otherwise, Chromium ignores input on a dialog that it has only just shown."""
     for pid, browser in _browsers.copy().items():

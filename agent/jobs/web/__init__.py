@@ -1,0 +1,1 @@
+"""Tasks in a web page that is served from outside the guest."""
