@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
 from longdesk.agent.delivery.applications import ApplyResult, Confirm, Settle
-from longdesk.agent.runs import Run, RunStore
+from longdesk.agent.runs import Run, RunStore, job_machines
 from longdesk.agent.settings import DELIVERY, RunOptions, load_options
 from longdesk.agent.views.summary import RunSummary
 from longdesk.core.errors import UsageError
@@ -80,6 +80,7 @@ def new_run(
 def resumed(run: Run, message: str, inputs: Inputs, changes: dict[str, Any]) -> Iterator[None]:
     """Adds these to a run that no process holds, and holds it meanwhile."""
     with run.owned():
+        job_machines.claim(run)
         run.amend(message, [Path(path) for path in inputs], changes)
         yield
 

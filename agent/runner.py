@@ -16,7 +16,7 @@ from longdesk.agent.loop import Loop
 from longdesk.agent.loop.auditing import Auditing
 from longdesk.agent.loop.control import POLL_S, Control, Operator
 from longdesk.agent.loop.episodes import Adapters, EpisodeRunner, load_adapters
-from longdesk.agent.runs import Run
+from longdesk.agent.runs import Run, job_machines
 from longdesk.agent.settings import RunOptions, state_home
 from longdesk.agent.views.summary import TAKE_OVER, RunSummary
 from longdesk.agent.workspace.changes import Changes
@@ -157,6 +157,7 @@ class Runner:
             return
         adapters = preflight(self.options, self.machine)
         if self.owns_machine:
+            job_machines.claim(self.run)
             self.machine.check()
         self.journal.append(events.RunStarted())
         with ExitStack() as stack:

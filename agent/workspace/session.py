@@ -12,6 +12,8 @@ from longdesk.core.errors import ToolError
 from longdesk.vm.computer import Computer
 from longdesk.vm.machines.machine import Machine
 
+JOB_MACHINE = "job-machine"
+"""In a job's run: empty if the run has been given the machine, or else why it has not."""
 MAX_EARLIER_BYTES = 200 * 2**20
 
 
@@ -31,10 +33,11 @@ class Session:
         ledger, machine = self._ledger, self._machine
         self.computer = computer = machine.start().with_secrets(self._journal.secrets)
         self._results.adopt_earlier_outputs(computer)
-        # A job's throwaway disk is not in its run's folder, and is gone when that is resumed.
+        # A job's disk is not in its run's folder at first. Earlier releases threw it away.
         own = machine.shared or machine.settings.folder.parent == self._journal.folder
         disk: Literal["own", "lent"] = "own" if own else "lent"
         new_disk = bool(ledger.machine and ledger.machine.disk not in ("", disk))
+        new_disk &= not (self._journal.folder / JOB_MACHINE).exists()
         lost = [n for n in ledger.checkpoints if new_disk or not machine.can_restore(_name(n))]
         # What others did while the run was not running is no work of the run's.
         others = not ledger.machine or new_disk or (machine.shared and not ledger.files.unmeasured)

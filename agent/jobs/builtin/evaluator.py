@@ -8,12 +8,14 @@ from typing import Any
 
 from longdesk.agent.jobs.builtin import scripts
 from longdesk.agent.jobs.builtin.context import Context
+from longdesk.agent.jobs.builtin.getters import WEB_APP_STATE
 from longdesk.agent.jobs.builtin.metrics import METRICS
 from longdesk.agent.jobs.builtin.plan import INFEASIBLE, Check, plan_of
 from longdesk.agent.jobs.builtin.scripts import Mark
 from longdesk.agent.jobs.builtin.steps import CommandFailed
 from longdesk.agent.jobs.osworld.lacking import Lookout
 from longdesk.agent.jobs.tasks.evaluator import Evaluator, EvaluatorError, Part, Score, TaskInputs
+from longdesk.agent.jobs.web.app import App
 from longdesk.core.errors import ToolError
 from longdesk.vm.computer import Computer
 
@@ -23,10 +25,15 @@ class BuiltinEvaluator(Evaluator):
         self.version = f"longdesk {version('longdesk')}"
         self._inputs, self._lookout = inputs, Lookout()
         self._plan = plan_of(inputs.task)
+        self._app = None
+        if folder := self._plan.web_app:
+            self._app, self.lasting = App(folder, inputs.scratch, inputs.scratch / "app.log"), True
 
     def set_up(self, computer: Computer) -> None:
         if any(check.script for check in self._plan.checks):
             scripts.check_host()
+        if self._app:
+            self._app.open(computer, self._inputs.check_stop)
         with self._working_on(computer) as context:
             for step in self._plan.config:
                 step.take(context)
@@ -40,6 +47,8 @@ class BuiltinEvaluator(Evaluator):
             for step in self._plan.postconfig:
                 with suppress(CommandFailed):
                     step.take(context)
+            if self._app:
+                (self._inputs.scratch / WEB_APP_STATE).write_bytes(self._app.state())
             getters = {repr(getter): getter for check in checks for getter in check.getters}
             values = {key: getter.get(context) for key, getter in getters.items()}
         calls = [(check, [values[repr(getter)] for getter in check.getters]) for check in checks]
@@ -49,6 +58,10 @@ class BuiltinEvaluator(Evaluator):
             mark = next(from_scripts) if check.script else _mark(check, arguments, gave_up)
             parts.append(Part(name=check.name, weight=check.weight, **mark.model_dump()))
         return Score(value=combined(parts, self._plan.conj), parts=parts)
+
+    def close(self) -> None:
+        if self._app:
+            self._app.close()
 
     @contextmanager
     def _working_on(self, computer: Computer) -> Iterator[Context]:

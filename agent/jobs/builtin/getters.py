@@ -14,6 +14,7 @@ from typing import Any
 from longdesk.agent.jobs.builtin.context import Context, Parameters, WithCommand, beside
 from longdesk.agent.jobs.tasks.evaluator import EvaluatorError
 
+WEB_APP_STATE = "state.json"
 MAX_FILES = 5000
 MAX_BYTES = 512 * 2**20
 FORMULA_WITHOUT_VALUE = re.compile(rb"(</f>|<f [^<>]*/>)\s*(<v\s*/>|<v></v>)?\s*</c>")
@@ -104,6 +105,15 @@ class GuestFolder(Getter):
         return copy
 
 
+class WebAppState(Getter):
+    """A JSON file with what the task's web app last reported."""
+
+    def get(self, context: Context) -> Path:
+        if not (file := context.inputs.scratch / WEB_APP_STATE).exists():
+            raise EvaluatorError("The task names no web_app, so there is no state to get.")
+        return file
+
+
 def _keep(data: bytes, copy: Path, context: Context) -> None:
     if copy.suffix == ".xlsx" and _has_formulas_without_values(data):
         data = _calculated(data, context)
@@ -142,4 +152,5 @@ GETTERS: dict[str, type[Getter]] = {
     "vm_command_line": CommandOutput,
     "vm_file": GuestFile,
     "vm_folder": GuestFolder,
+    "web_app_state": WebAppState,
 }

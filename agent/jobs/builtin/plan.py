@@ -45,6 +45,7 @@ class Plan:
     checks: list[Check]
     conj: str
     local_files: list[Path]
+    web_app: Path | None
 
 
 def unsupported(task: Task) -> list[str]:
@@ -94,8 +95,11 @@ def plan_of(task: Task) -> Plan:
     if shown := {task.file.resolve(), *scripts} & set(uploaded):
         raise EvaluatorError(f"{min(shown).name} would be uploaded, and show the agent its checks.")
     compared = _files(task, [getter for check in checks for getter in check.getters])
-    needed = sorted({*scripts, *uploaded, *compared})
-    return Plan(config, postconfig, checks, task.evaluator.conj, needed)
+    app = beside(task, str(name)) if (name := (task.model_extra or {}).get("web_app")) else None
+    if app and not (app / "server.py").is_file():
+        raise EvaluatorError(f"The web_app {name} has no server.py.")
+    needed = sorted({*scripts, *uploaded, *compared, *(files_in(app) if app else ())})
+    return Plan(config, postconfig, checks, task.evaluator.conj, needed, app)
 
 
 def _refuse_other_keys(part: written.Extensible, subject: str, *known: str) -> None:

@@ -29,12 +29,28 @@ class Planned(BaseModel):
     """Of the task as it was when it was scored."""
 
 
+class Origin(BaseModel):
+    """What another person needs, beside the settings and the tasks' digests, to do the same."""
+
+    command: str
+    """Without addresses, keys and this computer's paths."""
+    copy_commit: str
+    """Of the suite's copy, if Git knows it."""
+    longdesk: str
+    source_digest: str
+    """Of longdesk's own code and prompts."""
+    platform: str
+    date: str
+
+
 class Manifest(BaseModel):
     agent: Literal["longdesk", "baseline"]
     model: str
     settings: dict[str, Any]
     """Those that bear on a score, and so must not change within one folder."""
     tasks: list[Planned] = Field(default_factory=list)
+    origins: list[Origin] = Field(default_factory=list)
+    """One more each time that it is resumed in another way, or on another day."""
 
     @property
     def title(self) -> str:
@@ -148,6 +164,8 @@ class ResultsFolder:
                 task.digest = task.digest or before.digest
             tasks[name] = task
         self.manifest.tasks = list(tasks.values())
+        known = earlier.manifest.origins
+        self.manifest.origins = known + [it for it in self.manifest.origins if it not in known]
 
 
 def _terms(manifest: Manifest) -> dict[str, Any]:

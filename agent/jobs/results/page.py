@@ -30,6 +30,7 @@ def page_of(summary: Summary) -> Page:
     shown = [
         _scores_with_ranges(summary),
         tables.errors_table(summary),
+        tables.refusals_table(summary),
         _jobs_table(summary),
         tables.spending_table(summary),
         tables.usage_table(summary),

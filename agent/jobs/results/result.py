@@ -46,6 +46,15 @@ class JobResult(BaseModel):
         return self.score is not None and self.score >= self.pass_mark - ROUNDING
 
     @property
+    def refused(self) -> bool:
+        """The task could not run here, which says nothing of the agent."""
+        return self.state == "error" and self.stage == "check"
+
+    @property
+    def counts(self) -> bool:
+        return self.state != "unfinished" and not self.refused
+
+    @property
     def false_done(self) -> bool:
         return self.status == "done" and self.score == 0
 

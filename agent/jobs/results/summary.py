@@ -14,22 +14,27 @@ from longdesk.core.usage import Usage
 
 
 class Tally(BaseModel):
-    """Rates are means over tasks. An error counts against them; a job not yet run does not."""
+    """Rates are over tasks. An error counts against them; a job refused or not run does not."""
 
     jobs: int
     scored: int
     errors: int
+    refused: int
     unfinished: int
     passed: int
     success_rate: float | None
     interval: tuple[float, float] | None
     mean_score: float | None
+    score_interval: tuple[float, float] | None
+    """Wilson's too: no scores from 0 to 1 vary more than all-or-nothing ones with that mean."""
     said_done: int
     """Of the scored jobs."""
     false_done: int
     """Said done, and scored 0."""
     usage: dict[str, Usage]
     tokens: int
+    turns: int
+    """Replies of a model."""
     cost_usd: float | None
     seconds: float
 
@@ -38,6 +43,8 @@ class Tally(BaseModel):
         states = [result.state for result in results]
         tasks = by_task(results).values()
         rate = fmean(map(pass_rate, tasks)) if tasks else None
+        mean = fmean(map(mean_score, tasks)) if tasks else None
+        refused = sum(result.refused for result in results)
         usage: dict[str, Usage] = defaultdict(Usage)
         for result in results:
             for role, used in result.usage.items():
@@ -46,17 +53,20 @@ class Tally(BaseModel):
         return cls(
             jobs=len(results),
             scored=states.count("scored"),
-            errors=states.count("error"),
+            errors=states.count("error") - refused,
+            refused=refused,
             unfinished=states.count("unfinished"),
             passed=sum(result.passed for result in results),
             success_rate=rate,
             # Repeats of one task are not independent, so they do not narrow the interval.
             interval=None if rate is None else wilson_interval(rate, len(tasks)),
-            mean_score=fmean(map(mean_score, tasks)) if tasks else None,
+            mean_score=mean,
+            score_interval=None if mean is None else wilson_interval(mean, len(tasks)),
             said_done=sum(r.status == "done" and r.state == "scored" for r in results),
             false_done=sum(result.false_done for result in results),
             usage=usage,
             tokens=total.tokens,
+            turns=total.requests,
             cost_usd=total.cost_usd,
             seconds=sum(result.seconds for result in results),
         )
@@ -115,9 +125,14 @@ class Comparison(BaseModel):
     changes: list[Change]
 
     @classmethod
-    def of(cls, first: ResultsFolder, second: ResultsFolder) -> "Comparison":
+    def of(cls, first: ResultsFolder, second: ResultsFolder, *, paired: bool = False) -> "Comparison":
+        """If `paired`, a repeat counts only if both have it, so that their costs compare too."""
         results = first.results(), second.results()
-        ours, theirs = map(by_task, results)
+        ours_done, theirs_done = ({(r.name, r.repeat) for r in it if r.counts} for it in results)
+        both = ours_done & theirs_done
+        ours, theirs = (
+            by_task(r for r in side if not paired or (r.name, r.repeat) in both) for side in results
+        )
         if not (shared := [name for name in ours if name in theirs]):
             raise UsageError(f"{first.path} and {second.path} have no finished task in common.")
         differences = [pass_rate(theirs[name]) - pass_rate(ours[name]) for name in shared]
@@ -143,7 +158,7 @@ class Comparison(BaseModel):
 def by_task(results: Iterable[JobResult]) -> dict[str, list[JobResult]]:
     tasks = defaultdict(list)
     for result in results:
-        if result.state != "unfinished":
+        if result.counts:
             tasks[result.name].append(result)
     return dict(tasks)
 

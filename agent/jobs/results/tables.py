@@ -10,6 +10,7 @@ from longdesk.agent.jobs.results.summary import Comparison, Summary, Tally
 from longdesk.agent.views.report import cost_text
 
 NOTHING = "–"
+SIDES = ("First", "Second")
 dollars = partial(cost_text, unknown="unknown")
 Tone = Literal["good", "warn", "bad", "neutral"]
 
@@ -63,6 +64,8 @@ def false_done(tally: Tally) -> str:
 
 
 def outcome(result: JobResult) -> str:
+    if result.refused:
+        return "refused"
     if result.state == "error":
         return f"error ({result.stage})"
     if result.state == "unfinished":
@@ -72,7 +75,7 @@ def outcome(result: JobResult) -> str:
 
 
 def tone(result: JobResult) -> Tone:
-    if result.state == "unfinished":
+    if not result.counts:
         return "neutral"
     return "good" if result.passed else "bad" if result.score == 0 else "warn"
 
@@ -98,7 +101,7 @@ def scores_table(summary: Summary) -> Table:
     rows = [
         [
             name,
-            f"{t.jobs - t.unfinished} of {t.jobs}" if t.unfinished else str(t.jobs),
+            f"{n} of {t.jobs}" if (n := t.scored + t.errors) < t.jobs else str(t.jobs),
             str(t.errors),
             percent(t.success_rate),
             interval(t),
@@ -130,11 +133,17 @@ def usage_table(summary: Summary) -> Table:
 
 
 def errors_table(summary: Summary) -> Table:
-    rows = [[label(r), r.stage or "", r.error] for r in summary.results if r.state == "error"]
+    failed = (r for r in summary.results if r.state == "error" and not r.refused)
+    rows = [[label(r), r.stage or "", r.error] for r in failed]
     return Table("Errors: counted as not passed", ["Task", "Stage", "Cause"], rows, words=3)
 
 
-def comparison_table(comparison: Comparison) -> Table:
+def refusals_table(summary: Summary) -> Table:
+    rows = [[label(r), r.error] for r in summary.results if r.refused]
+    return Table("Refused: left out of the rates", ["Task", "Cause"], rows, words=2)
+
+
+def comparison_table(comparison: Comparison, names: Sequence[str] = SIDES) -> Table:
     sides = [comparison.first, comparison.second]
     columns = [
         {
@@ -142,9 +151,11 @@ def comparison_table(comparison: Comparison) -> Table:
             **{f"  {name}": percent(tally.success_rate) for name, tally in side.domains.items()},
             "95% CI": interval(side.total),
             "Score": points(side.total.mean_score),
+            "Score's 95% CI": "–".join(map(points, side.total.score_interval or ())),
             "False done": false_done(side.total),
             "Errors": str(side.total.errors),
             "Jobs": str(side.total.jobs),
+            "Turns": f"{side.total.turns:,}",
             "Tokens": f"{side.total.tokens:,}",
             "Cost": dollars(side.total.cost_usd),
             "Time": duration(side.total.seconds),
@@ -152,27 +163,27 @@ def comparison_table(comparison: Comparison) -> Table:
         for side in sides
     ]
     rows = [[name, *(column[name] for column in columns)] for name in columns[0]]
-    return Table(f"Tasks in common: {comparison.tasks}", ["", "First", "Second"], rows)
+    return Table(f"Tasks in common: {comparison.tasks}", ["", *names], rows)
 
 
-def changes_table(comparison: Comparison) -> Table:
+def changes_table(comparison: Comparison, names: Sequence[str] = SIDES) -> Table:
     rows = [
         [change.task, *("error" if s is None else points(s) for s in (change.first, change.second))]
         for change in comparison.changes
     ]
-    return Table("Scores that differ", ["Task", "First", "Second"], rows)
+    return Table("Scores that differ", ["Task", *names], rows)
 
 
-def comparison_notes(comparison: Comparison) -> list[str]:
+def comparison_notes(comparison: Comparison, names: Sequence[str] = SIDES) -> list[str]:
     low, high = (100 * bound for bound in comparison.interval)
     notes = [
-        f"Second less first: {100 * comparison.difference:+.1f} points of success "
+        f"{names[1]} less {names[0].lower()}: {100 * comparison.difference:+.1f} points of success "
         f"(95% CI {low:+.0f} to {high:+.0f}).",
         f"Tasks better: {comparison.wins}, worse: {comparison.losses}; "
         f"sign test p = {comparison.p_value:.2g}.",
     ]
     if comparison.left_out:
-        notes.append(f"Tasks left out, as only one side finished them: {len(comparison.left_out)}.")
+        notes.append(f"Tasks left out, as not both sides finished them: {len(comparison.left_out)}.")
     if comparison.first.evaluators != comparison.second.evaluators:
         notes.append("The two sides were not scored by the same evaluators.")
     return notes

@@ -2,7 +2,8 @@
 
 import time
 import traceback
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
+from dataclasses import replace
 from pathlib import Path
 
 from longdesk.agent import api
@@ -21,13 +22,14 @@ from longdesk.agent.loop import Loop
 from longdesk.agent.loop.control import Operator
 from longdesk.agent.loop.metering import Cost, Meter
 from longdesk.agent.runner import run_to_end
-from longdesk.agent.runs import Run
+from longdesk.agent.runs import Run, job_machines
 from longdesk.agent.runs.unattended import NO_ANSWER, limited
 from longdesk.agent.settings import RunOptions
 from longdesk.agent.views.summary import RunSummary
 from longdesk.core.errors import LongdeskError, Stopped
 from longdesk.core.text import one_line
 from longdesk.core.usage import Usage
+from longdesk.vm.machines import parse_machine
 from longdesk.vm.machines.machine import Machine
 
 CLOSING_TOOLS = ("decide", "verdict", "finish")
@@ -68,9 +70,14 @@ class Attempt:
         self._evaluator: Evaluator | None = None
         self._limited_answer = limited(self._tasks_answer)
         self._closing = False
+        self._gone = "it belonged to the suite"
+        """Why a run that is not given its machine cannot be resumed."""
         self._users_fault: Exception | None = None
         machine = {"machine": job.machine} if job.machine else {}
         stated = self.suite.options(job.task) | job.settings.options | machine
+        # So that resuming the run cannot open the named VM of which the job had a clone.
+        if twin := parse_machine(stated["machine"]).throwaway_twin():
+            stated["machine"] = twin.text
         options, allowance = RunOptions.model_validate(stated), job.allowance_usd
         self._short_of_money = allowance is not None and allowance < options.max_cost
         self.options = options.changed(max_cost=allowance) if self._short_of_money else options
@@ -93,6 +100,13 @@ class Attempt:
         self.stage = "machine"
         machine = self.held.enter_context(fresh_machine(self.options, scratch, self.operator))
         computer = machine.start()
+        if evaluator.lasting:
+            machine.abilities = replace(machine.abilities, checkpoints=False)
+            self._gone = "its web app ran only as long as the job"
+            self.held.callback(evaluator.close)  # Also before the machine that it talks to goes.
+        else:
+            self._gone = "a later phase has it, or the batch was killed"
+            self.held.callback(self._leave_to_its_run, machine)
         with computer.watch(check_stop):
             self.stage = "check"
             if job.settings.checked:
@@ -124,6 +138,7 @@ class Attempt:
             run = self.held.enter_context(api.new_run(instruction, options))
             result.earlier_runs, result.run = [each.id for each in self.runs], run.id
             self.runs.append(run)
+            job_machines.withhold(run, self._gone)
             run.journal.listeners.append(self._hear)
             self.monitor.started(run.id)
             loop = Baseline if self.job.settings.baseline else Loop
@@ -152,6 +167,13 @@ class Attempt:
         for run in self.runs[-1:]:
             ending = "FAIL" if self.gave_up else "DONE" if self.result.status == "done" else None
             write_trajectory(run.journal, self.folder, ending, self.result.score or 0)
+
+    def _leave_to_its_run(self, machine: Machine) -> None:
+        with suppress(LongdeskError, OSError):  # This must not cost the job its score.
+            machine.stop()
+            for run in self.runs[-1:]:
+                passed, room = self.result.passed, self.job.settings.kept_gb * 10**9
+                job_machines.give(run, machine.settings.folder, passed=passed, room=room)
 
     def _note(self, summary: RunSummary, seconds: float) -> None:
         result = self.result

@@ -2,7 +2,7 @@
 
 import threading
 from collections import deque
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from functools import partial
 from pathlib import Path
@@ -45,12 +45,13 @@ class Pool:
 
 class Batch:
     def __init__(
-        self, results: ResultsFolder, progress: Progress, max_cost: float | None = None
+        self, sides: Mapping[bool, ResultsFolder], progress: Progress, max_cost: float | None = None
     ) -> None:
-        self.results, self.progress, self.max_cost = results, progress, max_cost
+        """`sides` are the results folders, by whether their jobs are the baseline's."""
+        self.sides, self.progress, self.max_cost = sides, progress, max_cost
         self.halt: Halt | None = None
         """Why no more jobs are started."""
-        self.spent = results.spent()
+        self.spent = sum(results.spent() for results in sides.values())
         self._assumed_for: set[str] = set()
         self._under_way: dict[Future[JobResult], tuple[Job, list[float]]] = {}
         """With what each has been seen to spend."""
@@ -77,14 +78,14 @@ class Batch:
             pool.close()
             self._collect()
 
-    def record(self, result: JobResult) -> None:
-        self.results.record(result)
-        self.progress.finished(result)
+    def record(self, result: JobResult, baseline: bool) -> None:
+        self.sides[baseline].record(result)
+        self.progress.finished(result, baseline)
 
-    def _spend(self, cost: Cost, seen: list[float]) -> None:
+    def _spend(self, job: Job, seen: list[float], cost: Cost) -> None:
         seen.append(cost.usd)
         if cost.usd > 0:
-            self.results.spend(cost.usd)
+            self.sides[job.settings.baseline].spend(cost.usd)
             with self._lock:
                 self.spent += cost.usd
                 if cost.assumed_for and cost.assumed_for not in self._assumed_for:
@@ -101,17 +102,18 @@ class Batch:
             self.halt = self.halt or "cap"
             return
         job = job.model_copy(update={"allowance_usd": left})
-        folder = self.results.cleared(job.task.domain, job.id, job.repeat)
+        folder = self.sides[job.settings.baseline].cleared(job.task.domain, job.id, job.repeat)
         try:
             if job.settings.download:
                 suite_of(job.task).fetch(job, self._operator.check_stop)
         except EvaluatorError as error:
-            self.record(job.result(state="error", stage="set-up", error=str(error)))
+            failed = job.result(state="error", stage="set-up", error=str(error))
+            self.record(failed, job.settings.baseline)
         except Stopped:
             pass
         else:
             seen: list[float] = []
-            started, spent = partial(self.progress.started, job), partial(self._spend, seen=seen)
+            started, spent = partial(self.progress.started, job), partial(self._spend, job, seen)
             monitor = Monitor(started, spent, self._operator.should_stop, self._capped)
             self._under_way[pool.submit(job, folder, monitor)] = job, seen
 
@@ -125,10 +127,10 @@ class Batch:
                 result = job.result(state="error", stage="worker", error=cause)
             else:
                 result = future.result()
-            self._spend(Cost(round((result.total_usage.cost_usd or 0) - sum(seen), 6)), seen)
-            self.record(result)
+            self._spend(job, seen, Cost(round((result.total_usage.cost_usd or 0) - sum(seen), 6)))
+            self.record(result, job.settings.baseline)
             self._learn_from(result)
-            write_summaries(self.results)
+            write_summaries(self.sides[job.settings.baseline])
 
     def _learn_from(self, result: JobResult) -> None:
         # A refused key or a broken image would otherwise fail every task, one boot at a time.

@@ -41,6 +41,8 @@ class JobSettings(Frozen):
     """Whether a task that seems unable to run is an error, without being tried."""
     machine_named: bool = True
     """Whether the user chose the machine. If not, each task may get the one that suits it."""
+    kept_gb: float = 5
+    """The room for machines that are kept, so that their runs can be resumed."""
     extras: dict[str, str] = Field(default_factory=dict)
     """The suite's own settings, from `--set`."""
 

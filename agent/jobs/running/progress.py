@@ -19,7 +19,8 @@ COLOURS = {"good": "green", "warn": "yellow", "bad": "red", "neutral": "dim"}
 class Progress:
     """A line for each job, and under them a bar if this is a terminal."""
 
-    def __init__(self) -> None:
+    def __init__(self, *, two_sides: bool = False) -> None:
+        self._two_sides = two_sides
         self._console = Console(stderr=True, highlight=False, soft_wrap=True)
         self._bar = rich.progress.Progress(
             rich.progress.BarColumn(bar_width=24),
@@ -48,7 +49,7 @@ class Progress:
             yield
 
     def started(self, job: Job, run_id: str) -> None:
-        name = tables.label(job.result(state="unfinished"))
+        name = tables.label(job.result(state="unfinished")) + self._side(job.settings.baseline)
         self._console.print(Text(f"start  {name}  run {run_id}", "dim"))
 
     def spent(self, usd: float) -> None:
@@ -57,16 +58,19 @@ class Progress:
     def assuming(self, spec: str) -> None:
         self._console.print(Text(printable(assumption(spec)), "yellow"))
 
-    def finished(self, result: JobResult) -> None:
+    def finished(self, result: JobResult, baseline: bool) -> None:
         self._passed += result.passed
-        self._errors += result.state == "error"
+        self._errors += result.state == "error" and not result.refused
         advance = int(result.state != "unfinished")
         self._bar.update(
             self._task, advance=advance, passed=self._passed, errors=self._errors, refresh=True
         )
-        mark = "error" if result.error else tables.points(result.score)
+        mark = "" if result.refused else "error" if result.error else tables.points(result.score)
         colour = COLOURS[tables.tone(result)]
-        said = one_line(result.error or tables.outcome(result), 300)
+        said = "refused: " * result.refused + one_line(result.error or tables.outcome(result), 300)
         self._console.print(
-            Text.assemble((f"{mark:>5}", colour), f"  {tables.label(result)}  {said}")
+            Text.assemble((f"{mark:>5}", colour), f"  {tables.label(result)}{self._side(baseline)}  {said}")
         )
+
+    def _side(self, baseline: bool) -> str:
+        return (" (baseline)" if baseline else " (loop)") * self._two_sides

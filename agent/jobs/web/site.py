@@ -100,7 +100,9 @@ class Site(ABC):
             self._fault = error
 
     def _vetted(self, request: Request) -> Response:
-        if not request.url.startswith(f"{ORIGIN}/"):  # A link to elsewhere leaves the page as it is.
+        if not request.url.startswith(
+            f"{ORIGIN}/"
+        ):  # With 204, the page stays as it is.
             return Response(204) if request.kind == "Document" else REFUSED
         path, headers = request.url.removeprefix(ORIGIN), request.headers
         asker = headers.get("Origin") or headers.get("Referer", "")

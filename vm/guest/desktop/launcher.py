@@ -93,6 +93,13 @@ def _await_window(
 
 @operation()
 def launch(call: Call, target: str, app: str | None) -> dict[str, Any] | None:
+    # Loaded only where it is in use, since it brings the whole debugging protocol along.
+    kept = sys.modules.get(f"{__name__.rsplit('.', 2)[0]}.browser.kept")
+    if kept and (pid := kept.show(target)):
+        with acting(call) as (session, _):
+            for shown in (it for it in session.windows.all() if it.pid == pid):
+                session.windows.focus(shown.id)
+                return asdict(shown)
     command = _command(target, app)
     with acting(call) as (session, pace), tempfile.TemporaryFile() as complaints:
         before = session.windows.all()

@@ -41,5 +41,5 @@ def for_worker(job: Job) -> dict[str, Path]:
 def on_worker(job: Job, folder: Path) -> Job:
     """The same job, with the files of `for_worker` unpacked in `folder`."""
     task = job.task.model_copy(update={"file": folder / "task" / job.task.file.name})
-    settings = job.settings.model_copy(update={"cache": folder / "cache"})
+    settings = job.settings.model_copy(update={"cache": folder / "cache", "kept_gb": 0})
     return job.model_copy(update={"task": task, "settings": settings})
