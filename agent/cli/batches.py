@@ -17,9 +17,11 @@ from longdesk.agent.cli.results import print_json
 from longdesk.agent.jobs.results import tables
 from longdesk.agent.jobs.results.summary import Comparison, Summary
 from longdesk.agent.jobs.running.batch import FAILURES_IN_A_ROW, Halt
+from longdesk.agent.jobs.running.bench import REPORT, SIDES, Report
 from longdesk.agent.jobs.running.checking import CheckReport
 from longdesk.agent.loop.control import Operator
 from longdesk.agent.notices.wording import Notice
+from longdesk.core.errors import UsageError
 from longdesk.core.text import printable
 
 Model = TypeVar("Model", bound=BaseModel)
@@ -54,32 +56,53 @@ def print_summary(summary: Summary) -> None:
     _print_table(tables.scores_table(summary))
     _print_table(tables.spending_table(summary))
     _print_table(tables.usage_table(summary))
-    if (errors := tables.errors_table(summary)).rows:
-        print(f"\n{errors.title}")
-        for task, stage, cause in errors.rows:
-            print(printable(f"{task} ({stage}): {cause}"))
+    _print_causes(summary)
     print("\nFalse done: runs that said done but scored 0, of all that said done.")
     for note in tables.summary_notes(summary):
         print(printable(note))
     print(printable(f"Page: {Path(summary.folder, 'summary.html')}"))
 
 
-def tell(urls: Sequence[str], summary: Summary) -> None:
+def print_bench(report: Report) -> None:
+    print(printable(f"{report.suite}, {report.loop.model}"))
+    if comparison := report.comparison:
+        _print_table(tables.comparison_table(comparison, SIDES))
+        _print_table(tables.changes_table(comparison, SIDES))
+        print("", *tables.comparison_notes(comparison, SIDES), sep="\n")
+    else:
+        print("No task has been finished by both sides yet.")
+    for name, side in zip(SIDES, (report.baseline, report.loop), strict=True):
+        _print_causes(side, f"{name}. ")
+    print("\nFalse done: runs that said done but scored 0, of all that said done.")
+    print(f"Spent in all: {tables.dollars(report.spent_usd)}.")
+    print(printable(f"Results: {Path(report.loop.folder).with_name(REPORT)}"))
+    print(printable(f"To reproduce them: {report.origins[-1].command}"))
+
+
+def agree(forecast: Sequence[str], operator: Operator) -> None:
+    _say("\n".join(forecast))
+    if not operator.confirm("Start?"):
+        raise UsageError("Nothing was started. --yes starts it without asking.")
+
+
+def tell(urls: Sequence[str], *sides: Summary) -> None:
     """One notice for the batch, and none for each of its runs."""
-    total = summary.total
-    title = f"longdesk: a batch has ended with {total.scored} of {total.jobs} jobs scored"
-    notices.send(urls, Notice(title, f"Its results are in {summary.folder}.", kind="info"))
+    scored, jobs = sum(it.total.scored for it in sides), sum(it.total.jobs for it in sides)
+    title = f"longdesk: a batch has ended with {scored} of {jobs} jobs scored"
+    where = " and ".join(side.folder for side in sides)
+    notices.send(urls, Notice(title, f"Its results are in {where}.", kind="info"))
 
 
-def explain_ending(summary: Summary, halt: Halt | None) -> int:
+def explain_ending(halt: Halt | None, *sides: Summary) -> int:
     """Says why jobs are left, if any are, and returns the exit code."""
-    if halt and summary.total.unfinished:
+    totals = [side.total for side in sides]
+    if halt and any(total.unfinished for total in totals):
         code, text = ENDINGS[halt]
-        if halt == "cap" and summary.total.cost_usd is None:
+        if halt == "cap" and any(total.cost_usd is None for total in totals):
             text += " A cautious price was assumed where none is known. --price states one."
         _say(text)
         return code
-    return 0 if summary.total.scored == summary.total.jobs else 1
+    return 0 if all(total.scored == total.jobs for total in totals) else 1
 
 
 def print_check(report: CheckReport) -> None:
@@ -97,6 +120,13 @@ def print_comparison(comparison: Comparison) -> None:
     _print_table(tables.comparison_table(comparison))
     _print_table(tables.changes_table(comparison))
     print("", *tables.comparison_notes(comparison), sep="\n")
+
+
+def _print_causes(summary: Summary, side: str = "") -> None:
+    for table in (tables.errors_table(summary), tables.refusals_table(summary)):
+        print(f"\n{side}{table.title}\n" if table.rows else "", end="")
+        for task, *stage, cause in table.rows:
+            print(printable(f"{task}{''.join(f' ({it})' for it in stage)}: {cause}"))
 
 
 def _print_table(table: tables.Table) -> None:

@@ -29,10 +29,10 @@ def give(run: Run, stopped: Path, *, passed: bool, room: float) -> None:
             part.rename(own / part.name)
         (notes / f"{int(not passed)} {run.id} {run.size() - before}").touch()
         withhold(run, "")
-    kept = [(it, *it.name.split()[1:]) for it in sorted(notes.glob("[01] * *"))]
-    used = sum(int(size) for _, id, size in kept if run.folder.with_name(id).exists())
+    kept = {it: it.name.split() for it in sorted(notes.glob("[01] * *"))}
+    used = sum(int(size) for _, id, size in kept.values() if run.folder.with_name(id).exists())
     room = min(room, SHARE_OF_FREE_SPACE * (shutil.disk_usage(notes).free + used))
-    for note, id, size in kept:
+    for note, (_, id, size) in kept.items():
         if not (other := Run(run.folder.with_name(id))).folder.exists():
             note.unlink(missing_ok=True)
         elif used > room or not room:

@@ -70,7 +70,7 @@ def test_a_batch_is_scored_on_what_each_run_left(server, tmp_path, state_home):
         "rooted": (None, "check"),
     }
     total = summary["total"]
-    assert (total["success_rate"], total["errors"]) == (3 / 7, 2)
+    assert (total["success_rate"], total["errors"], total["refused"]) == (3 / 6, 1, 1)
     assert (total["false_done"], total["said_done"]) == (1, 2)
     assert set(total["usage"]) == {"manager", "cli", "auditor"}
     assert summary["spent_usd"] == pytest.approx(total["cost_usd"], abs=1e-4)

@@ -15,12 +15,18 @@ VERSION = "1.1.0"
 SCRIPTS = {}
 
 
-def install(site):
+def installed():
+    """The folder of its pages."""
     folder = user_cache_path("longdesk") / f"miniwob-{VERSION}"
     if not (pages := folder / "miniwob/html").is_dir():
         uv = Path(sys.executable).with_name("uv")
         where = ["--python", sys.executable, "--no-deps", "--target", folder]
         subprocess.run([uv, "pip", "install", "-q", *where, f"miniwob=={VERSION}"], check=True)
+    return pages
+
+
+def install(site):
+    pages = installed()
     files = [file for file in pages.rglob("*") if file.is_file()]
     archive = tar_of({str(file.relative_to(pages)): file.read_bytes() for file in files})
     site.desk.sh("tar -x -C site", archive)

@@ -1,5 +1,6 @@
 """`longdesk jobs run`, `check`, `show` and `compare`."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -18,10 +19,11 @@ jobs = typer.Typer(help="Run batches of scored tasks, such as OSWorld's.", no_ar
 app.add_typer(jobs, name="jobs")
 
 
+SUITE_NAMES = "suite, osworld, osworld-2, terminal-bench, weavebench, miniwob or webarena-infinity."
 Source = Annotated[
     Path,
     typer.Argument(
-        metavar="INDEX|TASK_FILE", help="Or a folder of tasks, or `suite` for longdesk's own."
+        metavar="INDEX|TASK_FILE", help="Or a folder of tasks, a suite's copy, or `suite`."
     ),
 ]
 Domains = Annotated[list[str] | None, Option("--domain", metavar="NAME", help="Only this domain.")]
@@ -39,6 +41,21 @@ Scorer = Annotated[
 Extras = Annotated[
     list[str] | None, Option("--set", metavar="NAME=VALUE", help="A setting of the suite's own.")
 ]
+Folder = Annotated[Path, Option(metavar="DIR", help="Give the same one again to resume.")]
+Parallel = Annotated[int, Option(metavar="N", min=1, max=256, help="Jobs at once.")]
+Repeats = Annotated[int | None, Option(metavar="N", min=1, max=1000, help="Runs of each task.")]
+RunCost = Annotated[float | None, Option(metavar="USD", help="For each job.  [default: 20]")]
+Ray = Annotated[str | None, Option(metavar="ADDRESS", help="Use this Ray cluster.")]
+Password = Annotated[
+    str, Option("--guest-password", metavar="TEXT", help="Stands for {CLIENT_PASSWORD}.")
+]
+Approve = Annotated[
+    bool, Option("--approve", help="With --network, allow steps that cannot be undone.")
+]
+Kept = Annotated[
+    float,
+    Option("--keep-machines", metavar="GB", min=0, help="Room for machines that can be resumed."),
+]
 Results = Annotated[Path, typer.Argument(metavar="DIR", help="A results folder.")]
 
 
@@ -46,31 +63,26 @@ Results = Annotated[Path, typer.Argument(metavar="DIR", help="A results folder."
 @with_run_flags(without=("max_cost", "approve_each", "output_schema"))
 def run_batch(
     source: Source,
-    results: Annotated[Path, Option(metavar="DIR", help="Give the same one again to resume.")],
+    results: Folder,
     domains: Domains = None,
     ids: Ids = None,
-    parallel: Annotated[int, Option(metavar="N", min=1, max=256, help="Jobs at once.")] = 1,
-    repeats: Annotated[int, Option(metavar="N", min=1, max=1000, help="Runs of each task.")] = 1,
+    parallel: Parallel = 1,
+    repeats: Repeats = None,
     max_cost: Annotated[float | None, Option(metavar="USD", help="For the whole batch.")] = None,
-    max_run_cost: Annotated[
-        float | None, Option(metavar="USD", help="For each job.  [default: 20]")
-    ] = None,
+    max_run_cost: RunCost = None,
     baseline: Annotated[
         bool, Option("--baseline", help="One conversation, with no manager or auditor.")
     ] = False,
-    ray: Annotated[str | None, Option(metavar="ADDRESS", help="Use this Ray cluster.")] = None,
+    ray: Ray = None,
     cache: Cache = None,
     download: Download = True,
     checkout: Checkout = None,
     evaluator_python: Python = None,
     scorer: Scorer = "auto",
     extras: Extras = None,
-    password: Annotated[
-        str, Option("--guest-password", metavar="TEXT", help="Stands for {CLIENT_PASSWORD}.")
-    ] = "password",
-    approve: Annotated[
-        bool, Option("--approve", help="With --network, allow steps that cannot be undone.")
-    ] = False,
+    password: Password = "password",
+    approve: Approve = False,
+    kept_gb: Kept = 5,
     force: Annotated[bool, Option("--force", help="Try tasks that `jobs check` rejects.")] = False,
     yes: Yes = False,
     json: Json = False,
@@ -78,7 +90,8 @@ def run_batch(
 ) -> None:
     """Set up, run and score each task on a fresh machine."""
     from longdesk.agent.cli import batches
-    from longdesk.agent.jobs.running.planning import Plan, run_plan
+    from longdesk.agent.cli.origins import origin_of
+    from longdesk.agent.jobs.running.planning import Plan, run_plans
     from longdesk.agent.notices import receivers
     from longdesk.agent.settings import load_options
 
@@ -96,12 +109,80 @@ def run_batch(
         baseline=baseline,
         approve=approve,
         checked=not force,
+        kept_gb=kept_gb,
     )
-    plan = Plan(suite, entries, suite.completed(settings, source), repeats, parallel, max_cost, ray)
-    summary, halt = run_plan(plan, results, batches.operator(yes))
+    settings = suite.completed(settings, source)
+    plan = Plan(suite, entries, settings, repeats or 1, parallel, max_cost, ray)
+    copy = source if source.exists() else None
+    chosen: dict[str, Any] = {"--domain": domains, "--id": ids, "--baseline": baseline}
+    chosen |= {"--scorer": scorer != "auto" and scorer}
+    origin = origin_of(plan, ["run", "PATH" if copy else str(source)], copy, chosen)
+    [summary], halt = run_plans({results: replace(plan, origin=origin)}, batches.operator(yes))
     batches.tell(urls, summary)
     batches.show(summary, json, batches.print_summary)
-    raise typer.Exit(batches.explain_ending(summary, halt))
+    raise typer.Exit(batches.explain_ending(halt, summary))
+
+
+@jobs.command()
+@with_run_flags(without=("max_cost", "approve_each", "output_schema", "checks", "protect"))
+def bench(
+    name: Annotated[str, typer.Argument(metavar="SUITE", help=SUITE_NAMES)],
+    results: Folder,
+    max_cost: Annotated[float, Option(metavar="USD", help="For both sides together.")],
+    copy: Annotated[Path | None, typer.Argument(metavar="[PATH]", help="Your copy of it.")] = None,
+    domains: Domains = None,
+    ids: Ids = None,
+    parallel: Parallel = 1,
+    repeats: Repeats = None,
+    max_run_cost: RunCost = None,
+    ray: Ray = None,
+    cache: Cache = None,
+    download: Download = True,
+    checkout: Checkout = None,
+    evaluator_python: Python = None,
+    extras: Extras = None,
+    password: Password = "password",
+    approve: Approve = False,
+    kept_gb: Kept = 5,
+    yes: Annotated[bool, Option("--yes", "-y", help="Start without asking.")] = False,
+    json: Json = False,
+    **flags: Any,
+) -> None:
+    """Run a suite with the paper's settings, beside the baseline, and compare the two."""
+    from longdesk.agent.cli import batches
+    from longdesk.agent.cli.origins import origin_of
+    from longdesk.agent.jobs.running.bench import PAPER, Bench, named_suite
+    from longdesk.agent.jobs.running.planning import Plan
+    from longdesk.agent.jobs.tasks.loading import chosen
+    from longdesk.agent.notices import receivers
+    from longdesk.agent.settings import load_options
+
+    receivers.check(urls := load_options(**flags).notify)
+    suite = named_suite(name)
+    entries = chosen(suite.tasks(copy), copy or Path(name), domains or (), ids or ())
+    given = {flag: value for flag, value in flags.items() if value is not None}
+    settings = _settings(
+        {**flags, **PAPER, **suite.paper, **given, "max_cost": max_run_cost},
+        cache,
+        checkout,
+        evaluator_python,
+        [*map("=".join, suite.paper_extras.items()), *(extras or ())],
+        download=download,
+        password=password,
+        approve=approve,
+        kept_gb=kept_gb,
+    )
+    settings, repeats = suite.completed(settings, copy), repeats or suite.paper_repeats
+    plan = Plan(suite, entries, settings, repeats, parallel, max_cost, ray)
+    command = ["bench", name, *["PATH"] * bool(copy)]
+    origin = origin_of(plan, command, copy, {"--domain": domains, "--id": ids})
+    both, operator = Bench(replace(plan, origin=origin), results), batches.operator(yes)
+    if forecast := both.forecast(operator):
+        batches.agree(forecast, operator)
+    report, halt = both.run(operator)
+    batches.tell(urls, report.baseline, report.loop)
+    batches.show(report, json, batches.print_bench)
+    raise typer.Exit(batches.explain_ending(halt, report.baseline, report.loop))
 
 
 @jobs.command()

@@ -33,7 +33,7 @@ class Origin(BaseModel):
     """What another person needs, beside the settings and the tasks' digests, to do the same."""
 
     command: str
-    """Without addresses, keys and this computer's paths."""
+    """Without model servers, keys and the places of folders."""
     copy_commit: str
     """Of the suite's copy, if Git knows it."""
     longdesk: str

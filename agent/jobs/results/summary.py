@@ -125,7 +125,9 @@ class Comparison(BaseModel):
     changes: list[Change]
 
     @classmethod
-    def of(cls, first: ResultsFolder, second: ResultsFolder, *, paired: bool = False) -> "Comparison":
+    def of(
+        cls, first: ResultsFolder, second: ResultsFolder, *, paired: bool = False
+    ) -> "Comparison":
         """If `paired`, a repeat counts only if both have it, so that their costs compare too."""
         results = first.results(), second.results()
         ours_done, theirs_done = ({(r.name, r.repeat) for r in it if r.counts} for it in results)

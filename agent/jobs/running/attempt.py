@@ -76,7 +76,7 @@ class Attempt:
         machine = {"machine": job.machine} if job.machine else {}
         stated = self.suite.options(job.task) | job.settings.options | machine
         # So that resuming the run cannot open the named VM of which the job had a clone.
-        if twin := parse_machine(stated["machine"]).throwaway_twin():
+        if twin := parse_machine(stated.get("machine", "sandbox")).throwaway_twin():
             stated["machine"] = twin.text
         options, allowance = RunOptions.model_validate(stated), job.allowance_usd
         self._short_of_money = allowance is not None and allowance < options.max_cost

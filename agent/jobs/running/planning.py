@@ -5,13 +5,13 @@ import json
 import math
 import signal
 import threading
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 from longdesk.agent.jobs.results import registry
-from longdesk.agent.jobs.results.folder import Manifest, Planned, ResultsFolder
+from longdesk.agent.jobs.results.folder import Manifest, Origin, Planned, ResultsFolder
 from longdesk.agent.jobs.results.report import write_summaries
 from longdesk.agent.jobs.results.result import JobResult
 from longdesk.agent.jobs.results.summary import Summary
@@ -43,6 +43,7 @@ class Plan:
     parallel: int = 1
     max_cost: float | None = None
     ray: str | None = None
+    origin: Origin | None = None
 
     def __post_init__(self) -> None:
         if self.max_cost is not None and not 0 < self.max_cost < math.inf:
@@ -66,6 +67,7 @@ class Plan:
             agent="baseline" if self.settings.baseline else "longdesk",
             model=self.settings.run_options.choice(next(filter(uses_screen, EXECUTORS))).spec,
             settings={k: v for k, v in settings.items() if not k.endswith(UNRECORDED)},
+            origins=[self.origin] if self.origin else [],
             tasks=[
                 Planned(
                     domain=entry.domain, id=entry.id, repeats=self.repeats, digest=_digest(entry)
@@ -75,48 +77,65 @@ class Plan:
         )
 
 
-def run_plan(plan: Plan, folder: Path, operator: Operator) -> tuple[Summary, Halt | None]:
-    """Runs each job that has no score yet, so the same call resumes a batch."""
+def run_plans(plans: Mapping[Path, Plan], operator: Operator) -> tuple[list[Summary], Halt | None]:
+    """Runs each job that has no score yet, so the same call resumes a batch.
+
+    The plans, by results folder, differ only in being the baseline's. They share one cap.
+    """
+    plan = next(iter(plans.values()))
     options = plan.settings.run_options
     if plan.suite.own_machines:
         load_adapters(options)
     else:
         with scratch_folder() as scratch, fresh_machine(options, scratch, operator) as machine:
             preflight(options, machine)
-    with ResultsFolder.hold(folder, plan.manifest()) as results:
-        registry.remember(folder)
-        batch = Batch(results, progress := Progress(), plan.max_cost)
+    with ExitStack() as held:
+        sides = {}
+        for folder, each in plans.items():
+            results = held.enter_context(ResultsFolder.hold(folder, each.manifest()))
+            sides[each.settings.baseline] = results
+            registry.remember(folder)
+        batch = Batch(sides, progress := Progress(two_sides=len(sides) > 1), plan.max_cost)
         so_far = [
-            (entry, results.result(entry.domain, entry.id, repeat))
+            (entry, side, sides[side].result(entry.domain, entry.id, repeat))
             for repeat in range(1, plan.repeats + 1)
-            for entry in plan.entries
+            for entry, side in _in_turn(plan.entries, list(sides))
         ]
-        scored = [result for _, result in so_far if result.state == "scored"]
-        left = [(entry, result.repeat) for entry, result in so_far if result.state != "scored"]
+        scored = [result for *_, result in so_far if result.state == "scored"]
+        left = [(entry, side, it.repeat) for entry, side, it in so_far if it.state != "scored"]
         jobs, rejected = _sort_out(plan, left, operator)
         with progress.showing(len(so_far), scored, batch.spent), _stopped_by_signals(batch):
-            for result in rejected:
-                batch.record(result)
+            for result, side in rejected:
+                batch.record(result, side)
             if jobs:
                 batch.run(jobs, _pool(plan))
-        return write_summaries(results), batch.halt
+        return [write_summaries(results) for results in sides.values()], batch.halt
+
+
+def _in_turn(entries: Sequence[ListedTask], sides: list[bool]) -> Iterator[tuple[ListedTask, bool]]:
+    """With two sides, wherever it is cut off, both have had the same fair sample of the tasks."""
+    if len(sides) > 1:
+        entries = sorted(entries, key=lambda entry: hashlib.sha256(entry.name.encode()).digest())
+    for number, entry in enumerate(entries):
+        yield from ((entry, side) for side in (sides[::-1] if number % 2 else sides))
 
 
 def _sort_out(
-    plan: Plan, left: list[tuple[ListedTask, int]], operator: Operator
-) -> tuple[list[Job], list[JobResult]]:
-    """The jobs to run, and errors for those that cannot."""
-    entries = {entry.name: entry for entry, _ in left}
+    plan: Plan, left: list[tuple[ListedTask, bool, int]], operator: Operator
+) -> tuple[list[Job], list[tuple[JobResult, bool]]]:
+    """The jobs to run, and refusals of those that cannot, each with its side."""
+    entries = {entry.name: entry for entry, *_ in left}
     assessed = assess(plan.suite, [*entries.values()], plan.settings, operator, here=not plan.ray)
     checked = dict(zip(entries, assessed, strict=True))
     jobs, rejected = [], []
-    for entry, repeat in left:
+    for entry, side, repeat in left:
         if (found := checked[entry.name].obstacles) or entry.task is None:
             result = JobResult(domain=entry.domain, id=entry.id, repeat=repeat, state="error")
             result.stage, result.error = "check", "; ".join(found)
-            rejected.append(result)
+            rejected.append((result, side))
         else:
-            job = Job(task=entry.task, id=entry.id, settings=plan.settings, repeat=repeat)
+            settings = plan.settings.model_copy(update={"baseline": side})
+            job = Job(task=entry.task, id=entry.id, settings=settings, repeat=repeat)
             jobs.append(job.model_copy(update={"machine": checked[entry.name].machine}))
     return jobs, rejected
 

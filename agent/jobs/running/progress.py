@@ -69,7 +69,9 @@ class Progress:
         colour = COLOURS[tables.tone(result)]
         said = "refused: " * result.refused + one_line(result.error or tables.outcome(result), 300)
         self._console.print(
-            Text.assemble((f"{mark:>5}", colour), f"  {tables.label(result)}{self._side(baseline)}  {said}")
+            Text.assemble(
+                (f"{mark:>5}", colour), f"  {tables.label(result)}{self._side(baseline)}  {said}"
+            )
         )
 
     def _side(self, baseline: bool) -> str:

@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 FILES = "files"
 SUITES = {
     FILES: "longdesk.agent.jobs.running.task_files:TaskFiles",
+    "suite": "longdesk.agent.jobs.running.task_files:OwnSuite",
+    "osworld": "longdesk.agent.jobs.running.task_files:OsWorld",
     "osworld-2": "longdesk.agent.jobs.running.osworld_2:OsWorld2",
     "terminal-bench": "longdesk.agent.harbor.suite:TerminalBench",
     "weavebench": "longdesk.agent.jobs.running.weavebench:WeaveBench",
@@ -44,8 +46,11 @@ class Suite(ABC):
     name: ClassVar[str]
     """Its key in `SUITES`, and the `suite` of its tasks."""
     paper: ClassVar[Mapping[str, Any]] = {}
-    """The paper's `RunOptions`, where they are not longdesk's defaults."""
+    """The paper's `RunOptions`, where they are not those of its other suites."""
     paper_repeats: ClassVar[int] = 1
+    paper_extras: ClassVar[Mapping[str, str]] = {}
+    usual_turns: ClassVar[int] = 150
+    """A guess at one job's replies of a model, for the first estimate of a batch's cost."""
     extras: ClassVar[Mapping[str, str]] = {}
     """The names that `--set` takes, each with its meaning."""
     own_machines: ClassVar[bool] = False

@@ -13,7 +13,7 @@ from longdesk.agent.jobs.running.job import Job, JobSettings
 from longdesk.agent.jobs.running.suites import FILES, Needs, Suite
 from longdesk.agent.jobs.tasks.downloads import fetch_missing, missing_files
 from longdesk.agent.jobs.tasks.evaluator import Evaluator, EvaluatorError, TaskInputs
-from longdesk.agent.jobs.tasks.loading import ListedTask, listed_tasks
+from longdesk.agent.jobs.tasks.loading import SUITE, ListedTask, listed_tasks
 from longdesk.agent.jobs.tasks.task import Task
 from longdesk.core.errors import UsageError
 
@@ -78,3 +78,16 @@ class TaskFiles(Suite):
             judge=job.settings.judge().billing(inputs.spent),
             assets=job.settings.extras.get("assets", ""),
         )
+
+
+class OwnSuite(TaskFiles):
+    name = "suite"
+    usual_turns = 15
+
+    def tasks(self, source: Path | None) -> Iterable[ListedTask]:
+        return listed_tasks(source or SUITE)
+
+
+class OsWorld(TaskFiles):
+    name = "osworld"
+    usual_turns = 25

@@ -31,6 +31,7 @@ class AppTask(Task):
 
 class Infinity(Suite):
     name = AppTask.suite
+    usual_turns = 20
 
     def holds(self, source: Path) -> bool:
         return bool(_lists_in(source))

@@ -51,6 +51,7 @@ class Page(Task):
 
 class MiniWoB(Suite):
     name = Page.suite
+    usual_turns = 8
     extras: ClassVar = {
         "seed": "of the first repeat, and one more for each later one (0)",
         "mode": "train or test, for tasks that have two sets of data (train)",

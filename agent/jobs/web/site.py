@@ -100,13 +100,13 @@ class Site(ABC):
             self._fault = error
 
     def _vetted(self, request: Request) -> Response:
-        if not request.url.startswith(
-            f"{ORIGIN}/"
-        ):  # With 204, the page stays as it is.
+        if not request.url.startswith(f"{ORIGIN}/"):  # With 204, the page stays as it is.
             return Response(204) if request.kind == "Document" else REFUSED
         path, headers = request.url.removeprefix(ORIGIN), request.headers
         asker = headers.get("Origin") or headers.get("Referer", "")
-        if request.kind in CALLS and f"{asker}/".startswith(f"{ORIGIN}/"):
+        if request.kind != "Document" and not f"{asker}/".startswith(f"{ORIGIN}/"):
+            return REFUSED
+        if request.kind in CALLS:
             return self.respond(request, path)
         if request.method != "GET" or not (file := self.file_at(path)):
             return REFUSED
@@ -122,7 +122,7 @@ def _guarded(page: Response, script: str) -> Response:
     own = [script.encode(), *INLINE_SCRIPT.findall(page.body)]
     digests = (hashlib.sha256(re.sub(rb"\r\n?", b"\n", each)).digest() for each in own)
     allowed = " ".join(f"'sha256-{b64encode(digest).decode()}'" for digest in digests)
-    policy = f"script-src 'self' 'unsafe-eval' {allowed}; object-src 'none'; base-uri 'self'"
+    policy = f"script-src 'self' 'unsafe-eval' {allowed}; object-src 'none'; frame-ancestors 'self'"
     body = DOCTYPE.sub(lambda it: it[0] + b"<script>%s</script>" % own[0], page.body, count=1)
     kept = {"content-security-policy": policy, "cache-control": "no-store"}
     # Our script pushes the page's own <meta charset> past where a browser looks for it.

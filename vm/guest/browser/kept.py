@@ -29,7 +29,7 @@ PROGRAMS = ("chromium", "chromium-browser", "google-chrome")
 FLAGS = (
     "--remote-debugging-pipe",
     "--disable-blink-features=AutomationControlled",
-    "--kiosk",  # Which has no developer tools.
+    "--kiosk",  # It only turns the developer tools off, since we open the window ourselves.
     "--no-sandbox",  # Its own would put the pages in namespaces that any command can enter.
     "--no-zygote",  # Whose children give up the shield.
     "--no-startup-window",
@@ -51,7 +51,8 @@ class Kept(browsers.Browser):
 
     def open(self) -> None:
         """Empty at first, since we must be watching it before its first request."""
-        self.pipe.send("", target.create_target("about:blank", browser_context_id=self.context))
+        window = {"new_window": True, "window_state": target.WindowState.MAXIMIZED}
+        self.pipe.send("", target.create_target("about:blank", browser_context_id=self.context, **window))
 
     def _adopt(self, parent: str, event: Message) -> None:
         session, about = event["sessionId"], event["targetInfo"]
@@ -71,6 +72,7 @@ class Kept(browsers.Browser):
             self.pipe.send("", target.close_target(target.TargetID(tab.id)))
         else:
             self.pipe.send(tab.session, page.navigate(self.start))
+            self.pipe.send(tab.session, page.bring_to_front())  # Or the address bar has the keys.
 
     def _on_event(self, session: str, method: str, event: Message) -> None:
         if method == "Fetch.requestPaused":
@@ -80,7 +82,9 @@ class Kept(browsers.Browser):
         if method == "Target.targetInfoChanged":
             about = event["targetInfo"]
             inside = about["url"].startswith((f"{ORIGIN}/", f"blob:{ORIGIN}/", "about:blank"))
-            if (tab := self.tabs.get(about["targetId"])) and about["url"] and not inside:
+            if about["url"].startswith("devtools:"):
+                self.pipe.send("", target.close_target(target.TargetID(about["targetId"])))
+            elif (tab := self.tabs.get(about["targetId"])) and about["url"] and not inside:
                 self._send_back(tab)
         elif method == "Target.detachedFromTarget" and self.ready and not self.tabs:
             self.open()
