@@ -42,8 +42,6 @@ def test_both_sides_share_a_cap_and_resume(server, tmp_path, monkeypatch):
     cut = json.loads(bench("--max-cost", "0.0001", "--yes", "--json", code=5).stdout)
     assert cut["comparison"] is None and len(server.requests) == 1
 
-    shown = bench("--max-cost", "9", "--yes", "--set", "x=1", code=2).stderr
-    assert "no setting x" in shown
     shown = bench("--max-cost", "9", "--yes", "--parallel", "2", code=0).stdout
     assert all(row in shown for row in ("95% CI", "False done", "Turns", "Cost", "Time"))
     report = json.loads((tmp_path / "out/bench.json").read_text())

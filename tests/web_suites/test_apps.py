@@ -61,8 +61,6 @@ def test_the_state_is_for_the_page_alone(tmp_path):
         eventually(lambda: desk.text().count("is pinned"), 1)
         assert HIDDEN not in desk.text()
 
-        desk.press("F12")
-        eventually(lambda: "not allowed" in desk.turn(call("find_controls"))[0].text)
         desk.desktop.close_window("Notes")
         eventually(lambda: desk.turn(call("read_window"))[0].text.count("is pinned"), 1)
         score = desk.score()

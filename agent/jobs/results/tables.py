@@ -183,9 +183,7 @@ def comparison_notes(comparison: Comparison, names: Sequence[str] = SIDES) -> li
         f"sign test p = {comparison.p_value:.2g}.",
     ]
     if comparison.left_out:
-        notes.append(
-            f"Tasks left out, as a side has no result: {len(comparison.left_out)}."
-        )
+        notes.append(f"Tasks left out, as a side has no result: {len(comparison.left_out)}.")
     if comparison.first.evaluators != comparison.second.evaluators:
         notes.append("The two sides were not scored by the same evaluators.")
     return notes

@@ -14,7 +14,7 @@ from longdesk.agent.jobs.running import prerequisites
 from longdesk.agent.jobs.running.baseline import Baseline
 from longdesk.agent.jobs.running.job import Job, Monitor
 from longdesk.agent.jobs.running.machines import fresh_machine, scratch_folder
-from longdesk.agent.jobs.running.suites import suite_of
+from longdesk.agent.jobs.running.suites import ROOT_SEES_ALL, suite_of
 from longdesk.agent.jobs.tasks.evaluator import Evaluator, EvaluatorError, Score, TaskInputs
 from longdesk.agent.journal import Entry, events
 from longdesk.agent.live.companion import companion
@@ -109,6 +109,8 @@ class Attempt:
             self.held.callback(self._leave_to_its_run, machine)
         with computer.watch(check_stop):
             self.stage = "check"
+            if evaluator.lasting and machine.abilities.root:
+                raise EvaluatorError(ROOT_SEES_ALL)
             if job.settings.checked:
                 needs = self.suite.needs(job.task, job.settings)
                 absent, root = lacking(computer, needs.programs), machine.abilities.root

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from longdesk.agent.jobs.running.attempt import Attempt
 
 FILES = "files"
+ROOT_SEES_ALL = "needs a machine without root, since root could read or forge the page's state"
 SUITES = {
     FILES: "longdesk.agent.jobs.running.task_files:TaskFiles",
     "suite": "longdesk.agent.jobs.running.task_files:OwnSuite",

@@ -8,12 +8,13 @@ from typing import Any, ClassVar
 from pydantic import ValidationError
 
 from longdesk.agent.jobs.running.job import Job, JobSettings
-from longdesk.agent.jobs.running.suites import Needs, Suite
+from longdesk.agent.jobs.running.suites import Needs
 from longdesk.agent.jobs.tasks.evaluator import Evaluator, Part, Score, TaskInputs
 from longdesk.agent.jobs.tasks.loading import ListedTask, first_problem, read_json
 from longdesk.agent.jobs.tasks.task import Task
 from longdesk.agent.jobs.web.app import App
 from longdesk.agent.jobs.web.site import WHERE
+from longdesk.agent.jobs.web.suite import WebSuite
 from longdesk.core.errors import UsageError
 from longdesk.vm.computer import Computer
 
@@ -29,7 +30,7 @@ class AppTask(Task):
     """Of its verifier, so that a changed one is noticed on resuming."""
 
 
-class Infinity(Suite):
+class Infinity(WebSuite):
     name = AppTask.suite
     usual_turns = 20
 
@@ -55,16 +56,13 @@ class Infinity(Suite):
 
     def needs(self, task: Task, settings: JobSettings) -> Needs:
         assert isinstance(task, AppTask)
-        found = []
+        found = list(super().needs(task, settings).obstacles)
         if not settings.own_python:
             try:
                 compile((task.file.parent / task.verify).read_bytes(), task.verify, "exec")
             except (SyntaxError, ValueError) as error:
                 found.append(f"its verifier needs another Python (--evaluator-python): {error}")
         return Needs(obstacles=tuple(found))
-
-    def files(self, task: Task) -> Iterator[Path]:
-        return task.file.parent.rglob("*")
 
     def evaluator(self, job: Job, inputs: TaskInputs) -> Evaluator:
         return Verifier(inputs, job.settings.own_python)

@@ -12,11 +12,12 @@ from typing import ClassVar, Literal
 from pydantic import BaseModel, Field, ValidationError
 
 from longdesk.agent.jobs.running.job import Job, JobSettings
-from longdesk.agent.jobs.running.suites import Needs, Suite
+from longdesk.agent.jobs.running.suites import Needs
 from longdesk.agent.jobs.tasks.evaluator import Evaluator, Part, Score, TaskInputs
 from longdesk.agent.jobs.tasks.loading import ListedTask
 from longdesk.agent.jobs.tasks.task import Task
 from longdesk.agent.jobs.web.site import HERE, Site
+from longdesk.agent.jobs.web.suite import WebSuite
 from longdesk.core.errors import UsageError
 from longdesk.vm.computer import Computer
 from longdesk.vm.computer.kept_browser import Request, Response
@@ -49,7 +50,7 @@ class Page(Task):
     digest: str
 
 
-class MiniWoB(Suite):
+class MiniWoB(WebSuite):
     name = Page.suite
     usual_turns = 8
     extras: ClassVar = {
@@ -79,10 +80,7 @@ class MiniWoB(Suite):
 
     def needs(self, task: Task, settings: JobSettings) -> Needs:
         Rules.of(settings)
-        return Needs()
-
-    def files(self, task: Task) -> Iterator[Path]:
-        return task.file.parent.rglob("*")
+        return super().needs(task, settings)
 
     def evaluator(self, job: Job, inputs: TaskInputs) -> Evaluator:
         rules = Rules.of(job.settings)

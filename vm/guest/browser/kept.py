@@ -51,8 +51,11 @@ class Kept(browsers.Browser):
 
     def open(self) -> None:
         """Empty at first, since we must be watching it before its first request."""
-        window = {"new_window": True, "window_state": target.WindowState.MAXIMIZED}
-        self.pipe.send("", target.create_target("about:blank", browser_context_id=self.context, **window))
+        state, context = target.WindowState.MAXIMIZED, self.context
+        opening = target.create_target(
+            "about:blank", browser_context_id=context, new_window=True, window_state=state
+        )
+        self.pipe.send("", opening)
 
     def _adopt(self, parent: str, event: Message) -> None:
         session, about = event["sessionId"], event["targetInfo"]
@@ -99,7 +102,7 @@ def _launch(profile: str) -> subprocess.Popen[bytes]:
     if not (program := next(filter(None, map(shutil.which, PROGRAMS)), None)):
         raise Refusal("This machine has no Chromium.")
     # The user's own settings could name a program or a library for it to run.
-    settings = {name: value for name, value in os.environ.items() if not name.startswith("XDG_")}
+    settings = {name: value for name, value in os.environ.items() if not name.endswith("_HOME")}
     settings.update(HOME="/", PATH="/usr/bin:/bin", CHROME_CONFIG_HOME=profile)
     command = ["/bin/sh", "-c", ON_OUR_PIPES, "sh", program, f"--user-data-dir={profile}", *FLAGS]
     with shield.passing_on(SHIELD):
