@@ -78,7 +78,8 @@ def _window(screen: Screen, vision: Vision, window: Window) -> ToolResult:
     picture = screen.window_picture(window)
     if picture is None and window.active:
         left, top, width, height = window.box
-        picture = screen.shot().picture.crop((left, top, left + width, top + height))
+        picture = screen.shot().picture
+        picture = picture.crop((left, top, left + width, top + height)) if width else picture
     if picture is None:
         lines.append("It is not on the screen and cannot be pictured without showing it.")
     lines.append(_text(screen, window, 0, TEXT_WITH_PICTURE))

@@ -131,7 +131,8 @@ class GuiTools(Toolbox):
     def _list_windows(self, _: params.Nothing) -> ToolResult:
         self._tracker.settle()
         place = self._tracker.view.box_from_screen
-        lines = [f"{one} at {place(one.box)}" for one in self._desktop.windows()[:MOST_WINDOWS]]
+        windows = self._desktop.windows()[:MOST_WINDOWS]
+        lines = [f"{one} at {place(one.box)}" if one.box[2] else str(one) for one in windows]
         listing = "\n".join(["Windows, front first:", *lines])
         return ToolResult(listing if lines else "No window is open.")
 

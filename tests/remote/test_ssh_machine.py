@@ -108,7 +108,7 @@ def test_a_display_is_never_guessed(home, tmp_path):
             assert not machine.start().has_screen
 
 
-def test_wayland_is_named_and_its_x_server_is_not_taken_for_the_desktop(home, tmp_path):
+def test_a_closed_compositor_is_named_and_its_x_server_is_not_taken_for_the_desktop(home, tmp_path):
     with far_side(tmp_path, desktops=0) as far:
         far.befriend(home)
         with opened(far.address, home) as machine:

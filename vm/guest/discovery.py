@@ -1,4 +1,4 @@
-"""Finds the user's X display, before the guest program starts. Prints one line of JSON."""
+"""Finds the user's display, before the guest program starts. Prints one line of JSON."""
 
 from __future__ import annotations
 
@@ -12,6 +12,7 @@ from contextlib import closing, suppress
 from typing import Any
 
 from . import process_table
+from .operations import Refusal
 
 # A display with a host name is forwarded from some other computer.
 LOCAL_DISPLAY = re.compile(r"(?:unix)?(:\d+)(?:\.\d+)?")
@@ -58,6 +59,25 @@ def on_wayland(environment: Mapping[str, str]) -> bool:
     return kind == "wayland" or bool(environment.get("WAYLAND_DISPLAY"))
 
 
+def examine_wayland(environment: Mapping[str, str]) -> str:
+    """How its compositor is driven: wlroots or portal. Empty if it has neither, or is gone."""
+    from .desktop.wayland import portal, protocols, wire
+
+    if environment.get("WAYLAND_DISPLAY"):
+        with suppress(OSError, Refusal), closing(wire.Wire(environment)) as compositor:
+            if compositor.offered >= protocols.WLROOTS:
+                return "wlroots"
+            return "portal" if portal.is_offered(environment) else ""
+    return ""
+
+
+def wayland_variables(environment: Mapping[str, str]) -> dict[str, str]:
+    """Only accessibility tells whose a window is, and some toolkits have it only if asked."""
+    asked = "ACCESSIBILITY_ENABLED", "GNOME_ACCESSIBILITY", "QT_LINUX_ACCESSIBILITY_ALWAYS_ON"
+    session = {"WAYLAND_DISPLAY": environment["WAYLAND_DISPLAY"], "XDG_SESSION_TYPE": "wayland"}
+    return {**session, **dict.fromkeys(asked, "1")}
+
+
 def _environments() -> Iterator[dict[str, str]]:
     """Of the user's own processes, oldest first. Other users' desktops are not ours to find."""
     for process in sorted(process_table.table(), key=lambda process: -process.age_s):
@@ -75,6 +95,9 @@ def _environments() -> Iterator[dict[str, str]]:
 
 def survey(wanted: str) -> dict[str, object]:
     environments = [*_environments(), {"DISPLAY": wanted}]
+    # GNOME has a second X display for its own services, which leaves all others waiting.
+    private = {one.get("GNOME_SETUP_DISPLAY") for one in environments} - {None}
+    environments = [one for one in environments if one.get("DISPLAY") not in private]
     environments.sort(key=lambda environment: "DBUS_SESSION_BUS_ADDRESS" not in environment)
     wayland = any(map(on_wayland, environments))
     displays: dict[str, dict[str, object]] = {}
@@ -90,13 +113,28 @@ def survey(wanted: str) -> dict[str, object]:
             state = examine(match[1])
             wayland |= state == "wayland"
             if state in ("managed", "bare"):
-                session = {
-                    name: value
-                    for name, value in environment.items()
-                    if SESSION_VARIABLES.fullmatch(name)
-                }
+                session = _session(environment)
                 displays[match[1]] = {"managed": state == "managed", "environment": session}
-    return {"system": _system(), "wayland": wayland, "displays": displays}
+    compositors = dict(_compositors(environments, wanted))
+    found = {"displays": displays, "compositors": compositors}
+    return {"system": _system(), "wayland": wayland, **found}
+
+
+def _session(environment: Mapping[str, str]) -> dict[str, str]:
+    return {name: value for name, value in environment.items() if SESSION_VARIABLES.fullmatch(name)}
+
+
+def _compositors(environments: list[dict[str, str]], wanted: str) -> Iterator[tuple[str, object]]:
+    """Each by the process that knows most of its session."""
+    tried = set()
+    for environment in sorted(environments, key=lambda one: -len(_session(one))):
+        name = os.path.basename(environment.get("WAYLAND_DISPLAY", ""))
+        place = name, environment.get("XDG_RUNTIME_DIR")
+        if name and wanted in ("", name) and place not in tried:
+            tried.add(place)
+            if way := examine_wayland(environment):
+                session = {**_session(environment), **wayland_variables(environment)}
+                yield name, {"way": way, "environment": session}
 
 
 def _system() -> str:

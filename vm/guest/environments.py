@@ -22,12 +22,17 @@ OF_WINDOWS = (
     r"|OS|PROCESSOR_\w+|NUMBER_OF_PROCESSORS|ONEDRIVE\w*|POWERSHELL_(TELEMETRY_OPTOUT|UPDATECHECK)"
 )
 HARMLESS = re.compile(
-    r"HOME|USER|LOGNAME|TZ|DISPLAY|XAUTHORITY|DBUS_SESSION_BUS_ADDRESS|XDG_RUNTIME_DIR"
+    r"HOME|USER|LOGNAME|TZ|(WAYLAND_)?DISPLAY|XAUTHORITY|DBUS_SESSION_BUS_ADDRESS|XDG_RUNTIME_DIR"
     + (f"|{OF_WINDOWS}" if sys.platform == "win32" else "")
 )
 SITE_CUSTOMIZE = Path(__file__).with_name("installed_modules_first.py")
 SEALED_FOLDER = "/run/longdesk-checks"
 """The sandbox has it read-only, since a background job could write to a temporary one."""
+
+
+def display() -> str:
+    """Empty if there is no screen."""
+    return os.environ.get("WAYLAND_DISPLAY") or os.environ.get("DISPLAY", "")
 
 
 def desktop() -> dict[str, str]:

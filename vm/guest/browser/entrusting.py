@@ -6,8 +6,6 @@ import html
 import os
 import re
 from contextlib import suppress
-from functools import cache
-from typing import TYPE_CHECKING
 
 from ..desktop.session import desktop
 from ..operations import Call, Refusal, operation
@@ -18,9 +16,6 @@ from .pipe import Failed, Message
 from .record import RECORD
 from .tabs import Interrupted, Silent
 from .windows import Window, browser_of, front_tab
-
-if TYPE_CHECKING:
-    from ..desktop.x11.selections import Selections
 
 FOCUS_S = 1.0
 NO_FIELD = "This secret goes only into a one-line field of a page in Chromium. Nothing was done."
@@ -101,13 +96,6 @@ def put(call: Call, window: Window, field: Message, name: str, value: str, repla
             hand.send(keys("End"))  # For pages that look at a field only after a key.
 
 
-@cache
-def _selections() -> Selections:
-    from ..desktop.x11.selections import Selections
-
-    return Selections()
-
-
 def _gives_away(data: object) -> bool:
     text = html.unescape(data.decode(errors="replace")) if isinstance(data, bytes) else ""
     return any(one in text or (len(text) > 3 and text in one) for one in _passwords.copy())
@@ -123,13 +111,16 @@ def drop_selection(call: Call) -> None:
         return
     with desktop() as session:
         windows = [one.id for one in session.windows.all() if str(one.pid) in browsers]
-        held = _selections()
-        if any(held.owned_by("PRIMARY", window) for window in windows):
-            held.hold("PRIMARY", {}, call.pace)
-        if _passwords and any(held.owned_by("CLIPBOARD", window) for window in windows):
-            forms = held.save("CLIPBOARD", call.pace).values()
-            if any(_gives_away(form.data) for form in forms):
-                held.hold("CLIPBOARD", {}, call.pace)
+        if not (held := session.selections):
+            return
+        for name in "PRIMARY", "CLIPBOARD":
+            owned = {held.owned_by(name, window) for window in windows} - {False}
+            if name == "PRIMARY" and True in owned:
+                held.hold(name, {}, call.pace)
+            elif _passwords and owned:  # Wayland does not say whose it is
+                forms = held.save(name, call.pace).values()
+                if any(_gives_away(form.data) for form in forms):
+                    held.hold(name, {}, call.pace)
 
 
 @operation(repeatable=True)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -24,7 +25,8 @@ IN_FLIGHT = 100
 """The bus limits how many replies a connection may be waiting for."""
 ANSWER_S = 3.0
 JOINING_S = 2.0
-SCREEN = 0
+SCREEN = 1 if os.environ.get("WAYLAND_DISPLAY") else 0
+"""What boxes are counted from. On Wayland apps know only their own windows, which is 1."""
 ALL, ANY, IN_ORDER = 1, 2, 1
 
 PAGE_TAB_LIST, PASSWORD_TEXT, TERMINAL, POPUP, WEB_PAGE = 38, 40, 60, 69, 95  # Roles.

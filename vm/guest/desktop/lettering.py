@@ -176,6 +176,9 @@ def texts(call: Call, only: int | None) -> list[dict[str, Any]]:
                 found.append(_of_terminal(terminal))
             elif bus:
                 found += _of_controls(bus, window)
+            if not width:  # nothing says where it is, so a text could be anywhere
+                screen = (0, 0, *session.camera.area().pixels)
+                found[:] = [_whole(one.text, screen) for one in found]
             pages.append({"id": window.id, "outline": outline, "texts": [t.text for t in found]})
     return pages
 

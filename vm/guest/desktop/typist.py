@@ -154,20 +154,21 @@ class Typist:
                 self._type_and_erase()  # drop the completion: Ann, not Annabel
 
     def _type_and_erase(self) -> None:
-        self._press(PLACEHOLDER)
+        self._press(PLACEHOLDER if self._keyboard.can_provide([PLACEHOLDER]) else "0")
         self._keyboard.tap("BackSpace")
 
     def _enter(self, text: str) -> None:
         watched = self._app.is_browser or self._should_paste(text)
         focus = self._focus() if watched else Focus()
         if self._should_paste(text):
-            if not (focus.described or self._app.is_terminal or self._app.is_office):
+            known = focus.described or self._app.is_terminal or self._app.is_office
+            if not known and self._keyboard.can_provide(_keys(text[0])):
                 self._press(text[0])  # in Tk, a key replaces the selected text and a paste does not
                 text = text[1:]
             if not text or (self._paste(text) and not self._was_refused(text, focus)):
                 return
-        if not self._selections and not self._keyboard.can_provide(_keys(text)):
-            raise Refusal("The keyboard's layout lacks some of this text, and nothing can paste.")
+        if not self._keys_can_give(text):
+            raise Refusal("No key gives some of this text, and nothing here takes it as a paste.")
         is_field = focus.lines or self._in_chooser or (self._app.is_browser and not focus.described)
         if not (is_field or self._keyboard.can_provide(_keys(text))):
             raise Refusal("Nothing that takes text has the focus. Click the field first.")
@@ -175,6 +176,9 @@ class Typist:
             raise Refusal("This field refuses pastes, and the text has too many symbols for keys.")
         in_page = self._app.is_browser and (focus.in_page or not focus.described)
         self._press(text, PAGE_KEY_S * (in_page and not self._in_dialog))
+
+    def _keys_can_give(self, text: str) -> bool:
+        return all(self._keyboard.can_provide([name]) for name in set(_keys(text)))
 
     def _was_refused(self, text: str, before: Focus) -> bool:
         """A page can look at a paste, and then throw it away."""
@@ -188,8 +192,10 @@ class Typist:
         return not self._pastes
 
     def _should_paste(self, text: str) -> bool:
-        if not self._pastes or self._in_chooser:  # only a key opens a chooser's field for a path
+        if not self._pastes:
             return False
+        if self._in_chooser:  # only a key opens a chooser's field for a path
+            return not self._keys_can_give(text)
         if self._private:  # clipboard managers keep what they see
             return not self._keyboard.can_provide(_keys(text))
         if self._manner.at_once or len(text) > LONG_RUN or SEPARATORS.keys() & set(text):

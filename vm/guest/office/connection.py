@@ -11,6 +11,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from .. import process_table, software
+from ..environments import display
 from ..operations import Refusal
 from ..spawning import spawn
 from .urp import Bridge, Remote
@@ -37,7 +38,7 @@ def connect(patience: float, pid: int | None = None) -> Iterator[Bridge]:
         if connection.connect_ex(path):
             options = ["--nologo", "--nodefault", "--norestore", f"--accept=pipe,name={pipe};urp;"]
             # With a screen, a headless one would swallow the windows of all that is opened later.
-            headless = ["--headless"] * (process_table.HAS_PROC and not os.environ.get("DISPLAY"))
+            headless = ["--headless"] * (process_table.HAS_PROC and not display())
             messenger = spawn([_program(words), *profile, *options, *headless])
             _sessions.update([] if pid else [messenger.pid])
             while connection.connect_ex(path):

@@ -10,6 +10,7 @@ from contextlib import closing, suppress
 from typing import Any
 from urllib.parse import unquote_to_bytes, urlsplit
 
+from ..environments import display
 from ..operations import Call, DisplayLost, Refusal, operation
 from ..unsaved.copies import stamp
 from .connection import connect, inside, running
@@ -67,7 +68,7 @@ def windows_by_process() -> dict[int, list[Any]]:
 
 def dialogs(windows: list[Any]) -> list[tuple[Any, bool]]:
     """Each with whether it is modal. UNO knows nothing of them, and works on behind one."""
-    if not (windows and os.environ.get("DISPLAY")):
+    if not (windows and display()):
         return []
     from Xlib.error import XError
 

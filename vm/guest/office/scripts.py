@@ -15,6 +15,7 @@ from typing import Any
 
 from .. import software, watching
 from ..capture import Capture
+from ..environments import display
 from ..operations import Call, Pace, Refusal, on_detach, operation
 from ..shell import LOG_FOLDER, TAG_VARIABLE
 from . import documents
@@ -133,7 +134,7 @@ class OwnDialogs:
         return [each for windows in processes.values() for each, _ in documents.dialogs(windows)]
 
     def cancel(self, call: Call, *, last: bool) -> None:
-        if not (self._may_open and os.environ.get("DISPLAY")):
+        if not (self._may_open and display()):
             return
         from ..desktop.activity import ACTIVITY
         from ..desktop.session import desktop

@@ -78,13 +78,14 @@ class LocalMachine(Machine):
         super().__init__(argument, settings)
         self.description = unconfined.describe(_what_it_is())
         self._confirmed = False
-        self._why_no_screen = ""
+        self._why_no_screen = self._wayland = ""
         self._computer: Computer | None = None
         self._held = ExitStack()
 
     def check(self) -> None:
-        why = self._why_no_screen = _why_no_screen()
-        self.description = unconfined.describe(_what_it_is(), why)
+        self._wayland = _wayland()
+        why = self._why_no_screen = "" if self._wayland else _why_no_screen()
+        self.description = unconfined.describe(_what_it_is(), why, self._wayland)
         if self._confirmed:
             return
         permissions.require()
@@ -95,7 +96,7 @@ class LocalMachine(Machine):
         uses = (
             "run commands" if why else "use your mouse and keyboard, see your screen, run commands"
         )
-        stop = "press Ctrl-C" if why else GESTURE
+        stop = "press Ctrl-C" if why else unconfined.STOP_GESTURES.get(self._wayland, GESTURE)
         self._confirmed = self.settings.confirm(
             f"A model will {uses} and change files on this computer, as you. Nothing is confined "
             f"and nothing can be rolled back. To stop it at any time, {stop}. Go on?"
@@ -112,14 +113,18 @@ class LocalMachine(Machine):
                 for name, value in os.environ.items()
                 if PASSED_ON.fullmatch(name) and (has_screen or name != "DISPLAY")
             }
-            if has_screen and discovery.on_wayland(os.environ):
+            if self._wayland:
+                environment |= discovery.wayland_variables(os.environ)
+            elif has_screen and discovery.on_wayland(os.environ):
                 # The user has named a real X server, and apps would open on Wayland instead.
                 environment |= ON_X11
             self.settings.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
             link = Link(lambda: GuestProcess(environment, self.settings.folder / "guest.log"))
             with ExitStack() as held:
                 held.callback(link.close, quit_guest=True)
-                if has_screen:
+                if self._wayland == "portal":
+                    unconfined.share_screen(link, self.settings)
+                elif has_screen and not self._wayland:
                     held.callback(StopKeys(self.settings.request_stop).close)
                 self._computer = Computer(link, has_screen=has_screen)
                 self._held = held.pop_all()
@@ -141,6 +146,15 @@ def _what_it_is() -> str:
             f"The shell is bash, perhaps 3.2, with BSD's sed, date, find and stat. {BARE}"
         )
     return f"The user's own {platform.system()} computer"
+
+
+def _wayland() -> str:
+    """How the compositor is driven, unless the user has named a real X server."""
+    if platform.system() != "Linux" or not os.environ.get("WAYLAND_DISPLAY"):
+        return ""
+    display = os.environ.get("DISPLAY")
+    on_x = display and discovery.examine(display) in ("managed", "bare")
+    return "" if on_x else discovery.examine_wayland(os.environ)
 
 
 def _why_no_screen() -> str:

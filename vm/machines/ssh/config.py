@@ -41,9 +41,9 @@ class Address:
         host = re.sub(r":\d*$", "", url.netloc.rpartition("@")[2]).strip("[]")
         if not re.fullmatch(r"[\w:][\w.:%+-]*", host) or url.path.strip("/") or port == 0:
             raise UsageError(f"That is not an SSH address. {FORM}")
-        display = re.fullmatch(r"(?:display=(none|:\d+)(?:\.0)?)?", unquote(url.query))
+        display = re.fullmatch(r"(?:display=(none|:\d+|wayland-\d+)(?:\.0)?)?", unquote(url.query))
         if not display:
-            raise UsageError("An SSH address may end only in ?display=:N or ?display=none.")
+            raise UsageError("An SSH address may end only in ?display= and :N, wayland-N or none.")
         return cls(host, unquote(url.username or "") or None, port, display[1] or "")
 
 

@@ -51,6 +51,8 @@ class SshMachine(Machine):
             has_screen = not found.why_no_screen
             try:
                 self._computer = computer_on(link, self.settings.check_stop, has_screen)
+                if found.wayland == "portal":
+                    unconfined.share_screen(link, self.settings)
             except BaseException:
                 self.stop()
                 raise
@@ -91,9 +93,9 @@ class SshMachine(Machine):
         name = server.config.name
         transport = self._spare = server.connect(self.settings.check_stop)
         self._bundle_folder = ssh.install_bundle(transport, TIMEOUT_S)
-        found = survey(transport, self._bundle_folder, self._address.display, name)
+        found = survey(transport, self._bundle_folder, self._address.display, name, attended=True)
         what = f"An existing machine with {found.system}, reached over SSH as {name}"
-        self.description = unconfined.describe(what, found.why_no_screen)
+        self.description = unconfined.describe(what, found.why_no_screen, found.wayland)
         if found.why_no_screen and not self._address.display:
             self.settings.notify(f"{name}: {found.why_no_screen} The run has only the shell.")
         return found

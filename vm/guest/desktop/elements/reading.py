@@ -61,7 +61,8 @@ def read(call: Call, number: int, scope: str, known: str, front: bool) -> dict[s
             raise Refusal("This window does not describe its controls. Use the screenshot.")
         popped = any(cover.popup for cover in covers)
         tops = [top, *(_popups(bus, top) if popped else ())]
-        in_full_view = not window.minimized and all(cover.popup for cover in covers)
+        in_view = window.box[2] and not window.minimized  # Wayland does not say where it is
+        in_full_view = in_view and all(cover.popup for cover in covers)
         walk = Walk(bus, window, scope).read(tops, frame if in_full_view else None, popped)
     if not window.minimized and not (walk.items and walk.items[0].state & State.SHOWING):
         # An app takes a dialog apart before the window manager hears that it has closed.

@@ -20,7 +20,7 @@ from ...operations import Pace, Refusal
 SERVICE, PATH = "org.freedesktop.portal.Desktop", "/org/freedesktop/portal/desktop"
 PORTAL = "org.freedesktop.portal."
 KEYBOARD_AND_POINTER, MONITORS, UNTIL_REVOKED = 3, 1, 2
-ANSWER_S, CONSENT_S = 25.0, 300.0
+STARTING_S, ANSWER_S, CONSENT_S = 15.0, 25.0, 300.0
 ENDED = "Screen sharing has been ended on the desktop."
 REFUSED = "Screen sharing was refused on the desktop."
 FAILED = "The desktop could not share its screen. Is it unlocked, and is PipeWire running?"
@@ -43,7 +43,7 @@ def is_offered(environment: Mapping[str, str]) -> bool:
     question = Properties(_address("RemoteDesktop")).get("AvailableDeviceTypes")
     faults = OSError, ValueError, RuntimeError, DBusErrorResponse
     with suppress(*faults), open_blocking(bus_of(environment)) as bus:
-        [(_, devices)] = unwrap_msg(bus.send_and_get_reply(question, timeout=ANSWER_S))
+        [(_, devices)] = unwrap_msg(bus.send_and_get_reply(question, timeout=STARTING_S))
         return bool(devices & KEYBOARD_AND_POINTER == KEYBOARD_AND_POINTER)
     return False
 

@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping
-from contextlib import closing, suppress
+from contextlib import suppress
 from functools import cached_property
 
 from ...operations import Call, DisplayLost, operation
@@ -12,7 +11,6 @@ from ..activity import ACTIVITY
 from ..session import Session, desktop
 from ..typists_tools import Lender
 from ..x11.session import GONE
-from . import portal
 from .keyboard import Seat
 from .monitors import MonitorsCamera
 from .protocols import DATA_CONTROLS, TOPLEVELS, WLROOTS
@@ -30,15 +28,17 @@ class WaylandSession(Session):
 
     def __init__(self, wire: Wire) -> None:
         self.wire, self.seat = wire, Seat(wire)
-        listed = TOPLEVELS in wire.offered
-        self.windows = Toplevels(wire, self.seat.proxy) if listed else DescribedWindows()
+        self.windows = DescribedWindows()
         if wire.offered >= WLROOTS:
             self.camera = Screencopy(wire)
             self.pointer, self.keyboard = VirtualPointer(self), VirtualKeyboard(self)
             ACTIVITY.wait_for_rest(Call().pace, 1)  # apps must first hear of the new devices
         else:
             self.camera = camera = SharedCamera()
-            self.pointer, self.keyboard = SharedPointer(camera), SharedKeyboard(self, camera.portal)
+            self.keyboard = keyboard = SharedKeyboard(self, camera.portal)
+            self.pointer, self.windows = SharedPointer(camera), DescribedWindows(keyboard.switch)
+        if TOPLEVELS in wire.offered:
+            self.windows = Toplevels(wire, self.seat.proxy)
         wire.sync()
 
     @cached_property
@@ -61,15 +61,6 @@ def open_session() -> WaylandSession:
         return WaylandSession(Wire(os.environ))
     except OSError as error:
         raise DisplayLost() from error
-
-
-def examine(environment: Mapping[str, str]) -> str:
-    """One of: wlroots, portal, closed (it offers neither), unreachable."""
-    with suppress(OSError), closing(Wire(environment)) as wire:
-        if wire.offered >= WLROOTS:
-            return "wlroots"
-        return "portal" if portal.is_offered(environment) else "closed"
-    return "unreachable"
 
 
 @operation(repeatable=True)

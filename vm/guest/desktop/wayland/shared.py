@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 from jeepney import DBusAddress, new_method_call
 
 from ...operations import Call, Pace, Refusal
+from ..activity import ACTIVITY
 from ..events import EventPointer
 from . import pipewire
 from .keyboard import LayoutKeyboard
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
 
 KDE_LAYOUTS = DBusAddress("/Layouts", "org.kde.keyboard", "org.kde.KeyboardLayouts")
 KDE_NOTCH = 15.0
+SHIFT_KEY = 42
 
 
 def _on_kde() -> bool:
@@ -66,6 +68,11 @@ class SharedCamera(MonitorsCamera):
         streams = pipewire.connect(self.portal.open_pipewire(), [*self._facts], self.note_drawing)
         if not pace.until(lambda: all(one.picture for one in streams.values()), ANSWER_S):
             raise Refusal("The shared screen sends no picture. Is WirePlumber running?")
+        # A machine with no keyboard or mouse has neither for its apps until each has been used.
+        self.portal.notify("PointerMotion", "dd", 0.0, 0.0)
+        for down in 1, 0:
+            self.portal.notify("KeyboardKeycode", "iu", SHIFT_KEY, down)
+        ACTIVITY.wait_for_rest(pace, 1)
         self._streams = streams
 
 
@@ -112,6 +119,14 @@ class SharedKeyboard(LayoutKeyboard):
     def provide(self, names: Sequence[str], pace: Pace) -> None:
         if self.lacks(names):
             raise Refusal("The keyboard's layout lacks some of this text, and it cannot be pasted.")
+
+    def switch(self, places: int) -> None:
+        """GNOME's Alt+Tab goes from app to app, and its Alt+Escape from window to window."""
+        with self.ready([], pace := Call().pace):
+            self.key("Alt_L", down=True)
+            for _ in range(places):
+                self.tap("Tab" if _on_kde() else "Escape")
+                ACTIVITY.wait_for_rest(pace)
 
     def _look(self) -> None:
         self._session.wire.sync()

@@ -10,11 +10,12 @@ import threading
 import time
 from contextlib import suppress
 from itertools import count
-from typing import NamedTuple
+from typing import Callable, NamedTuple
 
-from ...operations import Pace, Refusal
+from ...operations import Call, Pace, Refusal
 from .. import accessibility as a11y
 from ..accessibility import Node
+from ..activity import ACTIVITY
 from ..elements.item import Item, recognise
 from ..elements.kinds import State
 from ..patience import PatientWindows
@@ -28,6 +29,8 @@ HASTE = 0.3
 """A hung app holds up a listing for this share of the usual wait."""
 JOINING_S = 5.0
 """How long after a window shows its app may still begin to describe it."""
+SWITCH_S, UNDESCRIBED = 0.3, 4
+"""How many windows may be in the way that are not listed."""
 MINIMIZED, ACTIVATED = 1, 2
 
 
@@ -72,7 +75,9 @@ def _described(earlier: list[Described]) -> list[Described]:
 class DescribedWindows(PatientWindows):
     """GNOME and KDE list their windows to no ordinary program."""
 
-    def __init__(self) -> None:
+    def __init__(self, switch: Callable[[int], None] = lambda places: None) -> None:
+        """`switch` presses the keys that go so many windows back."""
+        self._switch = switch
         self._numbers: dict[Node, int] = {}
         self._known: dict[int, Described] = {}
         self._lock = threading.RLock()
@@ -89,11 +94,22 @@ class DescribedWindows(PatientWindows):
         return next((other for other in own if "modal" in self.traits(other.id)), window)
 
     def focus(self, number: int) -> None:
-        if not any(window.active for window in self.all() if window.id == number):
-            raise Refusal("This desktop lets no program raise a window. Click it, or use alt+Tab.")
+        """No program may raise another's window, so each in turn is switched to."""
+
+        def arrived() -> bool:
+            ACTIVITY.wait_for_rest(Call().pace)
+            windows = {window.id: window for window in self.all()}
+            pid = windows[number].pid if number in windows else None
+            front = [w for w in windows.values() if w.active and w.pid == pid]
+            return not pid or any(w.id == number or "modal" in self.traits(w.id) for w in front)
+
+        for places in range(1, len(self._known) + UNDESCRIBED):
+            if Call().pace.until(arrived, SWITCH_S):
+                return
+            self._switch(places)
 
     def maximize(self, number: int) -> None:
-        raise Refusal("This desktop lets no program resize a window. Double-click its title.")
+        raise Refusal("This desktop lets no program maximise a window. Double-click its title.")
 
     def close(self, number: int) -> None:
         raise Refusal("This desktop lets no program close a window. Use its own button.")

@@ -193,7 +193,8 @@ def _closing_strays(account: Account) -> Iterator[None]:
         for other in list(desktop.getComponents()):
             if other in before or not hasattr(other, "getArgs"):
                 continue
-            if arguments_of(other).get("Hidden") or not os.environ.get("DISPLAY"):
+            has_screen = os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")
+            if arguments_of(other).get("Hidden") or not has_screen:
                 if other.isModified():
                     account.unsaved = True
                     account.notes.append(f"Edits to {path_of(other) or other.Title} are dropped.")
