@@ -53,6 +53,7 @@ def machine_settings(
         allow=options.allow,
         timezone=options.timezone,
         locale=options.locale,
+        root=options.root,
     )
 
 

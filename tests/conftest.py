@@ -36,6 +36,7 @@ def no_real_models(tmp_path_factory):
         patch.setenv("PYTHON_KEYRING_BACKEND", "keyring.backends.fail.Keyring")
         patch.setenv("HOME", str(tmp_path_factory.mktemp("home")))
         patch.setenv("LONGDESK_HOME", str(tmp_path_factory.mktemp("state")))
+        patch.setenv("LONGDESK_CONTAINER_ENGINE", "no-engine")  # But see support/containers.py.
         patch.setenv("AWS_EC2_METADATA_DISABLED", "true")
         patch.setenv("NO_GCE_CHECK", "true")
         for name in ("LC_ALL", "LC_TIME", "LC_NUMERIC"):  # A run takes its locale from these.

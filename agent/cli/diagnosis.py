@@ -1,7 +1,10 @@
 """What `longdesk doctor` tries."""
 
+import getpass
+import os
 import re
 import shutil
+import sys
 import time
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -27,7 +30,12 @@ def diagnose(
     options: RunOptions, send_notice: bool = False, try_models: bool = False
 ) -> Iterator[tuple[str, bool, str]]:
     trials: dict[str, Callable[[], str]] = {"storage": _storage}
-    if parse_machine(options.machine).uses_host_apps:
+    spec = parse_machine(options.machine)
+    if "machine" not in options.model_fields_set and not spec.uses_host_apps:
+        trials["default machine"] = _why_no_sandbox
+    if spec.own_kernel and sys.platform == "linux":
+        trials["KVM"] = kvm_access
+    if spec.uses_host_apps:
         trials |= {"system packages": _packages, "browser": _browser}
     trials[options.machine] = partial(_machine, options)
     if options.notify:
@@ -56,6 +64,34 @@ def _storage() -> str:
     return f"{free / 1e9:.0f} GB free in {home}"
 
 
+def _why_no_sandbox() -> str:
+    if sys.platform != "linux":
+        return "a container, since the sandbox needs Linux"
+    from longdesk.vm.isolation import jail
+
+    if not packages.find_program("bwrap"):
+        return "a container, since bubblewrap is missing. `longdesk setup` installs the sandbox."
+    return f"a container, since user namespaces are forbidden. For the sandbox, {jail.remedy()}"
+
+
+def kvm_access(device: Path = Path("/dev/kvm")) -> str:
+    import grp
+
+    slow = "VMs run under software emulation, which is slow"
+    if not device.exists():
+        return f"there is no {device}, so {slow}. Turn on virtualisation in the firmware."
+    if os.access(device, os.R_OK | os.W_OK):
+        return f"{device} can be used"
+    status, user = device.stat(), getpass.getuser()
+    if not status.st_gid or ~status.st_mode & 0o060:
+        remedy = f"sudo chgrp kvm {device} && sudo chmod g+rw {device}, and join that group"
+    elif user in (group := grp.getgrgid(status.st_gid)).gr_mem:
+        remedy = f"log in again, since you have joined the group {group.gr_name} only since"
+    else:
+        remedy = f"sudo usermod -aG {group.gr_name} {user}, and log in again"
+    raise UsageError(f"You may not open {device}, so {slow}. The remedy: {remedy}.")
+
+
 def _packages() -> str:
     if missing := packages.missing_packages():
         raise UsageError(f"{', '.join(missing)} missing. Run `longdesk setup`.")
@@ -74,13 +110,15 @@ def _browser() -> str:
 def _machine(options: RunOptions) -> str:
     with TemporaryDirectory(dir=state_home(), prefix=".doctor-") as folder:
         settings = machine_settings(options, Path(folder) / "machine")
-        if not (spec := parse_machine(options.machine)).uses_host_apps:
+        if not (spec := parse_machine(options.machine)).confined or spec.own_kernel:
             machine = open_machine(spec.text, settings)
             machine.check()
             return machine.description
-        machine, began = open_machine(spec.kind, settings), time.monotonic()
+        twin = spec.throwaway_twin()
+        machine = open_machine(twin.text if twin else spec.kind, settings)
         try:
             machine.check()
+            began = time.monotonic()
             machine.start()
             return f"a desktop started and answered in {time.monotonic() - began:.1f} s"
         finally:

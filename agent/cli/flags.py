@@ -29,7 +29,7 @@ Values = Annotated[
 Detach = Annotated[bool, typer.Option("--detach", help="Hand it to the daemon, and return.")]
 NoDashboard = Annotated[bool, typer.Option("--no-dashboard", help="Serve no live view.")]
 Yes = Annotated[
-    bool, typer.Option("--yes", "-y", help="Agree to use the local desktop or build a VM image.")
+    bool, typer.Option("--yes", "-y", help="Agree to use the local desktop or build an image.")
 ]
 
 ROLE_HELP = {f"{role}_model": f"The {title}'s own model." for role, title in TITLES.items()} | {
@@ -39,13 +39,14 @@ ROLE_HELP = {f"{role}_model": f"The {title}'s own model." for role, title in TIT
 
 # By setting: its flag, its type, the name of its value, and its help. No help hides it.
 FLAGS: dict[str, tuple[str, Any, str | None, str]] = {
-    "machine": ("--machine", str, "M", f"{USAGE}."),
-    "network": ("--network/--no-network", bool, None, "Give a sandbox or VM outbound access."),
+    "machine": ("--machine", str, "M", f"{USAGE}.  [default: sandbox, or else container]"),
+    "root": ("--root/--no-root", bool, None, "Give executors sudo in a container."),
+    "network": ("--network/--no-network", bool, None, "Give a confined machine outbound access."),
     "allow": (
         "--allow",
         list[str],
         "HOST[:PORT]",
-        "Let a sandbox or VM reach this, and no other: *.example.com, localhost:8000.",
+        "Let a confined machine reach this, and no other: *.example.com, localhost:8000.",
     ),
     "screen": ("--screen", str, "WxH", "The screen's size.  [default: 1280x800]"),
     "model": (

@@ -28,7 +28,7 @@ def run_options(model: str | None, settings: dict[str, Any]) -> RunOptions:
     for name, value in given.items():
         if name.endswith("model") and isinstance(value, str):
             given[name] = _spec(value)
-    fixed = {"machine": "harbor", "network": False, "protect": (), "secrets": ()}
+    fixed = {"machine": "harbor", "root": False, "network": False, "protect": (), "secrets": ()}
     return load_options(**NEUTRAL | given | fixed | {"allow": (), "approve_ahead": False})
 
 

@@ -249,7 +249,7 @@ class Tools:
     def _check_powers(self, run: Run) -> None:
         def powers(options: RunOptions) -> object:
             reach = options.machine, options.network, set(options.allow), options.approve_ahead
-            return reach, set(options.secrets), options.apply
+            return reach, set(options.secrets), options.apply, options.root
 
         tells_others = set(run.options.notify) - set(self._options.notify)
         granted = run.id not in self._own and run.journal.latest("hosts_allowed")

@@ -18,7 +18,7 @@ def withhold(run: Run, why: str) -> None:
     write_whole(run.folder / JOB_MACHINE, why)
 
 
-def give(run: Run, stopped: Path, *, passed: bool, room: float) -> None:
+def give(run: Run, stopped: Path, apart: int = 0, *, passed: bool, room: float) -> None:
     """`room` is in bytes, for those of all batches. Passed jobs' go first, and then the oldest."""
     notes = run.home / NOTES
     notes.mkdir(exist_ok=True)
@@ -27,7 +27,7 @@ def give(run: Run, stopped: Path, *, passed: bool, room: float) -> None:
         own.mkdir(mode=0o700, exist_ok=True)
         for part in list(stopped.iterdir()):
             part.rename(own / part.name)
-        (notes / f"{int(not passed)} {run.id} {run.size() - before}").touch()
+        (notes / f"{int(not passed)} {run.id} {run.size() - before + apart}").touch()
         withhold(run, "")
     kept = {it: it.name.split() for it in sorted(notes.glob("[01] * *"))}
     used = sum(int(size) for _, id, size in kept.values() if run.folder.with_name(id).exists())

@@ -17,6 +17,7 @@ LOOPBACK_URL = re.compile(r"https?://(localhost|127\.0\.0\.1|\[::1\])(:\d+)?(/[\
 # Any other backend may take its moves from the folder, as `replay` does.
 UNSCRIPTED_BACKENDS = ("anthropic", *PROVIDERS, "claude-code", "codex", "manual")
 USERS_ALONE = (
+    "root",
     "network",
     "allow",
     "secrets",

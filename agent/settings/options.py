@@ -35,7 +35,7 @@ from longdesk.core.errors import UsageError
 from longdesk.core.role import EXECUTORS, ROLE_PREFIXES, ROLE_SETTINGS, TITLES, RoleName
 from longdesk.core.schema import Schema, checked_schema
 from longdesk.core.secrets import Secrets, sources
-from longdesk.vm.machines import parse_machine
+from longdesk.vm.machines import default_machine, parse_machine
 
 Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 Url = Annotated[str, StringConstraints(pattern=r"^https?://\S+$")]
@@ -111,7 +111,8 @@ else:
 class RunOptions(_RoleOptions):
     model_config = ConfigDict(extra="forbid", frozen=True, hide_input_in_errors=True)
 
-    machine: Sentence = "sandbox"
+    machine: Sentence = Field(default_factory=default_machine)
+    root: bool = False
     network: bool = False
     allow: Hosts = ()
     screen: Annotated[str, StringConstraints(pattern=r"^[1-9]\d{2,3}x[1-9]\d{2,3}$")] = "1280x800"

@@ -10,7 +10,7 @@ BUILD_LIMIT_S = 3600
 def pytest_collection_modifyitems(items):
     """Whichever test first needs the image may have to build it."""
     for item in items:
-        if "image" in item.fixturenames or "qemu]" in item.name:
+        if "image" in item.fixturenames or item.name.endswith(("qemu]", "container]")):
             item.add_marker(pytest.mark.slow)
             item.add_marker(pytest.mark.timeout(BUILD_LIMIT_S))
 

@@ -10,7 +10,9 @@ import psutil
 import pytest
 
 from longdesk.core.errors import MachineError, MachineLost, ToolError
+from longdesk.vm.machines.container.volumes import Owner
 from longdesk.vm.machines.machine import Abilities
+from tests.support.containers import use_engine
 from tests.support.hosts import local_machine, ssh_machine
 from tests.support.stage import all_gone, eventually
 from tests.support.vms import REPOSITORY, clock_error, ensure_image, machine_in, opened, sh
@@ -19,6 +21,7 @@ pytestmark = pytest.mark.slow
 
 ABILITIES = {
     "sandbox": Abilities(confined=True, checkpoints=True, root=False),
+    "container": Abilities(confined=True, checkpoints=True, root=False),
     "qemu": Abilities(confined=True, checkpoints=True, root=True),
     "ssh": Abilities(confined=False, checkpoints=False, root=False),
     "local": Abilities(confined=False, checkpoints=False, root=False),
@@ -37,6 +40,12 @@ machine.start().files.write("last-words", b"kept")
 print("started", flush=True)
 time.sleep(3600)
 """
+
+
+@pytest.fixture(autouse=True)
+def engine(request, monkeypatch):
+    if "container" in request.node.name:
+        use_engine(monkeypatch)
 
 
 @contextmanager
@@ -160,6 +169,8 @@ def test_a_killed_owner_leaves_no_process_and_loses_no_file(kind, tmp_path):
             owner.kill()
     assert len(family) >= 2
     eventually(lambda: all_gone(family))
+    if kind == "container":
+        eventually(lambda: not Owner.of(tmp_path / "machine").containers("--all"))
     resumed, others = machine_in(tmp_path, kind), set(psutil.Process().children(recursive=True))
     try:
         assert resumed.start().files.read("last-words") == b"kept"
@@ -182,7 +193,7 @@ def test_someone_elses_computer_is_never_rolled_back_or_emptied(kind, tmp_path):
 
 def test_the_table_in_the_docs_says_the_same():
     lines = (REPOSITORY / "docs/machines.md").read_text().splitlines()
-    rows = {cells[1].strip(): cells[2:-1] for line in lines if len(cells := line.split("|")) == 7}
+    rows = {cells[1].strip(): cells[2:-1] for line in lines if len(cells := line.split("|")) == 8}
     for title, field in {
         "Confined": "confined",
         "Checkpoints": "checkpoints",

@@ -16,6 +16,10 @@ from longdesk.vm.machines.machine import MachineSettings
         ("sandbox", True, True, "sandbox"),
         ("sandbox:work", False, False, None),
         ("sandbox:@osworld", False, True, "sandbox:@osworld"),
+        ("container", True, True, "container"),
+        ("container:work", False, False, None),
+        ("container:@osworld", False, True, "container:@osworld"),
+        ("container:@ubuntu:24.04", False, False, "container:@ubuntu:24.04"),
         ("qemu", True, True, "qemu"),
         ("qemu:@osworld", False, True, "qemu:@osworld"),
         ("qemu:@work", False, False, "qemu:@work"),
@@ -37,7 +41,13 @@ def test_a_spec_and_its_machine_agree_on_confinement(text, tmp_path):
     assert machine.abilities.confined == parse_machine(text).confined
 
 
-@pytest.mark.parametrize("text", ["toaster", "local:me", "sandbox:", "sandbox:@a", "qemu:@../a"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        *("toaster", "local:me", "sandbox:", "sandbox:@a", "qemu:@../a"),
+        *("container:", "container:@", "container:a@b", "container:@-v", "container:@a\nRUN b"),
+    ],
+)
 def test_a_bad_spec_is_refused_when_opened(text, tmp_path):
     with pytest.raises(UsageError):
         open_machine(text, MachineSettings(tmp_path / "machine", tmp_path))

@@ -5,6 +5,7 @@ import shutil
 import pytest
 
 from longdesk.core.errors import UsageError
+from longdesk.vm.guest.warden.caps import GIB, Caps
 from longdesk.vm.isolation import caps
 from tests.support.sandbox import started_sandbox
 from tests.support.shell import Executor
@@ -92,8 +93,8 @@ def test_the_host_keeps_its_reserve(tmp_path, monkeypatch):
 
 
 def test_the_default_caps_fit_the_host_and_a_wrong_one_is_refused(tmp_path, monkeypatch):
-    limits, free = caps.Caps(tmp_path), shutil.disk_usage(tmp_path).free
-    assert min(free // 6, 16 * caps.GIB) <= limits.disk < free // 3
+    limits, free = Caps(tmp_path, {}), shutil.disk_usage(tmp_path).free
+    assert min(free // 6, 16 * GIB) <= limits.disk < free // 3
     monkeypatch.setenv("LONGDESK_SANDBOX_MEMORY", "plenty")
     with pytest.raises(UsageError, match=r"LONGDESK_SANDBOX_MEMORY.*'plenty'"):
         caps.read_settings()

@@ -9,9 +9,10 @@ import psutil
 import pytest
 
 from longdesk.core.errors import UsageError
-from longdesk.vm.isolation import packages
+from longdesk.vm.isolation import jail, packages
 from longdesk.vm.machines.machine import MachineSettings
-from longdesk.vm.machines.sandbox import layout, lease
+from longdesk.vm.machines.namespaced import lease
+from longdesk.vm.machines.sandbox import layout
 from longdesk.vm.machines.sandbox import machine as sandbox_module
 from tests.support.sandbox import started_sandbox
 
@@ -134,7 +135,25 @@ def test_a_host_without_user_namespaces_is_told_what_to_do(tmp_path):
     forbid = ["bwrap", "--unshare-user", "--disable-userns", "--dev-bind", "/", "/"]
     done = subprocess.run([*forbid, sys.executable, "-c", trial], capture_output=True, text=True)
     assert "UsageError" in done.stderr and "user namespaces" in done.stderr
-    assert "apparmor_parser" in done.stderr
+    assert "--machine container" in done.stderr and "sudo" not in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("setting", "value", "remedy"),
+    [
+        ("kernel/apparmor_restrict_unprivileged_userns", "1", "abi/4.0.*apparmor_parser -r"),
+        ("kernel/apparmor_restrict_unprivileged_userns", "0", "outside"),
+        ("kernel/unprivileged_userns_clone", "0", "unprivileged_userns_clone=1"),
+        ("user/max_user_namespaces", "0", "max_user_namespaces=1"),
+    ],
+)
+def test_the_remedy_is_that_of_the_setting_at_fault(tmp_path, monkeypatch, setting, value, remedy):
+    (tmp_path / setting).parent.mkdir()
+    (tmp_path / setting).write_text(f"{value}\n")
+    monkeypatch.setattr(jail, "SETTINGS", tmp_path)
+    monkeypatch.setattr(jail, "namespace_fault", lambda: "setting up uid map: Permission denied")
+    with pytest.raises(UsageError, match=remedy):
+        jail.check_namespaces()
 
 
 def test_a_missing_package_is_named_and_a_snap_is_no_browser(tmp_path, monkeypatch):

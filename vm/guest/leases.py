@@ -1,4 +1,4 @@
-"""Tells a run's own work from what others did to a named sandbox between its leases."""
+"""Tells a run's own work from what others did to a named machine between its leases."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ import stat
 from . import disk
 from .files import stamp
 from .operations import Call, operation
-from .snapshots import DISK, STORE, transaction, walk
+from .snapshots import DISK, transaction, walk
 
 # Files that work only as a set: a login needs its profile's keys, and a commit its objects.
 SET = re.compile(
@@ -26,29 +26,27 @@ def _set_of(path: str) -> str:
 
 
 @operation(repeatable=True)
-def survey(call: Call, into: str, ended: float) -> None:
-    """Write down the disk as a run left it, without what was written after it `ended`."""
+def survey(call: Call, ended: float) -> None:
+    """The payload is the disk as a run left it, without what was written after it `ended`."""
     left = {}
     for path, status in walk():
         modified = 0 if stat.S_ISDIR(status.st_mode) else status.st_mtime
         if status.st_ctime <= ended or max(modified, disk.born(path)) <= ended:
             left[path] = status.st_mode, stamp(status)
-    with open(f"{STORE}/{into}", "w") as file:
-        file.write(json.dumps(left))
+    call.reply_payload = json.dumps(left).encode()
 
 
 @operation(repeatable=True)
-def resume(call: Call, survey: str) -> None:
-    """Keep all that differs from the survey, or from the last checkpoint if there is none."""
+def resume(call: Call) -> None:
+    """Keep all that differs from the survey in the payload, or else from the last checkpoint."""
     with transaction() as store:
         (taken,) = store.db.execute("SELECT max(taken) FROM names").fetchone()
         if taken is None:
             return
         kept, now = store.state(), dict(walk())
         left: dict[str, tuple[int, str]]
-        if os.path.exists(f"{STORE}/{survey}"):
-            with open(f"{STORE}/{survey}") as file:
-                left = json.load(file)
+        if call.payload:
+            left = json.loads(call.payload)
         else:
             left = {path: (entry["mode"], entry["stamp"]) for path, entry in kept.items()}
 

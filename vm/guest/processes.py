@@ -16,7 +16,7 @@ from .process_table import open_files
 from .shell import tags_of
 
 LISTENING = {"tcp": "0A", "tcp6": "0A", "udp": "07", "udp6": "07"}
-OUR_PROGRAMS = ("guest.main import main", "/run/longdesk-init.py")
+OUR_PROGRAMS = ("guest.main import main", "longdesk_guest.init.")
 LONGEST_COMMAND = 20_000
 
 

@@ -1,4 +1,4 @@
-"""Incremental copies of a folder tree. Runs beside the sandbox, out of its reach."""
+"""Incremental copies of a folder tree. Runs beside the desktop, out of its reach."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ import sqlite3
 import stat
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 from typing import Any
 
@@ -126,7 +126,16 @@ def walk() -> Iterator[tuple[str, os.stat_result]]:
 
 
 def _entry(status: os.stat_result) -> Entry:
-    return {"stamp": stamp(status), "mode": status.st_mode, "mtime": status.st_mtime_ns}
+    entry = {"stamp": stamp(status), "mode": status.st_mode, "mtime": status.st_mtime_ns}
+    owner = status.st_uid, status.st_gid
+    return entry if owner == _user() else {**entry, "owner": owner}
+
+
+@cache
+def _user() -> tuple[int, int]:
+    """Only a container has files of anyone else."""
+    status = os.stat(DISK)
+    return status.st_uid, status.st_gid
 
 
 @operation(repeatable=True)
@@ -224,7 +233,6 @@ def _folder_as_it_is(path: str) -> Entry:
 
 
 def _lay_out(call: Call, store: Store, wanted: dict[str, Entry]) -> None:
-    owner = os.stat(DISK)
     for path, status in list(walk()):
         entry = wanted.get(path)
         if entry and entry["stamp"] == stamp(status) and not stat.S_ISDIR(status.st_mode):
@@ -244,8 +252,11 @@ def _lay_out(call: Call, store: Store, wanted: dict[str, Entry]) -> None:
                 file.truncate(store.size(entry))
                 for offset, data in store.contents(entry):
                     write_at(file.fileno(), data, offset)
-        os.lchown(path, owner.st_uid, owner.st_gid)
+        os.lchown(path, *_user())
     for path, entry in wanted.items():
+        if "owner" in entry:
+            with suppress(OSError):  # A sandbox has no other users to give it to.
+                os.lchown(path, *entry["owner"])
         if "link" not in entry:
             os.chmod(path, stat.S_IMODE(entry["mode"]))
         os.utime(path, ns=(entry["mtime"], entry["mtime"]), follow_symlinks=False)

@@ -8,6 +8,7 @@ import sys
 
 from .environments import SEALED_FOLDER
 from .operations import Call, operation
+from .process_table import read_proc
 
 DOCUMENT_PROGRAMS = {"pdftotext": "poppler-utils", "qpdf": "qpdf", "tesseract": "tesseract-ocr"}
 DOCUMENT_MODULES = {
@@ -54,8 +55,9 @@ PROGRAMS_OF = {
 
 
 def install_command(package: str) -> str:
-    if os.path.isdir(SEALED_FOLDER):
-        return f"`longdesk setup --package {package}` on the host (only the user can)"
+    if os.path.isdir(SEALED_FOLDER) and b"NoNewPrivs:\t1" in read_proc("self", "status"):
+        machine = "--machine container " * os.path.isdir("/etc/longdesk")
+        return f"`longdesk setup {machine}--package {package}` on the host (only the user can)"
     if shutil.which("apt-get"):
         return f"`{'sudo ' * bool(os.getuid())}apt-get install -y {package}`"
     return f"this system's equivalent of Debian's package {package}"

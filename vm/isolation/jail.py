@@ -17,13 +17,19 @@ from longdesk.vm.link import bundle
 GUEST_ID = 1000
 SPARE_HOST_ID = 65533
 BUNDLE = "/run/longdesk-guest"
-NO_NAMESPACES = (
-    "This host forbids the user namespaces that the sandbox needs. On Ubuntu, allow them for "
-    "bubblewrap alone: printf 'profile bwrap /usr/bin/bwrap flags=(unconfined) { userns, }\\n' | "
-    "sudo tee /etc/apparmor.d/longdesk-bwrap && sudo apparmor_parser -r "
-    "/etc/apparmor.d/longdesk-bwrap. Elsewhere raise user.max_user_namespaces with sysctl, or use "
-    "--machine qemu."
-)
+# Without the ABI, AppArmor's parser does not know the rule.
+PROFILE = "abi <abi/4.0>, profile bwrap /usr/bin/bwrap flags=(unconfined) { userns, }"
+PROFILE_FILE = "/etc/apparmor.d/longdesk-bwrap"
+SETTINGS = Path("/proc/sys")
+# By kernel setting, the value that forbids user namespaces, and how to allow them.
+REMEDIES = {
+    "user/max_user_namespaces": ("0", "sudo sysctl user.max_user_namespaces=15000"),
+    "kernel/unprivileged_userns_clone": ("0", "sudo sysctl kernel.unprivileged_userns_clone=1"),
+    "kernel/apparmor_restrict_unprivileged_userns": (
+        "1",
+        f"echo '{PROFILE}' | sudo tee {PROFILE_FILE} && sudo apparmor_parser -r {PROFILE_FILE}",
+    ),
+}
 
 
 @cache
@@ -68,11 +74,29 @@ def bind(source: Path | str, target: str, how: str = "--ro-bind") -> list[str]:
     return [*(word for parent in parents for word in ("--dir", parent)), how, str(source), target]
 
 
+def namespace_fault() -> str:
+    """Why bubblewrap cannot make a sandbox, if so."""
+    if not (program := find_program("bwrap")):
+        return "bubblewrap is not installed"
+    command = [program, "--unshare-all", "--unshare-user", *system_mounts(), "/bin/true"]
+    tried = subprocess.run(command, capture_output=True)
+    return tried.stderr.decode(errors="replace").strip() or "no message" if tried.returncode else ""
+
+
 def check_namespaces() -> None:
-    command = [find_program("bwrap") or "bwrap", "--unshare-all", "--unshare-user"]
-    tried = subprocess.run([*command, *system_mounts(), "/bin/true"], capture_output=True)
-    if tried.returncode:
-        raise UsageError(f"{NO_NAMESPACES} ({tried.stderr.decode(errors='replace').strip()})")
+    if fault := namespace_fault():
+        raise UsageError(
+            f"This host forbids the user namespaces that the sandbox needs ({fault}). Install "
+            f"Podman or Docker and use --machine container, or {remedy()}"
+        )
+
+
+def remedy() -> str:
+    for setting, (forbidding, command) in REMEDIES.items():
+        with suppress(OSError):
+            if (SETTINGS / setting).read_text().strip() == forbidding:
+                return f"allow them: {command}"
+    return "run longdesk outside the container or service that forbids them."
 
 
 class Jail:

@@ -52,7 +52,7 @@ IMAGES_ADD = """
 """.split()
 """The sandbox leaves these to the host."""
 BUS = {"dbus-daemon": "dbus-daemon"}
-ESSENTIAL = {"bwrap": "bubblewrap", "sshd": "openssh-server"} | BUS | SESSION
+ESSENTIAL = {"bwrap": "bubblewrap", **SESSION, **BUS, "sshd": "openssh-server"}
 NETWORK = {"slirp4netns": "slirp4netns"}
 NAMED_MODULES = ("openpyxl", "pandas", "pypdf", "uno")
 DEBIAN_MODULES = Path("/usr/lib/python3/dist-packages")

@@ -40,7 +40,7 @@ def sources() -> dict[str, Path]:
     return found
 
 
-def _files() -> dict[str, Path]:
+def files() -> dict[str, Path]:
     return {
         (name / file.relative_to(source)).as_posix(): file
         for name, source in sources().items()
@@ -52,13 +52,13 @@ def _files() -> dict[str, Path]:
 @cache
 def version() -> str:
     digest = hashlib.sha256()
-    for name, file in _files().items():
+    for name, file in files().items():
         digest.update(name.encode() + file.read_bytes())
     return digest.hexdigest()[:16]
 
 
 def archive() -> bytes:
-    return tar_of({name: file.read_bytes() for name, file in _files().items()})
+    return tar_of({name: file.read_bytes() for name, file in files().items()})
 
 
 def tar_of(files: Mapping[str, bytes]) -> bytes:

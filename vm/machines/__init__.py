@@ -1,10 +1,13 @@
 """The kinds of machine. Each has a folder, with its spec in `__init__.py`, and a line here."""
 
 import pkgutil
+import sys
+from contextlib import suppress
+from functools import cache
 from typing import TYPE_CHECKING
 
 from longdesk.core.errors import UsageError
-from longdesk.vm.machines import local, qemu, sandbox, ssh, vnc
+from longdesk.vm.machines import container, local, qemu, sandbox, ssh, vnc
 from longdesk.vm.machines.spec import MachineSpec
 
 if TYPE_CHECKING:
@@ -12,6 +15,7 @@ if TYPE_CHECKING:
 
 KINDS: dict[str, type[MachineSpec]] = {
     "sandbox": sandbox.SandboxSpec,
+    "container": container.ContainerSpec,
     "qemu": qemu.QemuSpec,
     "ssh": ssh.SshSpec,
     "vnc": vnc.VncSpec,
@@ -20,6 +24,22 @@ KINDS: dict[str, type[MachineSpec]] = {
 *_OTHERS, _LAST = (kind.usage for kind in KINDS.values())
 USAGE = f"{', '.join(_OTHERS)} or {_LAST}"
 EXAMPLES = [kind.usage.partition("[")[0] for kind in KINDS.values()]
+
+
+@cache
+def default_machine() -> str:
+    """The sandbox where bubblewrap works, and else a container. Never one that is unconfined."""
+    if sys.platform != "linux":
+        return "container"
+    from longdesk.vm.isolation.jail import namespace_fault
+
+    if namespace_fault():
+        from longdesk.vm.machines.container.engine import Engine
+
+        with suppress(UsageError):
+            Engine.find()
+            return "container"
+    return "sandbox"
 
 
 def parse_machine(text: str) -> MachineSpec:
@@ -36,5 +56,7 @@ def open_machine(text: str, settings: "MachineSettings") -> "Machine":
         raise UsageError(f"--allow cannot be honoured on {text}. Use a sandbox or VM.")
     if settings.allow and settings.network:
         raise UsageError("--allow opens only the named hosts, and --network all. Give one of them.")
+    if settings.root and not spec.can_root:
+        raise UsageError(f"--root cannot be honoured on {text}. Use --machine container or qemu.")
     machine: Machine = pkgutil.resolve_name(spec.machine_class)(spec.argument, settings)
     return machine

@@ -1,8 +1,10 @@
 """Compiles a locale for a guest, since neither it nor the host need have generated that one."""
 
+import fnmatch
 import os
 import subprocess
 import tempfile
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
@@ -35,10 +37,11 @@ def compiled(locale: str) -> Path | None:
     return folder if folder.exists() else None
 
 
-def nearest(locale: str) -> str:
+def nearest(locale: str, sources: Iterable[str] = ()) -> str:
     """The C library lacks some, such as en_DE. The country's own then writes dates the same."""
+    names = sorted(sources or (path.name for path in SOURCES.glob("*")))
     language, _, country = locale.partition("_")
     for pattern in (locale, f"{country.lower()}_{country}", f"*_{country}", f"{language}_??"):
-        if found := sorted(SOURCES.glob(pattern)):
-            return found[0].name
+        if found := fnmatch.filter(names, pattern):
+            return found[0]
     return locale

@@ -6,10 +6,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from longdesk.core.destinations import Destination, Refusal
-from longdesk.core.errors import GuestFault, MachineError
+from longdesk.core.errors import GuestFault, MachineError, UsageError
 from longdesk.vm.computer import Computer
 from longdesk.vm.isolation.allow_list import AllowList, is_loopback
 from longdesk.vm.isolation.gateway import Gateway
+from longdesk.vm.isolation.gateway.remote import RemoteDoorway
 from longdesk.vm.link import Link
 
 
@@ -43,6 +44,8 @@ class MachineSettings:
     timezone: str = "UTC"
     locale: str = "C"
     """That, or a language and a country with no encoding, as in `de_DE`."""
+    root: bool = False
+    """Whether executors are to have it, on a kind that `can_root`."""
 
 
 def computer_on(link: Link, check_stop: Callable[[], None], has_screen: bool | None) -> Computer:
@@ -126,10 +129,18 @@ class Machine(ABC):
         """Stop, and delete what is kept for this run. A named machine's disk stays."""
         self.stop()
 
-    def _open_gateway(self, pid: int) -> None:
-        """For a kind whose guest has a network namespace, that of `pid`, with no way out."""
+    def before_move(self, folder: Path) -> int:
+        """Its files are about to go there. Returns the bytes that it keeps elsewhere."""
+        return 0
+
+    def delete_named(self) -> None:
+        """Delete a named machine's own disk."""
+        raise UsageError("There is no sandbox or container of that name.")
+
+    def _open_gateway(self, inside: int | RemoteDoorway) -> None:
+        """For a kind whose guest has a network namespace with no way out."""
         try:
-            self._gateway = Gateway(pid, self.allow_list, self.settings.notify)
+            self._gateway = Gateway(inside, self.allow_list, self.settings.notify)
         except MachineError:
             if self.allow_list.destinations:
                 raise

@@ -27,6 +27,7 @@ class MachineSpec:
     """How it is written in help, with what is optional in brackets."""
     confined: ClassVar[bool] = False
     own_kernel: ClassVar[bool] = False
+    can_root: ClassVar[bool] = False
     uses_host_apps: ClassVar[bool] = False
     accepts_yes_flag: ClassVar[bool] = False
     """Whether `--yes` may answer what it asks before it starts."""

@@ -15,7 +15,7 @@ import typer
 
 from longdesk.agent.cli.flags import Json, NoDashboard, Yes
 from longdesk.core.errors import UsageError
-from longdesk.vm.machines import KINDS, parse_machine
+from longdesk.vm.machines import KINDS, default_machine, parse_machine
 
 if TYPE_CHECKING:
     from longdesk.agent.runs import Run
@@ -29,7 +29,7 @@ MACHINES = " or ".join(name for name, kind in KINDS.items() if kind.confined)
 
 @app.command()
 def demo(
-    machine: Annotated[str, typer.Option(metavar="M", help=f"{MACHINES}.")] = "sandbox",
+    machine: Annotated[str | None, typer.Option(metavar="M", help=f"{MACHINES}.")] = None,
     pace: Annotated[
         float, typer.Option(metavar="S", min=0, help="Seconds before each reply, to watch by.")
     ] = 0.5,
@@ -49,7 +49,7 @@ def demo(
     from longdesk.agent.settings import RunOptions
     from longdesk.vm.isolation.packages import APPS, lacking
 
-    if not (spec := parse_machine(machine)).plain:
+    if not (spec := parse_machine(machine := machine or default_machine())).plain:
         raise UsageError(f"The demo needs a fresh desktop: use --machine {MACHINES}.")
     if spec.uses_host_apps and (missing := lacking({n: APPS[n] for n in ("localc", "mousepad")})):
         raise UsageError(f"The demo needs {', '.join(missing)}. Run `longdesk setup`.")

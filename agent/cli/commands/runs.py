@@ -96,7 +96,7 @@ def stop(name: RunName) -> None:
 @app.command()
 def rm(
     names: Annotated[
-        list[str] | None, typer.Argument(metavar="RUN", help="The runs to delete.")
+        list[str] | None, typer.Argument(metavar="RUN", help="Runs, or named machines.")
     ] = None,
     older_than: Annotated[
         float | None,
@@ -104,7 +104,7 @@ def rm(
     ] = None,
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Delete without asking.")] = False,
 ) -> None:
-    """Delete runs, with their outputs and their machines' disks."""
+    """Delete runs, with their outputs and their machines' disks, or named machines."""
     from rich.filesize import decimal
 
     from longdesk.agent.delivery.applications import applications
@@ -113,7 +113,12 @@ def rm(
     if not names and older_than is None:
         raise UsageError("Name the runs to delete, or give --older-than DAYS.")
     store = RunStore()
-    chosen = {run.id: run for run in map(store.open, names or ())}
+    machines = [name for name in names or () if ":" in name]
+    chosen = {run.id: run for run in (store.open(n) for n in names or () if n not in machines)}
+    for name in machines:
+        _delete_machine(name, yes)
+    if machines and not chosen and older_than is None:
+        return
     for run in store.all() if older_than is not None else ():
         with closing(run):
             idle = time.time() - run.journal.latest()[0].time
@@ -129,3 +134,15 @@ def rm(
     for run in chosen.values():
         run.delete()
     typer.echo(f"Deleted {what}.")
+
+
+def _delete_machine(name: str, agreed: bool) -> None:
+    from longdesk.agent.settings import state_home
+    from longdesk.vm.machines import open_machine
+    from longdesk.vm.machines.machine import MachineSettings
+
+    machine = open_machine(name, MachineSettings(state_home() / ".no-run", state_home()))
+    if not agreed:
+        typer.confirm(f"Delete {name} with its files and logins?", abort=True, err=True)
+    machine.delete_named()
+    typer.echo(f"Deleted {name}.")

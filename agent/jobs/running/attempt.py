@@ -175,7 +175,8 @@ class Attempt:
             machine.stop()
             for run in self.runs[-1:]:
                 passed, room = self.result.passed, self.job.settings.kept_gb * 10**9
-                job_machines.give(run, machine.settings.folder, passed=passed, room=room)
+                apart = machine.before_move(run.folder / "machine")
+                job_machines.give(run, machine.settings.folder, apart, passed=passed, room=room)
 
     def _note(self, summary: RunSummary, seconds: float) -> None:
         result = self.result

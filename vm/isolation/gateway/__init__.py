@@ -1,59 +1,57 @@
 """The only way out of a network namespace that has no other: to the destinations on a list.
 
-The host listens in there at each allowed address and port, and makes the real connection itself.
-Nothing listens anywhere else, so the kernel refuses the rest, and we only take note.
+A doorway listens in there at each allowed address and port, and the host makes the real connection
+itself. Nothing listens anywhere else, so the kernel refuses the rest, and we only take note.
 """
 
-import errno
-import resource
-import selectors
 import socket
+import sys
 import threading
 from collections.abc import Callable
 from contextlib import ExitStack, closing, suppress
-from functools import partial
 
 from longdesk.core.destinations import Destination, address_in
 from longdesk.core.errors import LongdeskError, MachineError
+from longdesk.vm.guest.doorway import Doorway
 from longdesk.vm.isolation.allow_list import LOOPBACK, MOST_REFUSALS, AllowList, is_loopback
 from longdesk.vm.isolation.gateway import direct, names
+from longdesk.vm.isolation.gateway.remote import RemoteDoorway
 from longdesk.vm.isolation.namespace import Namespace
-from longdesk.vm.isolation.relay import abort
+from longdesk.vm.isolation.relay import Connection, abort
 
-IP_PKTINFO, IP_FREEBIND = 8, 15
+MOST_CONNECTIONS = 1000
+
+
+def _most_connections() -> int:
+    """Whatever the guest opens, the run keeps most of its file descriptors."""
+    if sys.platform == "win32":
+        return MOST_CONNECTIONS
+    import resource
+
+    return min(resource.getrlimit(resource.RLIMIT_NOFILE)[0] // 5, MOST_CONNECTIONS)
 
 
 class Gateway:
-    def __init__(self, pid: int, allowed: AllowList, notify: Callable[[str], None]) -> None:
-        """`pid` is any process in the namespace."""
+    def __init__(
+        self, inside: int | RemoteDoorway, allowed: AllowList, notify: Callable[[str], None]
+    ) -> None:
+        """`inside` is any process in the namespace, or a doorway that stands there already."""
         self._allowed, self._notify = allowed, notify
         self._names, self._told = names.Names(), set[str]()
         self._lock = threading.RLock()
-        self._listeners: dict[tuple[str, int], socket.socket] = {}
-        self._guests: set[socket.socket] = set()
-        # Whatever the guest opens, the run keeps most of its file descriptors.
-        self._most = min(resource.getrlimit(resource.RLIMIT_NOFILE)[0] // 5, 1000)
+        self._hosts: dict[tuple[str, int], str] = {}
+        self._guests: set[Connection] = set()
+        self._most = _most_connections()
         with ExitStack() as held:
-            self._namespace = held.enter_context(closing(Namespace(pid)))
-            self._selector = held.enter_context(selectors.DefaultSelector())
-            held.callback(self._close_sockets)
-            try:
-                self._namespace.claim_every_address()
-                self._refused = self._namespace.watch_refusals()
-                self._watch(self._refused, self._note_refusal)
-                name_server = self._namespace.open(kind=socket.SOCK_DGRAM)
-                self._watch(name_server, self._answer)
-                name_server.setsockopt(socket.IPPROTO_IP, IP_PKTINFO, 1)
-                name_server.bind(("", 53))
-            except OSError as error:
-                raise MachineError(f"The guest's network cannot be set up: {error}") from error
+            self._doorway = _doorway_of(inside, held) if isinstance(inside, int) else inside
+            held.callback(self._doorway.close)
+            held.callback(self._end_connections)
+            held.callback(self._doorway.interrupt)
             for destination in allowed.destinations:
                 self._open(destination)
-            stop, stopped = socket.socketpair()
-            self._selector.register(stopped, selectors.EVENT_READ)
             (thread := threading.Thread(target=self._serve, daemon=True)).start()
             held.callback(thread.join)
-            held.enter_context(stop)
+            held.callback(self._doorway.interrupt)
             self.close = held.pop_all().close
 
     def allow(self, destination: Destination) -> None:
@@ -64,8 +62,8 @@ class Gateway:
     def catch_up(self) -> None:
         """Note each refusal that the guest has had so far."""
         with self._lock, suppress(OSError):
-            for _ in range(1000):
-                self._note_refusal(self._refused)
+            for address, port in self._doorway.refusals():
+                self._note_refusal(self._names.by_address.get(address, address), port)
 
     def _open(self, destination: Destination) -> None:
         host, places = destination.host, self._names.by_address
@@ -77,57 +75,36 @@ class Gateway:
             for port in destination.ports:
                 if name == host or destination.matches(name, port):
                     self._listen(address, port, name)
-        self._namespace.look_online()
+        self._doorway.look_online()
 
     def _listen(self, address: str, port: int, host: str) -> None:
-        if listener := self._listeners.pop((address, port), None):
-            self._selector.unregister(listener)
-        else:
-            try:
-                listener = self._namespace.open(
-                    socket.AF_INET6 if ":" in address else socket.AF_INET
-                )
-                listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
-                listener.setsockopt(socket.IPPROTO_IP, IP_FREEBIND, 1)
-                listener.bind((address, port))
-                listener.listen(socket.SOMAXCONN)
-            except OSError as error:
-                if listener:
-                    listener.close()
-                if error.errno == errno.EAFNOSUPPORT:
-                    return
-                cause = error.strerror
-                if error.errno == errno.EADDRINUSE:
-                    cause = "a program on the machine itself uses that port"
-                raise MachineError(
-                    f"{Destination(host, port)} cannot be opened: {cause}."
-                ) from error
-        self._listeners[address, port] = listener
-        self._watch(listener, partial(self._accept, host, port))
-        if len(self._listeners) > self._most:  # The next look-up of its name opens it again.
-            for oldest in self._listeners:
+        is_open = self._hosts.pop((address, port), None)
+        if not is_open and (cause := self._doorway.listen(address, port)):
+            raise MachineError(f"{Destination(host, port)} cannot be opened: {cause}.")
+        self._hosts[address, port] = host
+        if len(self._hosts) > self._most:  # The next look-up of its name opens it again.
+            for oldest in self._hosts:
                 if oldest[0] in self._names.by_address:
-                    self._selector.unregister(self._listeners[oldest])
-                    self._listeners.pop(oldest).close()
+                    self._doorway.stop_listening(*oldest)
+                    del self._hosts[oldest]
                     break
-
-    def _watch(self, source: socket.socket, handle: Callable[[socket.socket], None]) -> None:
-        source.setblocking(False)
-        self._selector.register(source, selectors.EVENT_READ, partial(handle, source))
 
     def _serve(self) -> None:
         while True:
-            for key, _ in self._selector.select():
-                if not key.data:
+            for what, address, port in self._doorway.wait():
+                if what == "end":
                     return
-                with self._lock, suppress(OSError):
-                    key.data()
+                with self._lock, suppress(OSError, KeyError, ValueError):
+                    if what == "connection":
+                        self._admit(*self._doorway.accept(address, port))
+                    elif what == "question":
+                        self._answer(*self._doorway.question())
+                    else:
+                        self.catch_up()
 
-    def _answer(self, server: socket.socket) -> None:
-        """From whichever address was asked."""
-        question, asked_at, _, guest = server.recvmsg(4096, 64)
-        if reply := names.answer(question, self._look_up):
-            server.sendmsg([reply], asked_at, 0, guest)
+    def _answer(self, question: str, asker: object) -> None:
+        if reply := names.answer(bytes.fromhex(question), self._look_up):
+            self._doorway.answer(reply.hex(), asker)
 
     def _look_up(self, name: str) -> str:
         if is_loopback(name):
@@ -141,49 +118,59 @@ class Gateway:
                     self._tell(str(error))
         return address
 
-    def _note_refusal(self, watch: socket.socket) -> None:
-        packet, (address, _) = watch.recvfrom(64)
-        port = int.from_bytes(packet[4 * (packet[0] & 15) :][:2])
-        host = self._names.by_address.get(address, address)
+    def _note_refusal(self, host: str, port: int) -> None:
         if self._allowed.permits(host, port) or port in (0, 53):
             return
         # Mostly it is waiting for a server of its own.
         if not is_loopback(host) or direct.host_listens_on(port):
             self._allowed.refuse(host, port)
 
-    def _accept(self, host: str, port: int, listener: socket.socket) -> None:
-        guest = listener.accept()[0]
+    def _admit(self, guest: Connection, address: str, port: int) -> None:
         if len(self._guests) >= self._most:
             self._tell(f"The guest has {self._most} connections open, and gets no more.")
             guest.close()
             return
-        self._guests.add(guest)
-        threading.Thread(target=self._carry, args=(guest, host, port), daemon=True).start()
 
-    def _carry(self, guest: socket.socket, host: str, port: int) -> None:
+        def carry() -> None:
+            try:
+                self._carry(guest, address, port)
+            finally:
+                with self._lock:
+                    self._guests.discard(guest)
+                guest.close()
+
+        self._guests.add(guest)
+        threading.Thread(target=carry, daemon=True).start()
+
+    def _carry(self, guest: Connection, address: str, port: int) -> None:
         from longdesk.vm.isolation.gateway.passage import carry
 
+        # Only our own table says what is open, whatever a doorway claims.
+        with self._lock:
+            host = self._hosts.get((address, port))
+        if not host:
+            return abort(guest)
         try:
             carry(guest, host, port, self._allowed)
         except (OSError, LongdeskError) as error:
             cause = str(getattr(error, "strerror", None) or error).rstrip(".")
             self._tell(f"{Destination(host, port)} is allowed, but cannot be reached: {cause}.")
             abort(guest)
-        finally:
-            with self._lock:
-                self._guests.discard(guest)
-                guest.close()
 
     def _tell(self, text: str) -> None:
         if text not in self._told and len(self._told) < MOST_REFUSALS:
             self._told.add(text)
             self._notify(text)
 
-    def _close_sockets(self) -> None:
+    def _end_connections(self) -> None:
         with self._lock:
             for guest in self._guests:
                 with suppress(OSError):
                     guest.shutdown(socket.SHUT_RDWR)
-            for key in self._selector.get_map().values():
-                assert isinstance(key.fileobj, socket.socket)
-                key.fileobj.close()
+
+
+def _doorway_of(pid: int, held: ExitStack) -> Doorway:
+    try:
+        return Doorway(held.enter_context(closing(Namespace(pid))).open)
+    except OSError as error:
+        raise MachineError(f"The guest's network cannot be set up: {error}") from error

@@ -1,6 +1,8 @@
 """Connects from the host, but not to wherever the owner of an allowed name chooses to point it."""
 
+import os
 import socket
+import sys
 from contextlib import suppress
 from pathlib import Path
 
@@ -8,7 +10,8 @@ from longdesk.core.destinations import PRIVATE_ENDINGS, address_in
 from longdesk.vm.isolation.allow_list import LOOPBACK, AllowList, is_loopback
 from longdesk.vm.isolation.gateway.names import MADE_UP
 
-HOSTS_FILE = Path("/etc/hosts")
+WINDOWS_HOSTS = r"%SystemRoot%\System32\drivers\etc\hosts"
+HOSTS_FILE = Path(os.path.expandvars(WINDOWS_HOSTS) if os.name == "nt" else "/etc/hosts")
 CONNECT_S, NEXT_ADDRESS_S = 30, 3
 PRIVATE_SUFFIXES = tuple(f".{ending}" for ending in PRIVATE_ENDINGS)
 # Clouds' metadata services that are not at a link-local address.
@@ -60,6 +63,13 @@ def _in_hosts_file(host: str, address: str) -> bool:
 
 
 def host_listens_on(port: int) -> bool:
+    if sys.platform != "linux":  # Asked without a connection, which its server would notice.
+        with suppress(OSError):
+            for address in (LOOPBACK[0], ""):
+                with socket.socket() as trial:
+                    trial.bind((address, port))
+            return False
+        return True
     tables = (path.read_text() for path in Path("/proc/self/net").glob("tcp*"))
     rows = (line.split() for table in tables for line in table.splitlines())
     return any(row[1].endswith(f":{port:04X}") and row[3] == "0A" for row in rows)

@@ -44,7 +44,10 @@ def answer(question: bytes, look_up: Callable[[str], str]) -> bytes | None:
         if not name or address_in(name):
             reply.set_rcode(rcode.NXDOMAIN)
         elif asked.rdtype == rdatatype.A:
-            reply.answer.append(rrset.from_text(asked.name, LIFETIME_S, "IN", "A", look_up(name)))
+            if address := look_up(name):
+                reply.answer.append(rrset.from_text(asked.name, LIFETIME_S, "IN", "A", address))
+            else:
+                reply.set_rcode(rcode.NXDOMAIN)
         return reply.to_wire()
     except (exception.DNSException, ValueError):
         return None

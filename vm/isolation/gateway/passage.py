@@ -1,7 +1,7 @@
 """One connection of the guest's, from our taking it to its end."""
 
-import select
 import socket
+from contextlib import suppress
 from itertools import chain
 
 import h11
@@ -10,12 +10,12 @@ from longdesk.core.destinations import WEB_PORTS, Destination, address_in, canon
 from longdesk.vm.isolation.allow_list import AllowList, is_loopback
 from longdesk.vm.isolation.gateway import direct, vetting
 from longdesk.vm.isolation.gateway.proxy import configured_proxies, is_exempt
-from longdesk.vm.isolation.relay import abort, chunks_from, relay
+from longdesk.vm.isolation.relay import Connection, abort, chunks_from, relay
 
 SERVER_SPEAKS_FIRST_S = 0.3
 
 
-def carry(guest: socket.socket, host: str, port: int, allowed: AllowList) -> None:
+def carry(guest: Connection, host: str, port: int, allowed: AllowList) -> None:
     """Raises `OSError` or `UsageError` if an allowed destination cannot be reached."""
 
     def check(claimed: str) -> None:
@@ -33,7 +33,7 @@ def carry(guest: socket.socket, host: str, port: int, allowed: AllowList) -> Non
         up = vetting.vetted(up, port, check)
     proxy, plain = None, False
     if not is_loopback(host) and not is_exempt(target) and (proxies := configured_proxies()):
-        if select.select([guest], [], [], None if port in WEB_PORTS else SERVER_SPEAKS_FIRST_S)[0]:
+        if port in WEB_PORTS or _speaks_first(guest):
             try:
                 opening = next(up, b"")
                 plain = _is_plain_request(opening, port)
@@ -53,6 +53,18 @@ def carry(guest: socket.socket, host: str, port: int, allowed: AllowList) -> Non
             down = chain([proxy.open_tunnel(far, target)], down)
         far.settimeout(None)
         return relay(guest, far, up, down)
+
+
+def _speaks_first(guest: Connection) -> bool:
+    guest.settimeout(SERVER_SPEAKS_FIRST_S)
+    try:
+        with suppress(ConnectionError):
+            guest.recv(1, socket.MSG_PEEK)
+    except TimeoutError:
+        return False
+    finally:
+        guest.settimeout(None)
+    return True
 
 
 def _is_plain_request(opening: bytes, port: int) -> bool:

@@ -22,11 +22,10 @@ from longdesk.vm.machines.localisation import (
     ZONES,
     Localisation,
 )
+from longdesk.vm.machines.namespaced.machine import WRITABLE
 from longdesk.vm.machines.profiles.profile import Profile
 
 HERE = Path(__file__).resolve().parent
-INIT = "/run/longdesk-init.py"
-WRITABLE = ("home/user", "tmp", "var/tmp", "opt", "srv", "mnt")
 # Only what programs need in order to start. The rest of /etc is the host's own business.
 BORROWED = (
     "etc/ImageMagick-* etc/X11 etc/alternatives etc/chromium.d/* etc/debian_version "
@@ -123,9 +122,8 @@ def desktop_options(
     for name in WRITABLE:
         options += bind(disk / name, f"/{name}", "--bind")
     options += ["--dir", "/run/user"]
-    for place, cap in in_memory.items():
-        # A little more than the cap, so that the warden sees a command go past it.
-        options += ["--perms", "1777", "--size", str(cap * 9 // 8), "--tmpfs", place]
+    for place, size in in_memory.items():
+        options += ["--perms", "1777", "--size", str(size), "--tmpfs", place]
     options += bind(SITE_CUSTOMIZE.resolve(), f"{SEALED_FOLDER}/sitecustomize.py")
     options += ["--symlink", "/dev/null", f"{SEALED_FOLDER}/.curlrc"]
     options += ["--cap-add", "CAP_WAKE_ALARM", "--cap-add", "CAP_BLOCK_SUSPEND"]  # guest/shield.py
@@ -136,7 +134,6 @@ def desktop_options(
         options += bind(file, f"/etc/{file.name}")
     for service in (path for pattern in KEYRINGS for path in SERVICES.glob(pattern)):
         options += bind(os.devnull, str(service))
-    options += bind(HERE / "init.py", INIT)
     for name, place in CHROMIUM_FILES.items():
         options += bind(HERE.parent / "qemu/setup/common" / name, place)
     if host_id():

@@ -4,17 +4,25 @@ import io
 import json
 import socket
 import sys
-from contextlib import ExitStack, closing
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from types import SimpleNamespace
 
 import paramiko
 
 from longdesk.core.errors import MachineLost, UsageError
 from longdesk.vm.computer import Computer
+from longdesk.vm.guest.warden.caps import Caps, mount_sizes
 from longdesk.vm.isolation import caps
-from longdesk.vm.isolation.disks import remove_tree
-from longdesk.vm.isolation.jail import BUNDLE, Jail, check_namespaces
+from longdesk.vm.isolation.jail import (
+    BUNDLE,
+    Jail,
+    bind,
+    bundle_mounts,
+    check_namespaces,
+    system_mounts,
+)
 from longdesk.vm.isolation.network import Network
 from longdesk.vm.isolation.packages import (
     ESSENTIAL,
@@ -24,13 +32,13 @@ from longdesk.vm.isolation.packages import (
     find_program,
     lacking,
 )
-from longdesk.vm.link import Link, ssh
+from longdesk.vm.link import Link, Stream, bundle, ssh
 from longdesk.vm.machines.localisation import TRUST, Localisation
-from longdesk.vm.machines.machine import Abilities, Machine, MachineSettings
+from longdesk.vm.machines.machine import Abilities, MachineSettings
+from longdesk.vm.machines.namespaced.checkpoints import CAPABILITIES
+from longdesk.vm.machines.namespaced.machine import KEEPS_FILES, WRITABLE, NamespacedMachine
 from longdesk.vm.machines.profiles import PLAIN, PROFILES
 from longdesk.vm.machines.sandbox import layout
-from longdesk.vm.machines.sandbox.checkpoints import Checkpoints
-from longdesk.vm.machines.sandbox.lease import Lease
 from longdesk.vm.machines.skeleton import ENVIRONMENT
 
 NAMED_APPS = {
@@ -49,17 +57,14 @@ NAMED_APPS = {
 }
 
 
-class Sandbox(Machine):
+class Sandbox(NamespacedMachine):
+    named_in = "sandboxes"
     abilities = Abilities(confined=True, checkpoints=True)
 
     def __init__(self, argument: str, settings: MachineSettings) -> None:
         self._profile = PROFILES[argument[1:]] if argument.startswith("@") else PLAIN
-        super().__init__(argument := argument.partition("@")[0], settings)
-        self._place = settings.state_home / "sandboxes" / argument if argument else settings.folder
+        super().__init__(argument.partition("@")[0], settings)
         self._disk = self._place / "disk"
-        self._held, self._desktop = ExitStack(), ExitStack()
-        self._computer: Computer | None = None
-        self._checkpoints: Checkpoints | None = None
         apps = [title for program, title in NAMED_APPS.items() if find_program(program)]
         stand_ins = self._profile.stand_ins(find_program)
         if browser := "google-chrome" if "google-chrome" in stand_ins else find_browser():
@@ -69,87 +74,40 @@ class Sandbox(Machine):
         self.description = (
             f"A private Linux desktop (Openbox) with {', '.join(apps)}, bash and {python}. "
             f"It has {self._reach()} and no root access, so system packages cannot be installed. "
-            "Only the home folder, /tmp, /var/tmp, /opt, /srv and /mnt keep files."
+            + KEEPS_FILES
         )
 
     def check(self) -> None:
         if sys.platform != "linux":
-            raise UsageError("The sandbox needs Linux. Use --machine qemu, ssh://… or local.")
+            raise UsageError("The sandbox needs Linux. Use --machine container.")
         if missing := lacking(ESSENTIAL | (NETWORK if self.settings.network else {})):
             raise UsageError(f"The sandbox needs {', '.join(missing)}. Run `longdesk setup`.")
         caps.read_settings()
         check_namespaces()
 
-    def start(self) -> Computer:
-        try:
-            if self._checkpoints is None:
-                self._hold_disk()
-            if self._computer is None:
-                self._computer = self._start_desktop()
-        except BaseException:
-            self.stop()
-            raise
-        return self._computer
-
-    def stop(self) -> None:
-        if self.argument and self._computer:
-            self._computer.close_browsers()
-        self._stop_desktop()
-        self._held.close()
-        self._checkpoints = None
-
-    def checkpoint(self, name: str) -> None:
-        with self._store().link.watch(self.settings.check_stop):
-            self._store().call(f"take the checkpoint {name}", "snapshots.take", name=name)
-
-    def restore(self, name: str) -> Computer:
-        self._stop_desktop()
-        checkpoints = self._store()
-        self._lease.claim_all_changes()
-        checkpoints.call(f"restore the checkpoint {name}", "snapshots.restore", name=name)
-        return self.start()
-
-    def read_checkpoint(self, name: str, path: str, limit: int) -> bytes | None:
-        reply = self._store().link.call("snapshots.read", name=name, path=path, limit=limit)
-        return reply.payload if reply.value else None
-
-    def discard(self) -> None:
-        self.stop()
-        if self.settings.folder.exists():
-            remove_tree(self.settings.folder)
-
-    def _store(self) -> Checkpoints:
-        return self._checkpoints or self._hold_disk()
-
-    def _hold_disk(self) -> Checkpoints:
-        for folder in (self._place, self.settings.folder):
-            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        store = self.settings.folder / "checkpoints"
-        self._lease = self._held.enter_context(closing(Lease(self._place, store, self.argument)))
+    def _prepare_disk(self, store: Path) -> Callable[[], Stream]:
         layout.prepare_disk(self._disk)
-        checkpoints = Checkpoints(self._disk, store)
-        self._held.callback(checkpoints.end)
-        if self.argument:
-            with checkpoints.link.watch(self.settings.check_stop):
-                self._lease.begin(checkpoints)
-            self._held.callback(self._lease.finish, checkpoints)
-        self._checkpoints = checkpoints
-        return checkpoints
+        options = [*system_mounts(), *bundle_mounts()]
+        options += [*bind(self._disk, "/disk", "--bind"), *bind(store, "/store", "--bind")]
+        options += [word for name in CAPABILITIES for word in ("--cap-add", name)]
+        command, environment = bundle.command(BUNDLE, "stdio"), {"PATH": "/usr/bin:/bin"}
 
-    def _stop_desktop(self) -> None:
-        self._computer = None
-        self._desktop.close()
+        def start() -> Stream:
+            jail = Jail(options, command, environment, store / "log", talks=True)
+            line = jail.control
+            return SimpleNamespace(recv=line.recv, sendall=line.sendall, close=jail.end)
+
+        return start
 
     def _start_desktop(self) -> Computer:
         lock = self._lease.lock
-        limits = caps.Caps(self._disk)
+        limits = Caps(self._disk, caps.read_settings())
         local = Localisation(self.settings, self._profile)
         environment = ENVIRONMENT | TRUST | local.environment
+        sizes, folder = mount_sizes(limits.memory), self.settings.folder / "etc"
         jail = Jail(
-            layout.desktop_options(
-                self._disk, limits.in_memory, local, self.settings.folder / "etc", self._profile
-            ),
-            ["python3", "-I", layout.INIT, str(lock), BUNDLE],
+            layout.desktop_options(self._disk, sizes, local, folder, self._profile),
+            ["python3", "-I", "-c", bundle.starter("init.sandbox"), BUNDLE, str(lock)],
             environment,
             self.settings.folder / "desktop.log",
             keep=[lock],
@@ -164,7 +122,7 @@ class Sandbox(Machine):
         settings = {
             "screen": "{}x{}".format(*self.settings.screen),
             "files": files,
-            "caps": limits.for_warden([f"/{name}" for name in layout.WRITABLE]),
+            "caps": limits.for_warden([f"/{name}" for name in WRITABLE]),
         }
         try:
             jail.control.sendall(json.dumps(settings).encode() + b"\n")

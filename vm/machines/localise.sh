@@ -17,6 +17,8 @@ fi
 if [ -n "$locale" ]; then
     for plain in /usr/lib/locale/C.*; do :; done
     ln -sfn "$plain/LC_CTYPE" "$plain/LC_COLLATE" "$plain/LC_MESSAGES" "$locale"
+fi
+if [ -d bin ]; then
     chmod +x bin/*
     ln -s "$PWD"/bin/* /usr/local/bin 2>/dev/null || true
 fi

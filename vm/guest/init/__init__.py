@@ -1,21 +1,22 @@
-"""The sandbox's first process: starts the desktop and the warden, and gives connections to sshd.
+"""The first process of a sandbox or container: starts the desktop and the warden.
 
-Runs inside, on the system's Python. It exits when the host's end of its standard input closes or
-the X server dies, and the kernel then ends everything else in the sandbox.
+It exits when the host's end of its standard input closes or the X server dies, and the kernel then
+ends everything else in there.
 """
 
-import importlib
-import json
+from __future__ import annotations
+
 import os
 import signal
-import socket
 import subprocess
 import sys
 import threading
 import time
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, Callable
+
+from .. import shield
 
 USER = 1000
 PR_SET_DUMPABLE, PR_SET_KEEPCAPS = 4, 8
@@ -26,21 +27,13 @@ SERVICES = (
 )
 
 
-def guest_module(name: str) -> Any:
-    return importlib.import_module(f"longdesk_guest.{name}")
-
-
 def become_user() -> None:
-    shield = guest_module("shield")
-    for folder in (RUNTIME, "/run/longdesk"):
-        os.chmod(folder, 0o700)
-        os.chown(folder, USER, USER)
     if os.getuid() != USER:
         shield.prctl(PR_SET_KEEPCAPS, 1)
         os.setgroups([])
         os.setgid(USER)
         os.setuid(USER)
-    # No guest program may trace this process, or it could keep the sandbox alive.
+    # No guest program may trace this process, or it could keep the machine alive.
     shield.prctl(PR_SET_DUMPABLE, 0)
     shield.raise_shield()
 
@@ -77,46 +70,30 @@ def start_display(screen: str) -> int:
     return pid
 
 
-def note_the_time() -> None:
-    """If the run is killed, this tells its own changes to the disk from later ones."""
-    with suppress(OSError):
-        os.pwrite(int(sys.argv[1]), b"%-24f" % time.time(), 0)
+def run(
+    settings: dict[str, Any], serve: Callable[[], None], last: Callable[[], None] = lambda: None
+) -> None:
+    """`serve` tells the host that the desktop is up, and returns when the host has gone."""
+    from ..warden import watch
 
+    def leave() -> None:
+        with suppress(OSError):
+            os.kill(-1, signal.SIGKILL)
+        time.sleep(0.02)  # A write that was under way ends first.
+        last()
+        os._exit(0)
 
-def keep_time() -> None:
-    while True:
-        note_the_time()
-        time.sleep(1)
+    def attend() -> None:
+        try:
+            serve()
+        finally:
+            leave()
 
-
-def leave() -> None:
-    with suppress(OSError):
-        os.kill(-1, signal.SIGKILL)
-    time.sleep(0.02)  # A write that was under way ends first.
-    note_the_time()
-    os._exit(0)
-
-
-def accept_connections(control: socket.socket) -> None:
-    shield = guest_module("shield")
-    shield.pass_on(shield.HARNESS)
-    with suppress(OSError):
-        while descriptors := socket.recv_fds(control, 1, 1)[1]:
-            os.set_inheritable(descriptors[0], False)
-            with suppress(BlockingIOError):  # No process can start just now, and the host retries.
-                spawn(["/usr/sbin/sshd", "-i", "-e", "-f", "/etc/sshd_config"], descriptors[0])
-            os.close(descriptors[0])
-    leave()
-
-
-def main() -> None:
-    os.set_inheritable(int(sys.argv[1]), False)  # The disk's lock, held for as long as we live.
     os.umask(0o022)
-    sys.path.insert(0, sys.argv[2])
-    control = socket.socket(fileno=0)
-    settings = json.loads(control.makefile("rb").readline())
-    watch = guest_module("warden.watch")
     watch.set_backstops(settings["caps"])
+    for folder in (RUNTIME, "/run/longdesk"):
+        os.chmod(folder, 0o700)
+        os.chown(folder, USER, USER)
     become_user()
     lay_out(settings["files"])
     display = start_display(settings["screen"])
@@ -130,15 +107,9 @@ def main() -> None:
         if time.monotonic() > deadline:
             sys.exit("the window manager or the session bus did not start")
         time.sleep(0.005)
-    threading.Thread(target=keep_time, daemon=True).start()
-    control.sendall(b".")
-    threading.Thread(target=accept_connections, args=(control,), daemon=True).start()
+    threading.Thread(target=attend, daemon=True).start()
     while (ended := os.wait()[0]) != display:
         if command := services.pop(ended, None):
             time.sleep(0.5)
             services[spawn(command)] = command
     leave()
-
-
-if __name__ == "__main__":
-    main()

@@ -1,20 +1,20 @@
-"""One run's hold on a sandbox's disk.
+"""One run's hold on a machine's disk.
 
-Runs take turns at a named sandbox, and going back must undo only a run's own work. So the disk is
+Runs take turns at a named machine, and going back must undo only a run's own work. So the disk is
 surveyed as a lease ends, and what differs when the run comes back is kept. A run that was killed
 is surveyed by whoever comes next, and the lock file holds the last time at which it was alive.
 """
 
-import fcntl
 import os
-import shutil
 import time
 from contextlib import suppress
 from math import inf
 from pathlib import Path
 
+from filelock import lock_descriptor
+
 from longdesk.core.errors import MachineError, UsageError
-from longdesk.vm.machines.sandbox.checkpoints import Checkpoints
+from longdesk.vm.machines.namespaced.checkpoints import Checkpoints
 
 LOCK_WAIT_S = 3
 LEFT, DRAFT = "left.json", "left.part"
@@ -25,23 +25,21 @@ class Lease:
         self._place, self._store = place.resolve(), store.resolve()
         self._holder = self._place / "holder"
         self.lock = os.open(place / "lock", os.O_RDWR | os.O_CREAT, 0o600)
-        # A sandbox whose owner was killed takes a moment to go.
+        # A machine whose owner was killed takes a moment to go.
         deadline = time.monotonic() + LOCK_WAIT_S
-        while True:
-            with suppress(BlockingIOError):
-                fcntl.flock(self.lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                break
+        while not lock_descriptor(self.lock, blocking=False):
             if time.monotonic() > deadline:
                 self.close()
-                raise UsageError(f"Another run is using the sandbox {name}. Stop it first.")
+                raise UsageError(f"Another run is using the machine {name}. Stop it first.")
             time.sleep(0.02)
         self._last = self._last_holder()
 
     def begin(self, checkpoints: Checkpoints) -> None:
         if self._last and self._last.is_dir() and not (self._last / LEFT).exists():
-            _survey(checkpoints, self._last, float(os.pread(self.lock, 24, 0) or inf))
-        checkpoints.call("see what others did to the sandbox", "leases.resume", survey=LEFT)
-        self._holder.write_bytes(os.fsencode(os.path.relpath(self._store, self._place)))
+            _survey(checkpoints, self._last, self._last_alive())
+        left = (self._store / LEFT).read_bytes() if (self._store / LEFT).exists() else b""
+        checkpoints.call("see what others did to the machine", "leases.resume", payload=left)
+        self._holder.write_bytes(os.fsencode(_way(self._place, self._store)))
         self._note(time.time())
         (self._store / LEFT).unlink(missing_ok=True)
 
@@ -51,14 +49,19 @@ class Lease:
             _survey(checkpoints, self._store, inf)
 
     def claim_all_changes(self) -> None:
-        """For work on the disk with no desktop running, whose first process keeps the time."""
+        """For work on the disk while no first process of a sandbox keeps the time."""
         self._note(inf)
 
     def close(self) -> None:
         os.close(self.lock)
 
     def _note(self, alive_at: float) -> None:
-        os.pwrite(self.lock, b"%-24f" % alive_at, 0)
+        os.lseek(self.lock, 0, os.SEEK_SET)
+        os.write(self.lock, b"%-24f" % alive_at)
+
+    def _last_alive(self) -> float:
+        os.lseek(self.lock, 0, os.SEEK_SET)
+        return float(os.read(self.lock, 24) or inf)
 
     def _last_holder(self) -> Path | None:
         if self._holder.exists():
@@ -69,6 +72,11 @@ class Lease:
         return self._store if was_us else None
 
 
+def _way(start: Path, end: Path) -> str:
+    """Relative, so that the state's home can be moved."""
+    return os.path.relpath(end, start) if start.drive == end.drive else str(end)
+
+
 def _survey(checkpoints: Checkpoints, store: Path, ended: float) -> None:
-    checkpoints.call("survey the sandbox", "leases.survey", into=DRAFT, ended=ended)
-    shutil.move(checkpoints.store / DRAFT, store / LEFT)
+    (store / DRAFT).write_bytes(checkpoints.call("survey the disk", "leases.survey", ended=ended))
+    (store / DRAFT).replace(store / LEFT)

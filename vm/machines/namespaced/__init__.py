@@ -1,0 +1,1 @@
+"""What the sandbox and a container share: a desktop in namespaces, on a few writable folders."""
