@@ -49,7 +49,9 @@ def list_controls(scene: Scene, query: str, listing: Listing, view: Viewport) ->
     describe = listing.describer(scene.view)
     lines = [f"{point} {describe(control)}" for control, point in showing]
     if others:
-        lines += ["Out of view or covered, so with no point:", *map(describe, others)]
+        placed_window = scene.window and scene.window.box[2]
+        why = "Out of view or covered" if placed_window else "This desktop tells no places"
+        lines += [f"{why}, so with no point:", *map(describe, others)]
     if left_out := len(matching) - len(showing) - len(others):
         lines.append(f"[{left_out:,} more: narrow the query]")
     if not scene.view.complete:

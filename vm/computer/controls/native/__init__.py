@@ -6,6 +6,7 @@ from functools import partial
 
 from longdesk.core.errors import ToolError
 from longdesk.vm.computer.controls.native.describing import ARROW, Description
+from longdesk.vm.computer.controls.native.direct import Direct
 from longdesk.vm.computer.controls.native.filling import LONGEST, Filling
 from longdesk.vm.computer.controls.native.looking import NativeView
 from longdesk.vm.computer.controls.native.menus import Menus
@@ -33,7 +34,7 @@ def _about(control: Control) -> Iterator[None]:
 class NativeSurface(NativeView):
     def __init__(self, link: Link, window: Window) -> None:
         super().__init__(link, window)
-        self._hand = Pointing(link, self)
+        self._hand = (Pointing if window.box[2] else Direct)(link, self)
 
     def click(self, control: Control) -> None:
         with _about(control):

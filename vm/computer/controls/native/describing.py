@@ -140,6 +140,8 @@ class Description:
     def _draw(self, part: Part) -> None:
         if box := self.tree.in_view(part):
             self.drawn.append(box)
+        elif not self.tree.placed and part.has(State.SHOWING):
+            self.drawn = [self.tree.screen]
 
     def _words(self, part: Part) -> None:
         words = part.words

@@ -286,8 +286,7 @@ class Filling:
         if not row.main.has(State.USABLE):
             raise ToolError("That entry is disabled.")
         if drops or not row.selected:
-            left, top, width, height = self._hand.reach(row.main.id)
-            self._hand.click_at((left + width // 2, top + height // 2))
+            self._hand.choose(row.main)
         return row
 
     def _meant(self, among: Sequence[T], label: Callable[[T], str]) -> list[T]:

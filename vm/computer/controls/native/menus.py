@@ -26,10 +26,7 @@ class Menus:
             entry = self._pick(name, entries, place)
             opens = entry.role == "menu" or bool(entry.parent and entry.parent.role == "menu bar")
             if not self._shown_in(entry.id):
-                left, top, width, height = self._hand.reach(
-                    entry.id, partial(self._known, entry.id)
-                )
-                self._hand.click_at((left + min(width // 2, 60), top + height // 2))
+                self._hand.choose(entry, partial(self._known, entry.id))
             if depth + 1 < len(path):
                 entries = self._opened(entry, place)
             elif opens:

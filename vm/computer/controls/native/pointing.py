@@ -76,6 +76,12 @@ class Pointing:
     def click(self, part: Part) -> None:
         self.click_at(self._spot(part, self.reach(part.id)))
 
+    def choose(self, entry: Part, read: Callable[[], Tree] | None = None) -> None:
+        """Of a menu or a list."""
+        left, top, width, height = self.reach(entry.id, read)
+        across = min(width // 2, 60) if read else width // 2
+        self.click_at((left + across, top + height // 2))
+
     def click_at(self, point: Point) -> None:
         self._clicked = point
         self._link.call("desktop.hands.click", point=point, button="left", count=1, held=None)

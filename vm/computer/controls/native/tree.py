@@ -90,6 +90,10 @@ class Tree:
         self.top = self.parts[0]
         self.by_id = {part.id: part for part in self.parts}
         self.popups = [box for box, popup in self._covers if popup]
+        self.placed = self.window.box[2] > 0
+        """If not, no box says where anything is on the screen, and a pop-up could be anywhere."""
+        if not self.placed and any(map(self.popup_of, self.parts)):
+            self.popups = [self.screen]
         self.roots = [self.top, *(p for p in self.parts[1:] if not p.parent and self.popup_of(p))]
 
     @property
@@ -108,6 +112,8 @@ class Tree:
         held = any(p.role in ("menu", "combo box") for p in line[1:]) and part.role != "text"
         if line[-1] is self.top and not held:
             return None
+        if not self.placed:
+            return self.screen if part.has(State.SHOWING) and part.box else None
         boxes = [p.box for p in line if p.box and p.has(State.SHOWING)]
         for box in boxes:
             for popup in reversed(self.popups):
@@ -134,6 +140,8 @@ class Tree:
 
     def frame_of(self, part: Part) -> Box | None:
         """The area to which it is cut off."""
+        if not self.placed:
+            return None
         if popup := self.popup_of(part):
             frame, holders = (
                 overlap(popup, self.screen),

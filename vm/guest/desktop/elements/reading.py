@@ -59,10 +59,10 @@ def read(call: Call, number: int, scope: str, known: str, front: bool) -> dict[s
         top = bus.top_of(window)
         if top is None:
             raise Refusal("This window does not describe its controls. Use the screenshot.")
-        popped = any(cover.popup for cover in covers)
+        placed = window.box[2] > 0  # Wayland tells neither where it is nor what is above it
+        popped = not placed or any(cover.popup for cover in covers)
         tops = [top, *(_popups(bus, top) if popped else ())]
-        in_view = window.box[2] and not window.minimized  # Wayland does not say where it is
-        in_full_view = in_view and all(cover.popup for cover in covers)
+        in_full_view = placed and not window.minimized and all(cover.popup for cover in covers)
         walk = Walk(bus, window, scope).read(tops, frame if in_full_view else None, popped)
     if not window.minimized and not (walk.items and walk.items[0].state & State.SHOWING):
         # An app takes a dialog apart before the window manager hears that it has closed.
