@@ -80,11 +80,14 @@ class ResponsesExchange(Exchange):
             {"type": f"response.{stage}", "response": started}
             for stage in ("created", "in_progress")
         ]
-        events += (
-            {"type": f"response.output_item.{stage}", "output_index": index, "item": item}
-            for index, item in enumerate(whole["output"])
-            for stage in ("added", "done")
-        )
+        for index, item in enumerate(whole["output"]):
+            place, is_call = {"output_index": index}, item["type"] == "function_call"
+            opened = item | {"arguments": ""} if is_call else item
+            events.append({"type": "response.output_item.added", "item": opened, **place})
+            if is_call:
+                piece = {"item_id": item["id"], "delta": item["arguments"], **place}
+                events.append({"type": "response.function_call_arguments.delta", **piece})
+            events.append({"type": "response.output_item.done", "item": item, **place})
         events.append({"type": f"response.{whole['status']}", "response": whole})
         return [event | {"sequence_number": number} for number, event in enumerate(events)]
 

@@ -112,7 +112,7 @@ def test_a_judges_spending_reaches_the_cap(server, tmp_path):
     dear = Reply(text="NO", output_tokens=4000)
     server.script = lambda request: dear if request.role is None else blocked("stalled")
     index = write_classes(tmp_path, dict.fromkeys("ab", BODIES["judged"]))
-    judge = ("--set", "judge=openai:dear", "--price", "openai:dear=0/1000")
+    judge = ("--set", "judge=openai:gpt-4.1", "--price", "openai:gpt-4.1=0/1000")
     summary, results = results_of(index, tmp_path / "out", *judge, "--max-cost", 3, "--parallel", 1)
     assert [result["state"] for result in results.values()] == ["scored", "unfinished"]
     assert summary["spent_usd"] > 4

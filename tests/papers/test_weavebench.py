@@ -7,12 +7,15 @@ from pathlib import Path
 
 import pytest
 
+from longdesk.agent.jobs.judging.model import JudgeModel
 from longdesk.agent.jobs.results.result import JobResult
 from longdesk.agent.jobs.running.suites import open_suite
-from longdesk.agent.jobs.tasks.evaluator import EvaluatorError
+from longdesk.agent.jobs.tasks.evaluator import EvaluatorError, TaskInputs
 from longdesk.agent.jobs.weave import tasks, workspace
 from longdesk.agent.jobs.weave.evaluator import read_verdict
+from longdesk.agent.jobs.weave.judge import Judge
 from longdesk.agent.scripted import Reply
+from longdesk.agent.settings import RunOptions
 from tests.papers.weave_tasks import TASKS, idle, right, write_task
 from tests.support.engine import cache_folder, environment
 from tests.support.jobs import longdesk
@@ -132,12 +135,26 @@ def test_every_task_goes_from_0_to_1_under_upstreams_judge(server, checkout):
 
 @pytest.mark.optional
 @pytest.mark.timeout(3000)
-def test_a_judge_on_another_api_and_one_that_fails(server, checkout):
+def test_a_failing_judge_is_an_error_and_the_work_is_kept(server, checkout):
     write_task(checkout / "cache/tasks", id := "DAV_task_1_input", **TASKS[id])
-    server.script = right
-    assert results_of(checkout, "chat", "--set", "judge=openai:any")[id]["score"] == 1
     refusal = Reply(status=401, text="Bad key.")
     server.script = lambda request: refusal if request.role is None else right(request)
     failed = results_of(checkout, "failed")[id]
     assert failed["state"] == "error" and "Bad key" in failed["error"]
     assert len(list(checkout.parent.glob("failed/**/results.tar.gz"))) == 1
+
+
+@pytest.mark.optional
+@pytest.mark.parametrize("spec", ["anthropic:claude-opus-4-7", "openai:gpt-4.1", "azure:gpt-5.5"])
+def test_the_judge_works_through_each_api(server, checkout, tmp_path, monkeypatch, spec):
+    monkeypatch.setenv("AZURE_OPENAI_BASE_URL", os.environ["OPENAI_BASE_URL"])
+    monkeypatch.setenv("AZURE_OPENAI_API_KEY", os.environ["OPENAI_API_KEY"])
+    task = tasks.load(write_task(checkout / "cache/tasks", "DAV_task_1_a", "true"))
+    (tmp_path / "chat.jsonl").write_text("cd /tmp_workspace")
+    with tarfile.open(tmp_path / "results.tar.gz", "w:gz") as archive:
+        archive.add(task.workspace / "exec/given.txt", "results/out.txt")
+    server.script = idle
+    judge = Judge(checkout, JudgeModel(spec, RunOptions()))
+    verdict = judge.verdict(task, TaskInputs(task, tmp_path, tmp_path, folder=tmp_path))
+    assert (verdict["final_score"], len(server.requests)) == (1, 3)
+    assert judge.model.usd > 0
