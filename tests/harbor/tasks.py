@@ -2,8 +2,8 @@
 
 import re
 
+from tests.papers.roles import doing
 from tests.support.harbor import IMAGE
-from tests.support.jobs import blocked, call, one_round
 
 CONFIG = """schema_version = "1.1"
 [task]
@@ -80,15 +80,4 @@ def write_task(folder, answer, check, build="", agent="", environment=""):
 
 
 def right(request):
-    command = re.search(r"Do this\. <(.*)>", request.brief)[1]
-    if "finish" not in request.tool_names:
-        return one_round(request, command)
-    if request.turn:
-        return call("finish", outcome="done", answer="Done.")
-    return call("bash", command=command)
-
-
-def idle(request):
-    if "finish" in request.tool_names:
-        return call("finish", outcome="gave_up", answer="No.")
-    return blocked("stalled")
+    return doing(request, re.search(r"Do this\. <(.*)>", request.brief)[1])

@@ -7,7 +7,8 @@ import subprocess
 
 import pytest
 
-from tests.harbor.tasks import TASKS, idle, right, write_task
+from tests.harbor.tasks import TASKS, right, write_task
+from tests.papers.roles import giving_up
 from tests.support.engine import podman
 from tests.support.harbor import harbor_python
 from tests.support.stage import LONGDESK, eventually
@@ -46,13 +47,16 @@ def test_the_baseline_scores_and_what_cannot_run_says_why(server, start, tmp_pat
 
 
 @pytest.mark.optional
-@pytest.mark.parametrize("agent", [(), ("--baseline",)], ids=["loop", "baseline"])
-def test_every_task_goes_from_0_to_1(server, start, tmp_path, agent):
+def test_every_task_goes_from_0_to_1_on_both_sides(server, start, tmp_path):
     for name, parts in TASKS.items():
         write_task(tmp_path / "tasks" / name, **parts)
-    for score, server.script in enumerate([idle, right]):
-        running = start("run", tmp_path, "--results", tmp_path / str(score), *agent)
-        assert scores(running) == dict.fromkeys(TASKS, score)
+    for score, server.script in enumerate([giving_up, right]):
+        arguments = ("--results", tmp_path / str(score), "--max-cost", 50, "--repeats", 1, "--yes")
+        running = start("bench", "terminal-bench", tmp_path, *arguments, "--parallel", 2)
+        report = json.loads(running.communicate()[0])
+        for side in ("baseline", "loop"):
+            found = {it["id"]: it["error"] or it["score"] for it in report[side]["results"]}
+            assert found == dict.fromkeys(TASKS, score)
 
 
 @pytest.mark.optional

@@ -5,7 +5,8 @@ import re
 import textwrap
 
 from longdesk.agent.scripted import Reply
-from tests.support.jobs import blocked, call, one_round
+from tests.papers.roles import doing
+from tests.support.jobs import blocked, call
 
 HEAD = """
 import base64, io, os
@@ -168,7 +169,7 @@ def right(request):
         return call("decide", action="ask", message="Which city is yours?")
     today = re.search(r"this task, today is ([\d-]+)", request.brief)
     command = command.replace("ANSWER", "Graz").replace("TODAY", today[1] if today else "")
-    return one_round(request, command)
+    return doing(request, command)
 
 
 def idle(request):

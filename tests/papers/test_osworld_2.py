@@ -116,3 +116,12 @@ def test_a_judges_spending_reaches_the_cap(server, tmp_path):
     summary, results = results_of(index, tmp_path / "out", *judge, "--max-cost", 3, "--parallel", 1)
     assert [result["state"] for result in results.values()] == ["scored", "unfinished"]
     assert summary["spent_usd"] > 4
+
+
+@pytest.mark.optional
+@pytest.mark.parametrize("copy", ["tree"], indirect=True)
+def test_the_comparison_plays_phases_on_both_sides(server, copy, tmp_path):
+    server.script = right
+    arguments = ("--results", tmp_path / "out", "--max-cost", 9, "--id", "least", "--yes", "--json")
+    report = json.loads(longdesk("bench", "osworld-2", copy[0], *arguments).stdout)
+    assert [report[side]["total"]["passed"] for side in ("baseline", "loop")] == [1, 1]

@@ -41,8 +41,8 @@ def test_every_file_is_listed_with_its_task_or_its_problem(tmp_path):
     broken = {"header": "## Prompt\nHi", "Prompt": text.replace("## Prompt", "## Goal")}
     broken["folder"] = text.replace("id: WEB", "id: ../WEB")
     for word, text in broken.items():
-        (root / "WEB" / f"{len(text)}.md").write_text(text)
-        suite, source = open_suite(root / "WEB" / f"{len(text)}.md")
+        (root / "WEB" / f"WEB_{len(text)}.md").write_text(text)
+        suite, source = open_suite(root / "WEB" / f"WEB_{len(text)}.md")
         [listed] = suite.tasks(source)
         assert listed.task is None and word in listed.problem
     suite, source = open_suite(tmp_path)
@@ -142,6 +142,16 @@ def test_a_failing_judge_is_an_error_and_the_work_is_kept(server, checkout):
     failed = results_of(checkout, "failed")[id]
     assert failed["state"] == "error" and "Bad key" in failed["error"]
     assert len(list(checkout.parent.glob("failed/**/results.tar.gz"))) == 1
+
+
+@pytest.mark.optional
+@pytest.mark.timeout(3000)
+def test_the_comparison_finds_a_machine_for_both_sides(server, checkout):
+    write_task(checkout / "cache/tasks", id := "DSK_task_1_root", **TASKS[id])
+    server.script = right
+    arguments = ("--results", checkout.parent / "out", "--max-cost", 9, "--yes", "--json")
+    report = json.loads(longdesk("bench", "weavebench", checkout, *arguments).stdout)
+    assert [report[side]["total"]["passed"] for side in ("baseline", "loop")] == [1, 1]
 
 
 @pytest.mark.optional

@@ -4,7 +4,8 @@ import json
 import re
 
 from longdesk.agent.scripted import Reply
-from tests.support.jobs import blocked, call, one_round
+from tests.papers.roles import doing, giving_up
+from tests.support.jobs import call
 
 TASK = """<!-- resources: none -->
 ---
@@ -100,8 +101,8 @@ def right(request):
     if request.role is None:
         return judge(request)
     answer = re.search(r"deliver \S+ <(.*)>", request.brief)[1]
-    return one_round(request, f"cd /tmp_workspace; {answer}")
+    return doing(request, f"cd /tmp_workspace; {answer}")
 
 
 def idle(request):
-    return judge(request) if request.role is None else blocked("stalled")
+    return judge(request) if request.role is None else giving_up(request)

@@ -81,7 +81,7 @@ class JudgeModel:
         choices = [{"index": 0, "message": said, "finish_reason": "stop"}]
         return {"id": "", "object": "chat.completion", "model": self.spec, "choices": choices}
 
-    def send(self, route: str, body: Json) -> list[Json]:
+    def send(self, route: str, body: Json, again: int = RETRIES) -> list[Json]:
         """The events of a streamed reply, or a plain reply alone."""
         if self.usd >= self._options.max_cost:
             raise ProviderError(f"it has spent a whole run's cap of ${self._options.max_cost:g}")
@@ -101,18 +101,25 @@ class JudgeModel:
                 stream_cls=sdk.Stream[object],
             )
             events.extend(reply if streams else [reply])
-        except sdk.APIStatusError as error:
-            key = getattr(client, "api_key", None) or getattr(client, "auth_token", None) or ""
-            failure = connection.read_failure(error.body, error.response, key)
-            if "temperature" in failure.message and "temperature" in body:
-                return self.send(route, {k: v for k, v in body.items() if k != "temperature"})
-            raise ProviderError(f"{adapter.server} said: {failure.message}") from error
         except (sdk.APIError, httpx2.TransportError) as error:
-            raise ProviderError(str(connection.lost_connection(adapter.server, error))) from error
+            if not (events and again):  # The SDK tries again only until a stream has begun.
+                if "temperature" not in body or "temperature" not in str(error):
+                    raise self._failure(client, error) from error
+                body = {key: body[key] for key in body.keys() - {"temperature"}}
+        else:
+            return events
         finally:
             if events:
                 self._pay(_usage(route, body, events), model)
-        return events
+        return self.send(route, body, max(again - 1, 0))
+
+    def _failure(self, client: Any, error: Any) -> ProviderError:
+        server = self._adapter.server
+        if getattr(error, "body", None) is None and not hasattr(error, "status_code"):
+            return ProviderError(str(connection.lost_connection(server, error)))
+        key = getattr(client, "api_key", None) or getattr(client, "auth_token", None) or ""
+        failure = connection.read_failure(error.body, getattr(error, "response", None), key)
+        return ProviderError(f"{server} said: {failure.message}")
 
     def _pay(self, usage: Usage, model: str) -> None:
         adapter = self._adapter

@@ -27,7 +27,9 @@ def services(task: Task) -> list[str]:
 
 
 def service_variables(task: Task) -> dict[str, str]:
-    return {name: os.environ[name] for name in services(task) if name in os.environ}
+    """The websites' host is no secret, and one of upstream's set-up steps reads it."""
+    names = [*SERVICES["website"], *services(task)]
+    return {name: os.environ[name] for name in names if name in os.environ}
 
 
 def obstacles(task: Task, checkout: Path | None, assets: str) -> Iterator[str]:

@@ -135,7 +135,7 @@ class Attempt:
         if (left := self.options.max_cost - self._meter.usd) <= 0:
             result.status, result.reason = "exhausted", None
         else:
-            self.stage = "run"
+            self.stage, self._limited_answer = "run", limited(self._tasks_answer)
             options = self.options.model_copy(update={"max_cost": left})
             run = self.held.enter_context(api.new_run(instruction, options))
             result.earlier_runs, result.run = [each.id for each in self.runs], run.id

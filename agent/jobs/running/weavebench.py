@@ -25,7 +25,8 @@ class WeaveBench(Suite):
     }
 
     def holds(self, source: Path) -> bool:
-        return (source / CODE).is_dir() or bool(tasks.task_files(source))
+        named = (it.name.startswith(f"{it.parent.name}_") for it in tasks.task_files(source))
+        return (source / CODE).is_dir() or any(named)
 
     def tasks(self, source: Path | None) -> Iterable[ListedTask]:
         if source is None or not tasks.task_files(source):
