@@ -28,7 +28,7 @@ WINDOWS_DISKS = "vfat exfat msdos ntfs ntfs3 fuseblk cifs smb3 smbfs drvfs 9p".s
 class Disk(NamedTuple):
     """What it can store."""
 
-    refused: re.Pattern[str] | None = None
+    refused: re.Pattern[str] = re.compile("\0")
     twins: bool = True
     """Names that differ only in case, or in how an accent is written."""
     links: bool = True
@@ -64,16 +64,15 @@ def folded(name: str) -> str:
 
 def spellings(name: str, disk: Disk, *, link: bool = False) -> Iterator[str]:
     """The host names that a guest's name may have, best first."""
-    if name.lower().endswith(LINK):  # No file may pass for a link.
-        name = name[:-1] + "~7E~"
-    if disk.refused:
-        name = disk.refused.sub(lambda it: f"~{_bytes_of(it[0])[0]:02X}~", uncarried(name))
-    end, device = LINK * (link and not disk.links), disk is WINDOWS and DEVICE.match(name)
-    if not device:
-        yield _short_enough(name, end)
-    dot = name.find(".", 1) % (len(name) + 1)
+    name, end = uncarried(name), LINK * (link and not disk.links)
+    # No file may pass for a link.
+    fits = not (end or disk.refused.search(name) or name.lower().endswith(LINK))
+    if not (device := disk is WINDOWS and DEVICE.match(name)):
+        yield _short_enough(name if fits else _marked(name, disk), end)
+    marked = _marked(name, disk)
+    dot = marked.find(".", 1) % (len(marked) + 1)
     for number in itertools.count(1 if device else 2):
-        yield _short_enough(f"{name[:dot]}~#{number}~{name[dot:]}", end)
+        yield _short_enough(f"{marked[:dot]}~#{number}~{marked[dot:]}", end)
 
 
 def respelt(name: str, *, link: bool = False) -> str:
@@ -118,6 +117,10 @@ def _short_enough(name: str, end: str) -> str:
         stem, digest = data[:180].decode(errors="ignore"), hashlib.sha256(data).hexdigest()[:10]
         name = f"{stem}~{digest}{suffix}"
     return host_name(name) + end
+
+
+def _marked(name: str, disk: Disk) -> str:
+    return disk.refused.sub(lambda it: f"~{_bytes_of(it[0])[0]:02X}~", name.replace("~", "~7E~"))
 
 
 def _unmarked(mark: re.Match[str]) -> str:

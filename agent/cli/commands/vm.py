@@ -36,6 +36,12 @@ def _console() -> "VmConsole":
     return VmConsole()
 
 
+@group.callback()
+def _where_they_run() -> None:
+    if sys.platform == "win32":
+        raise UsageError("VMs cannot run on Windows. Use --machine container, or longdesk in WSL.")
+
+
 @group.command()
 def build(
     profile: Annotated[str, PROFILE] = DEFAULT_PROFILE,
