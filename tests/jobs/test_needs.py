@@ -84,6 +84,21 @@ def test_scoring_may_call_what_the_agent_is_to_provide(tmp_path, instruction, pr
     assert program in needs_of(in_set_up, tmp_path)
 
 
+def test_a_task_class_is_read_for_the_commands_that_it_writes_out(tmp_path):
+    (file := tmp_path / "task_1.py").write_text("""
+class Task:
+    def setup(self, setup_controller):
+        setup_controller.launch(["gimp", "a.png"])
+        setup_controller._execute_setup(command="echo 1 | bc", shell=True)
+        setup_controller.execute([self.computed])
+        sqlite3.connect("a").execute("select 1")
+
+    def evaluate(self, env):
+        return get_vm_command_line(env, {"command": "xsel -b"})
+""")
+    assert needs_of(load_task(file), tmp_path) == {"gimp", "echo", "bc", "xsel"}
+
+
 def test_osworlds_tasks_get_its_profile_and_order_and_a_zone_to_leave(tmp_path):
     suite, settings = TaskFiles(), JobSettings(options={}, cache=tmp_path)
     ours, theirs = (suite.needs(task_in(tmp_path, "ls", **it), settings) for it in ({}, OSWORLDS))

@@ -1,9 +1,11 @@
 """What a task in OSWorld's format takes from its guest, as far as reading it can tell."""
 
+import ast
 import json
 import posixpath
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +16,7 @@ from longdesk.agent.jobs.tasks.task import Task
 
 ROOT, INTERNET = "root access", "the internet"
 ACCOUNTS = {"googledrive", "login", "googledrive_file"}
+CONTROLLER = re.compile(r"controller\._?(execute|launch)(_setup)?$")
 ONLINE = {
     *ACCOUNTS,
     *"gotoRecreationPage_and_get_html_content info_from_website number_of_search_results".split(),
@@ -51,7 +54,7 @@ def needs_of(task: Task, cache: Path) -> set[str]:
     scripts, extra = _cached_scripts(task, cache), task.model_extra or {}
     setting_up = _of_commands([step.parameters for step in task.config], scripts)
     later = [step.parameters for step in task.steps[len(task.config) :]]
-    scoring = _of_commands([*later, *task.getters], scripts)
+    scoring = _of_commands([*later, *task.getters, *_class_commands(task)], scripts)
     found = setting_up | {it for it in scoring if not left_to_the_agent(it, task.instruction)}
     written = json.dumps(task.as_written())
     found -= set(re.findall(r"local/bin/([\w.+-]+)", written))  # The task puts these there.
@@ -78,6 +81,20 @@ def _of_commands(parameters: Iterable[dict[str, Any]], scripts: dict[str, str]) 
             found |= reading.needs | ({ROOT} if reading.root else set())
             found |= {INTERNET} if reading.network else set()
     return found | ({f"{ORDER}en_US"} if found & {"ls", "sort"} else set())
+
+
+def _class_commands(task: Task) -> Iterator[dict[str, Any]]:
+    """Those that it writes out in a call to the set-up controller, or as a step's `command`."""
+    for node in ast.walk(ast.parse(task.file.read_bytes())) if task.is_class else ():
+        given: dict[Any, ast.expr] = {}
+        if isinstance(node, ast.Dict):
+            pairs = zip(node.keys, node.values, strict=True)
+            given = {getattr(key, "value", None): value for key, value in pairs}
+        elif isinstance(node, ast.Call) and CONTROLLER.search(ast.unparse(node.func)):
+            given = dict(zip(["command"], node.args, strict=False))
+            given |= {keyword.arg: keyword.value for keyword in node.keywords}
+        with suppress(ValueError, TypeError):
+            yield {key: ast.literal_eval(given[key]) for key in ("command", "shell") if key in given}
 
 
 def _apps(task: Task) -> Iterator[str]:
