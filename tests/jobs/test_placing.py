@@ -45,6 +45,21 @@ def test_a_named_machine_is_the_only_one_tried(tmp_path):
         placement(tmp_path, options={"machine": "qemu:@absent"}).place(needs, set())
 
 
+@pytest.mark.parametrize(
+    ("spec", "needs", "named", "root"),
+    [
+        ("container", Needs(), False, False),
+        ("container", Needs(root=True), False, True),
+        ("container", Needs(root=True), True, False),
+        ("container:@osworld", Needs(profile="osworld"), True, True),
+        ("sandbox:@osworld", Needs(root=True, profile="osworld"), False, False),
+    ],
+)
+def test_a_container_gets_root_only_for_a_task_written_for_it(tmp_path, spec, needs, named, root):
+    settings = JobSettings(options={}, cache=tmp_path, machine_named=named)
+    assert placing.options_on(spec, [needs], settings).get("root", False) == root
+
+
 def test_a_job_records_its_machine_and_is_refused_for_what_it_meets_there(server, tmp_path):
     theirs = {"snapshot": "os", "trajectory": ""}
     listed, hidden = note_task("listed", "run touch ~/Music/{a,B,c}", **theirs), note_task("h", "")

@@ -94,7 +94,9 @@ def _class_commands(task: Task) -> Iterator[dict[str, Any]]:
             given = dict(zip(["command"], node.args, strict=False))
             given |= {keyword.arg: keyword.value for keyword in node.keywords}
         with suppress(ValueError, TypeError):
-            yield {key: ast.literal_eval(given[key]) for key in ("command", "shell") if key in given}
+            yield {
+                key: ast.literal_eval(given[key]) for key in ("command", "shell") if key in given
+            }
 
 
 def _apps(task: Task) -> Iterator[str]:

@@ -14,6 +14,7 @@ from longdesk.agent.jobs.running import prerequisites
 from longdesk.agent.jobs.running.baseline import Baseline
 from longdesk.agent.jobs.running.job import Job, Monitor
 from longdesk.agent.jobs.running.machines import fresh_machine, scratch_folder
+from longdesk.agent.jobs.running.placing import options_on
 from longdesk.agent.jobs.running.suites import ROOT_SEES_ALL, suite_of
 from longdesk.agent.jobs.tasks.evaluator import Evaluator, EvaluatorError, Score, TaskInputs
 from longdesk.agent.journal import Entry, events
@@ -73,7 +74,8 @@ class Attempt:
         self._gone = "it belonged to the suite"
         """Why a run that is not given its machine cannot be resumed."""
         self._users_fault: Exception | None = None
-        machine = {"machine": job.machine} if job.machine else {}
+        self._needs = self.suite.needs(job.task, job.settings)
+        machine = options_on(job.machine, [self._needs], job.settings) if job.machine else {}
         stated = self.suite.options(job.task) | job.settings.options | machine
         # So that resuming the run cannot open the named VM of which the job had a clone.
         if twin := parse_machine(stated.get("machine", "sandbox")).throwaway_twin():
@@ -112,7 +114,7 @@ class Attempt:
             if evaluator.lasting and machine.abilities.root:
                 raise EvaluatorError(ROOT_SEES_ALL)
             if job.settings.checked:
-                needs = self.suite.needs(job.task, job.settings)
+                needs = self._needs
                 absent, root = lacking(computer, needs.programs), machine.abilities.root
                 if found := prerequisites.unmet_on(self.options, needs, absent, root=root):
                     raise EvaluatorError("; ".join(found))

@@ -1,7 +1,8 @@
 """Finds each task the fastest machine that has what it needs, unless the user named one."""
 
-from collections.abc import Mapping, Set
+from collections.abc import Iterable, Mapping, Set
 from dataclasses import replace
+from typing import Any
 
 from longdesk.agent.jobs.osworld.lacking import lacking
 from longdesk.agent.jobs.running import prerequisites
@@ -11,11 +12,18 @@ from longdesk.agent.jobs.running.suites import Needs
 from longdesk.agent.loop.control import Operator
 from longdesk.agent.settings import RunOptions
 from longdesk.core.errors import MachineError, UsageError
-from longdesk.vm.machines import KINDS, parse_machine
+from longdesk.vm.machines import parse_machine
 
-FASTEST_FIRST = [kind for kind in ("sandbox", "container", "qemu") if kind in KINDS]
+FASTEST_FIRST = ("sandbox", "container", "qemu")
 Place = tuple[str, list[str]]
 """A machine, and why the task cannot run even there."""
+
+
+def options_on(spec: str, needs: Iterable[Needs], settings: JobSettings) -> dict[str, Any]:
+    """A container has root only on request. A profile's has, as its tasks were written for sudo."""
+    rooted = any(it.profile or (it.root and not settings.machine_named) for it in needs)
+    granted = rooted and parse_machine(spec).kind == "container"
+    return {"machine": spec} | ({"root": True} if granted else {})
 
 
 class Placement:
@@ -51,8 +59,8 @@ class Placement:
 
     def _try(self, spec: str, group: Mapping[str, Needs]) -> dict[str, Place]:
         stated = {"locale": "en_US"} if any(each.profile for each in group.values()) else {}
-        stated |= self.settings.options | {"machine": spec}
-        options, absent = RunOptions.model_validate(stated), set()
+        asked = options_on(spec, group.values(), self.settings)
+        options, absent = RunOptions.model_validate(stated | self.settings.options | asked), set()
         programs = {program for each in group.values() for program in each.programs}
         with (
             scratch_folder() as scratch,
