@@ -61,6 +61,9 @@ def test_the_state_is_for_the_page_alone(tmp_path):
         eventually(lambda: desk.text().count("is pinned"), 1)
         assert HIDDEN not in desk.text()
 
+        desk.press("ctrl+shift+j")
+        desk.do("wait", duration=1)  # Nothing tells of a console that does not open.
+        desk.type("pin(0,'yes')\n")
         desk.desktop.close_window("Notes")
         eventually(lambda: desk.turn(call("read_window"))[0].text.count("is pinned"), 1)
         score = desk.score()

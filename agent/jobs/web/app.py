@@ -23,9 +23,7 @@ STATE = "/api/state"
 
 
 class App(Site):
-    def __init__(
-        self, folder: Path, scratch: Path, log: Path, verifier: str = "", python: Path | None = None
-    ) -> None:
+    def __init__(self, folder: Path, scratch: Path, log: Path, python: Path | None = None) -> None:
         super().__init__(folder)
         self._log, work = log, scratch / "web"
         shutil.copytree(folder, work / "app", symlinks=True, copy_function=shutil.copyfile)
@@ -36,7 +34,7 @@ class App(Site):
             if owner := host_id():
                 os.chown(path, owner, owner, follow_symlinks=False)
         code = UpstreamCode(python or Path(sys.executable))
-        command = [str(code.python), "-I", "-u", f"{WORK}/worker.py", verifier]
+        command = [str(code.python), "-I", "-u", f"{WORK}/worker.py"]
         self._jail = Jail(confinement(code, work), command, ENVIRONMENT, log)
         self._jail.control.settimeout(LIMIT_S)
         self._has_state = False
@@ -53,10 +51,10 @@ class App(Site):
         self.finish()
         return self._ask("GET", STATE, b"", {}).body
 
-    def verdict(self) -> tuple[bool, str]:
+    def verdict(self, verifier: str) -> tuple[bool, str]:
         self.finish()
         with self._talking() as control, control.makefile("rb") as replies:
-            control.sendall(worker.VERIFY)
+            control.sendall(verifier.encode())
             passed, message = json.loads(replies.readline(2**20))
         return passed is True, one_line(str(message), 400)
 

@@ -98,14 +98,15 @@ class Verifier(Evaluator):
         assert isinstance(task, AppTask)
         self.instruction = f"{task.instruction}\n\nThis is a task in a web app. {WHERE}"
         self._check_stop, log = inputs.check_stop, inputs.folder / "evaluator.log"
-        self._app = App(task.file.parent, inputs.scratch, log, task.verify, python)
+        self.app = App(task.file.parent, inputs.scratch, log, python)
+        self._verifier = task.verify
 
     def set_up(self, computer: Computer) -> None:
-        self._app.open(computer, self._check_stop)
+        self.app.open(computer, self._check_stop)
 
     def score(self, computer: Computer, *, gave_up: bool) -> Score:
-        passed, message = self._app.verdict()
+        passed, message = self.app.verdict(self._verifier)
         return Score(value=passed, parts=[Part(name="verifier", score=passed, note=message)])
 
     def close(self) -> None:
-        self._app.close()
+        self.app.close()

@@ -1,6 +1,6 @@
 """Runs an app's server and a verifier. It is confined, and has no longdesk.
 
-Standard input is a socket to the host, which sends one byte for each thing that it wants.
+Standard input is a socket to the host, which asks for one thing at a time.
 """
 
 import importlib
@@ -14,7 +14,8 @@ import time
 import traceback
 
 USER, PORT = 1000, 8000
-CONNECT, VERIFY = b"c", b"v"
+CONNECT = b"\0"
+"""Anything else is the path of a verifier."""
 
 
 def connect(server: "subprocess.Popen[bytes]") -> socket.socket:
@@ -49,12 +50,12 @@ def main() -> None:
     os.chdir("app")
     server = subprocess.Popen([sys.executable, "server.py", "--port", str(PORT)])
     importlib.import_module("requests")  # Now, while the machine starts.
-    while wanted := control.recv(1):
+    while wanted := control.recv(4096):
         if wanted == CONNECT:
             with connect(server) as connection:
                 socket.send_fds(control, [b"."], [connection.fileno()])
         else:
-            control.sendall(json.dumps(verdict(sys.argv[1])).encode() + b"\n")
+            control.sendall(json.dumps(verdict(wanted.decode())).encode() + b"\n")
 
 
 if __name__ == "__main__":

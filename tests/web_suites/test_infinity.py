@@ -1,0 +1,68 @@
+"""Trials on five apps in your copy of WebArena-Infinity. Its other apps are kept for measuring.
+
+LONGDESK_TEST_INFINITY=PATH scripts/test tests/web_suites/test_infinity.py -m optional
+"""
+
+import os
+import re
+from pathlib import Path
+
+import pytest
+
+from tests.support.web_suites import listed, opened
+
+pytestmark = pytest.mark.optional
+GMAIL, LINEAR, MAIL = "gmail", "linear-account-settings", "superhuman-general"
+SLIDES, CAREERS = "figma-slides", "handshake-career-exploration"
+# A name is clicked. A pair is a field and its value. A pattern is a control's line in a listing.
+ANSWERS = {
+    (GMAIL, "e1"): [re.compile("email-star.*Q1 Product Roadmap Review")],
+    (GMAIL, "e2"): [re.compile('"Bonjour! Conf')],
+    (LINEAR, "e1"): ["Preferences", "System", "Dark"],
+    (LINEAR, "e4"): ["Edit Username", (re.compile("field"), "amorgan"), "Save"],
+    (MAIL, "e1"): [re.compile('button "Star".*Emily Rodriguez.*Term Sheet')],
+    (MAIL, "e2"): [re.compile('button "(Mark )?Done.*Carlos Mendez')],
+    (MAIL, "e3"): [re.compile('button "Trash.*SurveyMonkey')],
+    (SLIDES, "e2"): [("Rename deck", "Q4 2025 Strategy Update"), "Agenda"],
+    (SLIDES, "e4"): ["Share", re.compile("button.*Tom Nguyen")],
+    (CAREERS, "e1"): [re.compile('button "Employers" in "nav'), re.compile('"Follow".*Spotify')],
+    (CAREERS, "e2"): [re.compile('button "Employers" in "nav'), re.compile('"Following".*Stripe')],
+}
+
+
+def folder_of(app):
+    return Path(os.environ["LONGDESK_TEST_INFINITY"], "apps", app)
+
+
+def named(desk, target):
+    if isinstance(target, str):
+        return target
+    listing = desk.do("find_controls").text
+    found = re.search(rf"(@\d+) .*{target.pattern}", listing)
+    assert found, listing
+    return found[1]
+
+
+@pytest.mark.parametrize(("app", "task"), ANSWERS)
+def test_a_scripted_answer_scores(tmp_path, app, task):
+    with opened(folder_of(app), f"{app}/task_{task}", tmp_path) as desk:
+        for step in ANSWERS[app, task]:
+            if isinstance(step, tuple):
+                desk.do("fill", fields=[{"target": named(desk, step[0]), "value": step[1]}])
+            else:
+                desk.click(named(desk, step))
+        score = desk.score()
+    assert score.value == 1, score
+
+
+@pytest.mark.parametrize("app", [GMAIL, LINEAR, MAIL, SLIDES, CAREERS])
+def test_every_task_loads_and_none_passes_untouched(tmp_path, app):
+    entries = listed(folder_of(app))
+    assert [entry.problem for entry in entries.values() if not entry.task] == []
+    with opened(folder_of(app), next(iter(entries)), tmp_path) as desk:
+        verdicts = {
+            name: desk.evaluator.app.verdict(it.task.verify) for name, it in entries.items()
+        }
+    assert {
+        name: why for name, (passed, why) in verdicts.items() if passed or "raised" in why
+    } == {}
