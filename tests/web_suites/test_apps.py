@@ -106,6 +106,13 @@ def test_a_verifier_sees_nothing_of_the_host_and_fails_the_task_by_raising(tmp_p
     assert score.value == 0 and "FileNotFoundError" in score.parts[0].note
 
 
+def test_a_task_that_passes_untouched_is_refused(server, tmp_path):
+    app = copy_with(tmp_path, "def verify(url): return True, 'It is.'")
+    summary = json.loads(longdesk("run", app, "--results", tmp_path / "out", "--json").stdout)
+    assert (summary["total"]["refused"], summary["total"]["success_rate"]) == (1, None)
+    assert not server.requests
+
+
 def test_what_cannot_be_loaded_is_refused_with_its_reason(tmp_path):
     app = copy_with(tmp_path, "def verify(url:")
     (good,) = json.loads((app / "real-tasks.json").read_text())

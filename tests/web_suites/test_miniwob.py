@@ -4,6 +4,7 @@ import re
 
 import pytest
 
+from longdesk.agent.jobs.tasks.evaluator import EvaluatorError
 from tests.support.desk import eventually
 from tests.support.jobs import longdesk
 from tests.support.web_suites import listed, opened
@@ -61,7 +62,12 @@ def test_a_scripted_answer_scores(pages, tmp_path, name):
 @pytest.mark.optional
 @pytest.mark.timeout(3600)
 def test_every_page_starts_and_scores_nothing_untouched(pages, tmp_path):
-    for name in listed(pages):
-        with opened(pages, name, tmp_path) as desk:
-            assert desk.evaluator.instruction.rpartition("\n")[2].strip(), name
-            assert desk.score().value == 0, name
+    def fault(name):
+        try:
+            with opened(pages, name, tmp_path) as desk:
+                told = desk.evaluator.instruction.rpartition("\n")[2].strip()
+                return desk.score().parts[0].note != "no answer was given" or not told
+        except EvaluatorError as error:
+            return str(error)
+
+    assert {name: found for name in listed(pages) if (found := fault(name))} == {}

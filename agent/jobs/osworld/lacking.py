@@ -17,7 +17,7 @@ from longdesk.agent.jobs.osworld.commands import (
     WORKING,
     Reading,
 )
-from longdesk.agent.jobs.tasks.evaluator import EvaluatorError
+from longdesk.agent.jobs.tasks.evaluator import EvaluatorError, Unfit
 from longdesk.vm.computer import Computer
 from longdesk.vm.computer.osworld import Command
 from longdesk.vm.machines.profiles import COMMON
@@ -41,7 +41,7 @@ COMPLAINTS = {
 }
 
 
-class GuestLacks(EvaluatorError):
+class GuestLacks(Unfit):
     """The machine is at fault, so the task is refused, and no failure of the agent's."""
 
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from longdesk.agent import api
-from longdesk.agent.jobs.osworld.lacking import GuestLacks, lacking
+from longdesk.agent.jobs.osworld.lacking import lacking
 from longdesk.agent.jobs.results.result import JobResult, Stage
 from longdesk.agent.jobs.results.trajectory import write_trajectory
 from longdesk.agent.jobs.running import prerequisites
@@ -16,7 +16,7 @@ from longdesk.agent.jobs.running.job import Job, Monitor
 from longdesk.agent.jobs.running.machines import fresh_machine, scratch_folder
 from longdesk.agent.jobs.running.placing import options_on
 from longdesk.agent.jobs.running.suites import ROOT_SEES_ALL, suite_of
-from longdesk.agent.jobs.tasks.evaluator import Evaluator, EvaluatorError, Score, TaskInputs
+from longdesk.agent.jobs.tasks.evaluator import Evaluator, EvaluatorError, Score, TaskInputs, Unfit
 from longdesk.agent.journal import Entry, events
 from longdesk.agent.live.companion import companion
 from longdesk.agent.loop import Loop
@@ -50,7 +50,7 @@ def run_job(job: Job, folder: Path, monitor: Monitor) -> JobResult:
         except Exception as error:  # noqa: BLE001  (one job's fault must not end the batch)
             (folder / "error.log").write_text(traceback.format_exc(), "utf-8", "replace")
             cause = str(error) if isinstance(error, LongdeskError | OSError) else repr(error)
-            stage: Stage = "check" if isinstance(error, GuestLacks) else attempt.stage
+            stage: Stage = "check" if isinstance(error, Unfit) else attempt.stage
             result.state, result.stage, result.error = "error", stage, one_line(cause, 600)
             if attempt.monitor.should_stop():  # Being cut off is no fault of the job's.
                 result.state, result.stage, result.error = "unfinished", None, ""

@@ -19,6 +19,10 @@ class EvaluatorError(LongdeskError):
     """The task could not be set up or scored, which is not the same as scoring 0."""
 
 
+class Unfit(EvaluatorError):
+    """Found only on its machine: a score would say nothing of the agent. The job is refused."""
+
+
 class Part(BaseModel):
     name: str
     score: float = Field(allow_inf_nan=False)

@@ -52,7 +52,6 @@ class App(Site):
         return self._ask("GET", STATE, b"", {}).body
 
     def verdict(self, verifier: str) -> tuple[bool, str]:
-        self.finish()
         with self._talking() as control, control.makefile("rb") as replies:
             control.sendall(verifier.encode())
             passed, message = json.loads(replies.readline(2**20))

@@ -9,7 +9,7 @@ from pydantic import ValidationError
 
 from longdesk.agent.jobs.running.job import Job, JobSettings
 from longdesk.agent.jobs.running.suites import Needs
-from longdesk.agent.jobs.tasks.evaluator import Evaluator, Part, Score, TaskInputs
+from longdesk.agent.jobs.tasks.evaluator import Evaluator, Part, Score, TaskInputs, Unfit
 from longdesk.agent.jobs.tasks.loading import ListedTask, first_problem, read_json
 from longdesk.agent.jobs.tasks.task import Task
 from longdesk.agent.jobs.web.app import App
@@ -103,8 +103,11 @@ class Verifier(Evaluator):
 
     def set_up(self, computer: Computer) -> None:
         self.app.open(computer, self._check_stop)
+        if self.app.verdict(self._verifier)[0]:
+            raise Unfit("its verifier passes the app as it begins")
 
     def score(self, computer: Computer, *, gave_up: bool) -> Score:
+        self.app.finish()
         passed, message = self.app.verdict(self._verifier)
         return Score(value=passed, parts=[Part(name="verifier", score=passed, note=message)])
 
