@@ -17,7 +17,8 @@ from longdesk.agent.jobs.weave.judge import Judge
 from longdesk.agent.scripted import Reply
 from longdesk.agent.settings import RunOptions
 from tests.papers.weave_tasks import TASKS, idle, right, write_task
-from tests.support.engine import cache_folder, environment
+from tests.support.containers import use_engine
+from tests.support.engine import cache_folder
 from tests.support.jobs import longdesk
 
 OPENCLAW = "openclaw@2026.6.6"
@@ -107,13 +108,20 @@ def checkout(tmp_path, monkeypatch):
             ["npm", "install", "--ignore-scripts", "--no-audit", "--prefix", prefix, OPENCLAW],
         ):
             subprocess.run(command, env=home, check=True)
-    for name, value in environment().items():
-        monkeypatch.setenv(name, value)
+    use_engine(monkeypatch, "desktop")
     return tmp_path / "copy"
 
 
 def results_of(checkout, name, *more):
-    arguments = ("--machine", "container", "--root", "--results", checkout.parent / name)
+    arguments = (
+        "--machine",
+        "container",
+        "--root",
+        "--parallel",
+        2,
+        "--results",
+        checkout.parent / name,
+    )
     done = longdesk("run", checkout, *arguments, "--json", *more)
     assert done.stdout, done.stderr
     return {result["id"]: result for result in json.loads(done.stdout)["results"]}

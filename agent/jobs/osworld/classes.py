@@ -22,8 +22,9 @@ def mentions(task: Task, pattern: str) -> bool:
 
 def services(task: Task) -> list[str]:
     """The variables of those that it uses."""
-    used = (it for it in SERVICES if mentions(task, rf"controllers(\.| import .*\b){it}\b"))
-    return [variable for name in used for variable in SERVICES[name]]
+    used = {it for it in SERVICES if mentions(task, rf"controllers(\.| import .*\b){it}\b")}
+    used |= {"website"} if mentions(task, "open_tabs_with_state") else set()
+    return [variable for name in sorted(used) for variable in SERVICES[name]]
 
 
 def service_variables(task: Task) -> dict[str, str]:
