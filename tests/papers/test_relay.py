@@ -13,12 +13,13 @@ from longdesk.agent.jobs.tasks.evaluator import EvaluatorError
 from longdesk.agent.scripted import Reply, in_order
 from longdesk.agent.settings import RunOptions
 
-CLAUDE, ASKED = "anthropic:claude-opus-5-6", [{"role": "user", "content": "Well?"}]
+CLAUDE, ASKED = "anthropic:claude-opus-5-6", [{"role": "user", "content": "Is it plum-4471?"}]
 
 
 @pytest.fixture
-def relayed(server, request):
-    options, paid = RunOptions(max_cost=1), []
+def relayed(server, request, monkeypatch):
+    monkeypatch.setenv("PIN", "plum-4471")
+    options, paid = RunOptions(max_cost=1, secrets=("PIN",)), []
     model = JudgeModel(getattr(request, "param", CLAUDE), options)
     model.billing(lambda cost, usage: paid.append(cost.usd))
     with socket.create_server(("127.0.0.1", 0)) as port, closing(Relay(port, model)) as relay:
@@ -39,6 +40,7 @@ def test_any_model_answers_a_chat_and_is_paid_for(server, relayed):
     assert chat(url, temperature=0) == "YES"
     relay.check()
     assert len(paid) == 1 and paid[0] > 0 and server.requests[-1].model != "other"
+    assert server.requests[-1].brief == "Is it ${PIN}?"
 
 
 @pytest.mark.parametrize(

@@ -19,6 +19,7 @@ from longdesk.agent.episode import estimate
 from longdesk.agent.loop.metering import Cost
 from longdesk.agent.settings import RunOptions
 from longdesk.core.errors import ProviderError, UsageError
+from longdesk.core.secrets import Secrets
 from longdesk.core.usage import Usage
 
 MESSAGES, CHAT, RESPONSES = "/v1/messages", "/v1/chat/completions", "/v1/responses"
@@ -62,6 +63,15 @@ class JudgeModel:
         except UsageError as error:
             return str(error)
         return ""
+
+    def without_secrets(self, part: Json) -> Json:
+        """A judge reads the guest's files, which may hold the value of a `--secret`."""
+        hide = self._secrets.hide
+        return {key: hide(it) if isinstance(it, str) else it for key, it in part.items()}
+
+    @cached_property
+    def _secrets(self) -> Secrets:
+        return self._options.secret_values()
 
     def chat(self, request: Json) -> Json:
         """A Chat Completions request without tools, for a model of either API."""

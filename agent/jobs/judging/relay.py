@@ -38,7 +38,7 @@ class Relay:
         try:
             if self._model is None:
                 raise LongdeskError("none is set")
-            body = json.loads(sent)
+            body = json.loads(sent, object_hook=self._model.without_secrets)
             if route == CHAT and not body.get("stream"):
                 return 200, "application/json", json.dumps(self._model.chat(body))
             if route != self._model.route or not body.get("stream"):

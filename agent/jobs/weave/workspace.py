@@ -11,6 +11,7 @@ from pathlib import Path, PurePosixPath
 
 from longdesk.agent.jobs.tasks.evaluator import EvaluatorError
 from longdesk.agent.jobs.weave.tasks import WeaveTask
+from longdesk.core.errors import ToolError
 from longdesk.core.text import one_line
 from longdesk.vm.computer import Computer
 
@@ -23,18 +24,9 @@ OLD_PYTHON = re.compile(r"(?:~|/root)/miniconda3/envs/eval/bin/(pip|python)")
 CLUTTER = ("node_modules", "__pycache__", ".git", ".venv", "venv")
 NOT_DELIVERED = {"gt", "input", "staging", "_eval", "tmp", "logs"}
 NOT_DELIVERED |= {".ipynb_checkpoints", ".openclaw", ".cache"}
-NOTES = (
-    "AGENTS",
-    "SOUL",
-    "IDENTITY",
-    "HEARTBEAT",
-    "BOOTSTRAP",
-    "USER",
-    "TOOLS",
-    "CLAUDE",
-    "README",
-)
-NOT_DELIVERED_FILES = {".env", ".bashrc", ".profile", *(f"{name}.md" for name in NOTES)}
+NOT_DELIVERED_FILES = {".env", ".bashrc", ".profile", "AGENTS.md", "SOUL.md", "IDENTITY.md"}
+NOT_DELIVERED_FILES |= {"HEARTBEAT.md", "BOOTSTRAP.md", "USER.md", "TOOLS.md", "CLAUDE.md"}
+NOT_DELIVERED_FILES |= {"README.md"}
 MOST_IN_A_FOLDER, MOST_FILES, MOST_BYTES = 500, 2000, 2**30
 
 
@@ -82,9 +74,15 @@ class Workspace:
         chosen = delivered(list(sizes))
         if len(chosen) > MOST_FILES or sum(map(sizes.__getitem__, chosen.values())) > MOST_BYTES:
             return f"The deliverables pass the limit of {MOST_FILES:,} files or 1 GiB."
+        files, left = self.computer.files, MOST_BYTES
         with tarfile.open(target, "w:gz", compresslevel=1) as archive:
             for name, path in sorted(chosen.items()):
-                data = self.computer.files.read(f"{FOLDER}/{path}", MOST_BYTES)
+                try:
+                    left -= len(data := files.read(f"{FOLDER}/{path}", left))
+                except ToolError:
+                    if files.missing([f"{FOLDER}/{path}"]):  # as an open app's lock file may be
+                        continue
+                    raise
                 (member := tarfile.TarInfo(f"results/{name}")).size = len(data)
                 archive.addfile(member, io.BytesIO(data))
         return ""
