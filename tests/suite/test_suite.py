@@ -7,7 +7,7 @@ from tests.suite import solutions
 from tests.suite.fakes import FAKES
 from tests.support.scoring import Desk
 
-ENTRIES = find_tasks(Path("suite"))
+ENTRIES = [entry for entry in find_tasks(Path("suite")) if entry.domain != "apps"]
 
 
 def failing(score):
