@@ -5,6 +5,7 @@ import signal
 import socket
 import subprocess
 import sys
+import threading
 from contextlib import suppress
 from typing import Any
 
@@ -26,6 +27,23 @@ if sys.platform == "win32":
             "creationflags": subprocess.CREATE_NEW_PROCESS_GROUP | subprocess.CREATE_NO_WINDOW,
             "startupinfo": subprocess.STARTUPINFO(lpAttributeList=handles),
         }
+
+    def start_on(connection: socket.socket, command: str) -> subprocess.Popen[bytes]:
+        """A socket cannot be a standard stream here, so threads carry its bytes."""
+        process = subprocess.Popen(command, 0, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+        assert process.stdin and process.stdout
+
+        def carry(read: Any, write: Any) -> None:
+            with suppress(OSError):
+                while data := read(2**16):
+                    write(data)
+            with suppress(OSError):
+                connection.shutdown(socket.SHUT_RDWR)
+
+        ways = (connection.recv, process.stdin.write), (process.stdout.read, connection.sendall)
+        for way in ways:
+            threading.Thread(target=carry, args=way, daemon=True).start()
+        return process
 
     def cap_resources(cpu_s: int, memory: int) -> None:
         _enter_job("PROCESS_TIME", "JOB_MEMORY", cpu_s=cpu_s, memory=memory)
@@ -52,6 +70,12 @@ else:
     def detached(*sockets: socket.socket) -> dict[str, Any]:
         """For `Popen`: no Ctrl-C or closed terminal reaches it, and it inherits the `sockets`."""
         return {"start_new_session": True, "pass_fds": [each.fileno() for each in sockets]}
+
+    def start_on(connection: socket.socket, command: str) -> subprocess.Popen[bytes]:
+        """A command line, which takes over the connection as its standard input and output."""
+        with connection:
+            stream = connection.fileno()
+            return subprocess.Popen(f"exec {command}", shell=True, stdin=stream, stdout=stream)
 
     def cap_resources(cpu_s: int, memory: int) -> None:
         """Of this process. macOS does not keep to the cap on memory."""

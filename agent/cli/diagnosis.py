@@ -78,7 +78,7 @@ def kvm_access(device: Path = Path("/dev/kvm")) -> str:
     import grp
 
     slow = "VMs run under software emulation, which is slow"
-    if not device.exists():
+    if sys.platform == "win32" or not device.exists():
         return f"there is no {device}, so {slow}. Turn on virtualisation in the firmware."
     if os.access(device, os.R_OK | os.W_OK):
         return f"{device} can be used"

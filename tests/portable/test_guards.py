@@ -15,14 +15,15 @@ ROOT = Path(__file__).resolve().parents[2]
 FOLDERS = ("agent", "auditors", "core", "documents", "executors", "vm")
 ON_LINUX_ALONE = re.compile(
     r"vm/(guest|isolation|machines/(sandbox|qemu|skeleton))/|vm/machines/locales"
-    r"|agent/(harbor/|cli/(install|vms)|jobs/(suite/|builtin/script_runner|osworld/(confined|worker)))"
+    r"|agent/(harbor/|cli/(install|vms))"
+    r"|agent/jobs/(suite/|builtin/script_runner|osworld/confined|web/app|\w+/worker)"
 )
 """These run in a guest, or only after a host that lacks what they need has been refused."""
 SYSTEM_MODULES = re.compile(
     r"^\s*(import|from) (os|signal|socket|select|asyncio|time|resource|fcntl|pwd)\b", re.M
 )
 AS_ON_WINDOWS = """
-import builtins, importlib, os, socket, sys
+import builtins, importlib, os, sys
 
 def importing(name, importer=None, *rest, usual=builtins.__import__, **named):
     is_ours = (importer or {}).get("__name__", "").startswith("longdesk")
@@ -32,7 +33,8 @@ def importing(name, importer=None, *rest, usual=builtins.__import__, **named):
     return usual(name, importer, *rest, **named)
 
 builtins.__import__ = importing
-del socket.AF_UNIX, os.fork, os.killpg
+del os.fork, os.killpg
+importlib.import_module("longdesk.core.sockets").UNIX = None
 for name in sys.argv.pop(1).split():
     importlib.import_module(name)
 importlib.import_module("longdesk.agent.cli.main").main()
@@ -69,7 +71,13 @@ def test_nothing_is_asked_of_the_standard_library_that_it_lacks_there(system, tm
     lacking = [
         line for line in found if re.search(r'(Module|"stat_result"|"socket") has no attr', line)
     ]
-    assert len(lacking) == 1 and "planted" in lacking[0], lacking
+    assert len(lacking) == 1 and "planted" in lacking[0], "\n".join(lacking)
+
+
+def test_processes_are_detached_in_one_place():
+    own_way = re.compile("start_new_session|pass_fds|preexec_fn")
+    found = {name for name in portable_files() if own_way.search((ROOT / name).read_text("utf-8"))}
+    assert found == {"core/processes.py"}
 
 
 def test_no_text_file_is_opened_in_the_hosts_own_encoding():
@@ -90,4 +98,4 @@ def test_all_imports_and_a_run_is_applied_without_what_only_unix_has(stage, tmp_
         run = ["run", "Add to it", "--machine", far.address, "--input", given, "--apply"]
         command = [sys.executable, "-P", "-c", AS_ON_WINDOWS, " ".join(modules), *run]
         done = subprocess.run(command, capture_output=True, text=True, stdin=subprocess.DEVNULL)
-    assert (done.returncode, texts(given)) == (0, {"a": "1\n2\n"}), done.stderr
+    assert (done.returncode, texts(given)) == (0, {"a": "1\n2\n"}), done.stdout + done.stderr

@@ -98,7 +98,7 @@ def test_pip_installs_the_wheel_and_what_needs_linux_is_refused_with_a_way_out(u
     for machine in ("sandbox", "qemu"):
         done = user.call("run", "Do it", "--machine", machine, code=2)
         assert "container" in done.stderr and "apt" not in done.stderr
-    assert "container" in user.call("vm", "create", "one", code=2).stderr
+    assert "container" in user.call("vm", "list", code=2).stderr
     assert "container" in user.call("jobs", "check", "suite", "--machine", "sandbox", code=2).stderr
 
 

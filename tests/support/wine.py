@@ -32,6 +32,8 @@ PACKAGES = {
 FOLDERS = ("agent", "auditors", "core", "documents", "executors", "vm")
 # Rust's standard library wants this of Windows 10, and Wine 8 lacks it.
 RANDOM_BYTES = "LIBRARY bcryptprimitives\nEXPORTS\nProcessPrng = advapi32.SystemFunction036\n"
+# The models' SDKs set these where Python has them, and Wine 8 refuses them.
+START_UP = "import socket\ndel socket.TCP_KEEPIDLE, socket.TCP_KEEPINTVL, socket.TCP_KEEPCNT\n"
 
 
 def windows_path(path: Path | str) -> str:
@@ -108,6 +110,7 @@ class Wine:
 
     def refresh(self) -> None:
         """Brings the installed files up to date with the checkout, in a moment."""
+        (self.site_packages / "sitecustomize.py").write_text(START_UP)
         installed = self.site_packages / "longdesk"
         if not installed.exists():
             self.install_wheel()

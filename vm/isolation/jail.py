@@ -5,6 +5,7 @@ import os
 import signal
 import socket
 import subprocess
+import sys
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from functools import cache
@@ -72,6 +73,11 @@ def bind(source: Path | str, target: str, how: str = "--ro-bind") -> list[str]:
     """bubblewrap would make the parent folders private to whoever starts it."""
     parents = [str(parent) for parent in reversed(Path(target).parents[:-1])]
     return [*(word for parent in parents for word in ("--dir", parent)), how, str(source), target]
+
+
+def require_linux(what: str) -> None:
+    if sys.platform != "linux":
+        raise UsageError(f"Only Linux can confine {what}. Run longdesk there, or in WSL or a VM.")
 
 
 def namespace_fault() -> str:

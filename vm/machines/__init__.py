@@ -52,6 +52,8 @@ def open_machine(text: str, settings: "MachineSettings") -> "Machine":
     if spec.kind not in KINDS or (":" in text and ":" not in spec.usage):
         raise UsageError(f"There is no machine {text!r}. Use {USAGE}.")
     spec.check()
+    if spec.hosts and sys.platform not in spec.hosts:
+        raise UsageError(f"--machine {spec.kind} cannot run on this system. Use container.")
     if settings.allow and not spec.confined:
         raise UsageError(f"--allow cannot be honoured on {text}. Use a sandbox or VM.")
     if settings.allow and settings.network:

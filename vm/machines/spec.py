@@ -25,6 +25,8 @@ class MachineSpec:
     """Its `Machine`, as `module:Class`, so that it is imported only to be opened."""
     usage: ClassVar[str] = ""
     """How it is written in help, with what is optional in brackets."""
+    hosts: ClassVar[tuple[str, ...]] = ()
+    """The systems that can run it, as `sys.platform` names them, if not all can."""
     confined: ClassVar[bool] = False
     own_kernel: ClassVar[bool] = False
     can_root: ClassVar[bool] = False

@@ -15,7 +15,7 @@ from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 from longdesk.agent.jobs.builtin.plan import Check
 from longdesk.agent.jobs.tasks.evaluator import EvaluatorError
 from longdesk.core.text import one_line
-from longdesk.vm.isolation.jail import bind, check_namespaces, system_mounts
+from longdesk.vm.isolation.jail import bind, check_namespaces, require_linux, system_mounts
 from longdesk.vm.isolation.packages import find_program
 
 HERE = Path(__file__).resolve().parent
@@ -30,6 +30,7 @@ class Mark(BaseModel):
 
 
 def check_host() -> None:
+    require_linux("checks that are written in Python")
     if not find_program("bwrap"):
         raise EvaluatorError("Checks written in Python need bubblewrap: run `longdesk setup`.")
     check_namespaces()

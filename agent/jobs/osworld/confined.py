@@ -24,7 +24,7 @@ from longdesk.agent.jobs.osworld import worker
 from longdesk.agent.jobs.tasks.evaluator import EvaluatorError
 from longdesk.core.errors import UsageError
 from longdesk.core.text import one_line
-from longdesk.vm.isolation.jail import GUEST_ID, Jail, bind, host_id, system_mounts
+from longdesk.vm.isolation.jail import GUEST_ID, Jail, bind, host_id, require_linux, system_mounts
 from longdesk.vm.isolation.network import Network
 from longdesk.vm.machines.sandbox import layout
 
@@ -81,6 +81,7 @@ class EvaluatorProcess:
         program: str = WORKER,
     ) -> None:
         """Returns at once. The slow imports go on while the caller starts its machine."""
+        require_linux("a suite's own evaluators")
         self._log = log
         if owner := host_id():
             for path in (work, *work.rglob("*")):

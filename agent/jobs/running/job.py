@@ -16,6 +16,7 @@ from longdesk.agent.jobs.tasks.task import Task
 from longdesk.agent.journal.events import Frozen
 from longdesk.agent.loop.metering import Cost
 from longdesk.agent.settings import RunOptions
+from longdesk.vm.isolation.jail import require_linux
 
 Scorer = Literal["auto", "upstream", "builtin"]
 
@@ -59,6 +60,7 @@ class JobSettings(Frozen):
 
     def upstream_code(self, say: Callable[[str], None] = lambda text: None) -> UpstreamCode:
         """Installs the released evaluators if the user has named no Python that has others."""
+        require_linux("a suite's own evaluators")
         return UpstreamCode(self.own_python or ensure_environment(say), self.checkout)
 
     def judge(self, usual: str = "") -> JudgeModel:

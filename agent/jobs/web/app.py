@@ -16,7 +16,7 @@ from longdesk.agent.jobs.web import worker
 from longdesk.agent.jobs.web.site import STREAM, Site
 from longdesk.core.text import one_line
 from longdesk.vm.computer.kept_browser import Request, Response
-from longdesk.vm.isolation.jail import Jail, host_id
+from longdesk.vm.isolation.jail import Jail, host_id, require_linux
 
 LIMIT_S = 60
 STATE = "/api/state"
@@ -24,6 +24,7 @@ STATE = "/api/state"
 
 class App(Site):
     def __init__(self, folder: Path, scratch: Path, log: Path, python: Path | None = None) -> None:
+        require_linux("a task's web app")
         super().__init__(folder)
         self._log, work = log, scratch / "web"
         shutil.copytree(folder, work / "app", symlinks=True, copy_function=shutil.copyfile)

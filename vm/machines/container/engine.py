@@ -12,6 +12,7 @@ from pathlib import Path
 from tempfile import TemporaryFile
 
 from longdesk.core.errors import MachineError, UsageError
+from longdesk.core.processes import detached
 from longdesk.core.text import one_line
 
 VARIABLE = "LONGDESK_CONTAINER_ENGINE"
@@ -84,7 +85,7 @@ class Engine:
         try:
             # Ctrl-C is for us: the outputs are still to be fetched.
             return subprocess.Popen(
-                command, stdin=stdin, stdout=subprocess.PIPE, stderr=stderr, start_new_session=True
+                command, stdin=stdin, stdout=subprocess.PIPE, stderr=stderr, **detached()
             )
         except OSError as error:
             raise MachineError(f"{self} cannot be run: {error.strerror}.") from error

@@ -9,6 +9,7 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from longdesk.core.errors import UsageError
+from longdesk.core.processes import detached
 from longdesk.vm.computer import Computer
 from longdesk.vm.guest import discovery, environments
 from longdesk.vm.link import Link
@@ -37,15 +38,14 @@ class GuestProcess:
     ) -> None:
         start = f"from {module} import main; main()"
         with log.open("ab") as errors:
-            self._process = subprocess.Popen(
+            self._process: subprocess.Popen[bytes] = subprocess.Popen(
                 [sys.executable, "-P", "-X", "utf8", "-c", start, "stdio"],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=errors,
                 env=environment,
                 cwd=Path.home(),
-                start_new_session=True,  # Ctrl-C is for us. It still has keys to release.
-                creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),  # A console of its own.
+                **detached(),  # Ctrl-C is for us. It still has keys to release.
             )
         assert self._process.stdin and self._process.stdout
         self._input, self._output = self._process.stdin, self._process.stdout

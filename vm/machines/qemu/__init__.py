@@ -13,6 +13,7 @@ class QemuSpec(MachineSpec):
 
     machine_class = f"{__name__}.machine:QemuMachine"
     usage = "qemu[:NAME]"
+    hosts = ("linux", "darwin")
     confined = own_kernel = can_root = accepts_yes_flag = True
     cores, memory = 2, 4 * GIB
 

@@ -11,6 +11,7 @@ class SandboxSpec(MachineSpec):
 
     machine_class = f"{__name__}.machine:Sandbox"
     usage = "sandbox[:NAME]"
+    hosts = ("linux",)
     confined = uses_host_apps = accepts_yes_flag = True
 
     @property

@@ -1,7 +1,6 @@
 """Opens verified, authenticated connections to one SSH server, through any proxies."""
 
 import socket
-import subprocess
 import threading
 import time
 from collections.abc import Callable
@@ -12,6 +11,7 @@ from typing import TypeVar
 import paramiko
 
 from longdesk.core.errors import UsageError
+from longdesk.core.processes import start_on
 from longdesk.vm.machines.machine import MachineSettings
 from longdesk.vm.machines.ssh.config import Address, HostConfig
 from longdesk.vm.machines.ssh.host_keys import HostKeys
@@ -94,13 +94,7 @@ class Server:
 
     def _through_command(self) -> socket.socket:
         ours, theirs = socket.socketpair()
-        with theirs:
-            proxy = subprocess.Popen(
-                f"exec {self.config.proxy_command}",
-                shell=True,
-                stdin=theirs.fileno(),
-                stdout=theirs.fileno(),
-            )
+        proxy = start_on(theirs, self.config.proxy_command)
         self._held.callback(proxy.wait)
         self._held.callback(proxy.kill)
         return ours
