@@ -17,7 +17,7 @@ from longdesk.agent.cli.results import print_json
 from longdesk.agent.jobs.results import tables
 from longdesk.agent.jobs.results.summary import Comparison, Summary
 from longdesk.agent.jobs.running.batch import FAILURES_IN_A_ROW, Halt
-from longdesk.agent.jobs.running.bench import REPORT, SIDES, Report
+from longdesk.agent.jobs.running.bench import SIDES, Report
 from longdesk.agent.jobs.running.checking import CheckReport
 from longdesk.agent.loop.control import Operator
 from longdesk.agent.notices.wording import Notice
@@ -64,7 +64,7 @@ def print_summary(summary: Summary) -> None:
 
 
 def print_bench(report: Report) -> None:
-    print(printable(f"{report.suite}, {report.loop.model}"))
+    print(printable(report.loop.model))
     if comparison := report.comparison:
         _print_table(tables.comparison_table(comparison, SIDES))
         _print_table(tables.changes_table(comparison, SIDES))
@@ -75,8 +75,9 @@ def print_bench(report: Report) -> None:
         _print_causes(side, f"{name}. ")
     print("\nFalse done: runs that said done but scored 0, of all that said done.")
     print(f"Spent in all: {tables.dollars(report.spent_usd)}.")
-    print(printable(f"Results: {Path(report.loop.folder).with_name(REPORT)}"))
-    print(printable(f"To reproduce them: {report.origins[-1].command}"))
+    print(printable(f"Results: {Path(report.loop.folder).parent}"))
+    for origin in report.origins[-1:]:
+        print(printable(f"To reproduce them: {origin.command}"))
 
 
 def agree(forecast: Sequence[str], operator: Operator) -> None:

@@ -35,7 +35,7 @@ def give(run: Run, stopped: Path, apart: int = 0, *, passed: bool, room: float) 
     for note, (_, id, size) in kept.items():
         if not (other := Run(run.folder.with_name(id))).folder.exists():
             note.unlink(missing_ok=True)
-        elif used > room or not room:
+        elif used > room:
             with suppress(RunBusy, FileNotFoundError), other.owned():
                 note.unlink()  # It is gone if the run has been resumed meanwhile.
                 withhold(other, "it was deleted to make room (--keep-machines)")

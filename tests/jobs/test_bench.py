@@ -45,6 +45,7 @@ def test_both_sides_share_a_cap_and_resume(server, tmp_path, monkeypatch):
     shown = bench("--max-cost", "9", "--yes", "--parallel", "2", code=0).stdout
     assert all(row in shown for row in ("95% CI", "False done", "Turns", "Cost", "Time"))
     report = json.loads((tmp_path / "out/bench.json").read_text())
+    assert json.loads(longdesk("show", tmp_path / "out", "--json").stdout) == report
     alone, loop = (report["comparison"][side]["total"] for side in ("first", "second"))
     assert (alone["false_done"], alone["turns"], loop["passed"]) == (2, 2, 2)
     assert alone["turns"] + loop["turns"] == len(server.requests)

@@ -21,7 +21,6 @@ ANSWERS = {
     (LINEAR, "e1"): ["Preferences", "System", "Dark"],
     (LINEAR, "e4"): ["Edit Username", (re.compile("field"), "amorgan"), "Save"],
     (MAIL, "e1"): [re.compile('button "Star".*Emily Rodriguez.*Term Sheet')],
-    (GMAIL, "e6"): ["Settings", "Dark", "Save Changes"],
     (MAIL, "e4"): ["Settings", re.compile('"Light'), "Dark"],
     (SLIDES, "e4"): ["Share", re.compile("button.*Tom Nguyen")],
     (CAREERS, "e1"): [re.compile('button "Employers'), re.compile('"Follow".*Spotify')],

@@ -218,10 +218,14 @@ def check(
 def show(results: Results, json: Json = False) -> None:
     """Print a batch's summary, also while it runs."""
     from longdesk.agent.cli import batches
-    from longdesk.agent.jobs.results.folder import ResultsFolder
+    from longdesk.agent.jobs.results.folder import MANIFEST, ResultsFolder
     from longdesk.agent.jobs.results.summary import Summary
+    from longdesk.agent.jobs.running.bench import Report
 
-    batches.show(Summary.of(ResultsFolder.open(results)), json, batches.print_summary)
+    if (results / "loop" / MANIFEST).exists() and not (results / MANIFEST).exists():
+        batches.show(Report.of(results), json, batches.print_bench)
+    else:
+        batches.show(Summary.of(ResultsFolder.open(results)), json, batches.print_summary)
 
 
 @jobs.command()

@@ -106,6 +106,8 @@ class Attempt:
             machine.abilities = replace(machine.abilities, checkpoints=False)
             self._gone = "its web app ran only as long as the job"
             self.held.callback(evaluator.close)  # Also before the machine that it talks to goes.
+        elif not job.settings.kept_gb:
+            self._gone = "it ran on a cluster, or with --keep-machines 0"
         else:
             self._gone = "a later phase has it, or the batch was killed"
             self.held.callback(self._leave_to_its_run, machine)

@@ -30,13 +30,25 @@ TURN = Usage(cache_read_tokens=20_000, cache_write_tokens=2_000, input_tokens=1,
 
 
 class Report(BaseModel):
-    suite: str
     origins: list[Origin]
     spent_usd: float
     baseline: Summary
     loop: Summary
     comparison: Comparison | None
     """Of the jobs that both sides finished, if there are any."""
+
+    @classmethod
+    def of(cls, folder: Path) -> "Report":
+        sides = [ResultsFolder.open(folder / side.lower()) for side in SIDES]
+        baseline, loop = map(Summary.of, sides)
+        try:
+            comparison = Comparison.of(*sides, paired=True)
+        except UsageError:
+            comparison = None
+        spent, origins = baseline.spent_usd + loop.spent_usd, sides[1].manifest.origins
+        return cls(
+            origins=origins, spent_usd=spent, baseline=baseline, loop=loop, comparison=comparison
+        )
 
 
 def named_suite(name: str) -> Suite:
@@ -75,25 +87,13 @@ class Bench:
             f"They will cost roughly ${left * each:,.2f}, {basis}.",
             f"The cap is ${cap:,.2f}" + f", of which ${spent:,.2f} is spent" * bool(spent) + ".",
         ]
-        if left * each > cap - spent:
+        if each and left * each > cap - spent:
             lines.append(f"That is enough for about {max(0, (cap - spent) // each):.0f} of them.")
         return lines
 
     def run(self, operator: Operator) -> tuple[Report, Halt | None]:
-        (baseline, loop), halt = run_plans(self._plans, operator)
-        folders = [ResultsFolder.open(path) for path in self._plans]
-        try:
-            comparison = Comparison.of(*folders, paired=True)
-        except UsageError:
-            comparison = None
-        report = Report(
-            suite=self._plan.suite.name,
-            origins=folders[1].manifest.origins,
-            spent_usd=baseline.spent_usd + loop.spent_usd,
-            baseline=baseline,
-            loop=loop,
-            comparison=comparison,
-        )
+        _, halt = run_plans(self._plans, operator)
+        report = Report.of(self._folder)
         write_whole(self._folder / REPORT, report.model_dump_json(indent=2))
         return report, halt
 
