@@ -19,12 +19,15 @@ ANSWERS = {
     (GMAIL, "e1"): [re.compile("email-star.*Q1 Product Roadmap Review")],
     (GMAIL, "e2"): [re.compile('"Bonjour')],
     (LINEAR, "e1"): ["Preferences", "System", "Dark"],
+    (LINEAR, "e2"): ["Preferences", "pref-convert-emojis"],
+    (LINEAR, "e5"): ["Preferences", "pref-auto-assign-create"],
     (LINEAR, "e4"): ["Edit Username", (re.compile("field"), "amorgan"), "Save"],
     (MAIL, "e1"): [re.compile('button "Star".*Emily Rodriguez.*Term Sheet')],
     (MAIL, "e4"): ["Settings", re.compile('"Light'), "Dark"],
     (SLIDES, "e4"): ["Share", re.compile("button.*Tom Nguyen")],
     (CAREERS, "e1"): [re.compile('button "Employers'), re.compile('"Follow".*Spotify')],
     (CAREERS, "e2"): [re.compile('button "Employers'), re.compile('"Following".*Stripe')],
+    (CAREERS, "e5"): ["Events", re.compile("RSVP.*Markets.*JPMorgan")],
 }
 UNTOUCHED = {MAIL: "e3 e8 m9 m13 m14 h46", SLIDES: "e19", CAREERS: "e15 m4 h17"}
 """Those that pass as the app begins, at commit 1ca77813. A job refuses them."""

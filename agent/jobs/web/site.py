@@ -19,7 +19,7 @@ from longdesk.vm.computer.kept_browser import ORIGIN, KeptBrowser, Request, Resp
 
 HERE = Path(__file__).parent
 WHERE = f"It is open in the browser, at {ORIGIN}/, and can be used only there."
-CALLS = ("Fetch", "XHR", "Ping")
+CALLS = ("Fetch", "XHR")
 STREAM = "text/event-stream"
 PAGES = (".html", ".htm")
 LOAD_S = 60
