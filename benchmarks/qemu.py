@@ -1,8 +1,9 @@
 """How long a VM takes to start, to checkpoint and to restore.
 
 Each start ends with a command run and a screenshot taken. The baselines are a boot of the same
-disk, and a checkpoint that saves the memory too. QEMU's processor time is shown beside the wall
-time, since it moves less on a busy computer. Needs `longdesk vm build`.
+disk, which is what going back takes once the system has changed, and a checkpoint that saves
+the memory too. QEMU's processor time is shown beside the wall time, since it moves less on a busy
+computer. Needs `longdesk vm build`.
 """
 
 import argparse
@@ -53,6 +54,7 @@ def one_life(folder: Path, samples: Samples) -> None:
     try:
         measure("warm clone, until usable", lambda: use(machine.start()))
         measure("round checkpoint", lambda: machine.checkpoint("round"))
+        machine.start().shell.run("cp -r .config copy; rm note; sleep 999 &", timeout=60)
         measure("going back to it, until usable", lambda: use(machine.restore("round")))
         measure("baseline: snapshot with memory", lambda: vm.take_snapshot("full", memory=True))
         measure("restoring that, until SSH logs in", restore_with_memory)
@@ -64,7 +66,7 @@ def one_life(folder: Path, samples: Samples) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--repeats", type=int, default=1)
     repeats = parser.parse_args().repeats
     creation.warm_state(Recipe(), Hardware(), images.Progress(print), refresh=True)
     samples: Samples = defaultdict(list)

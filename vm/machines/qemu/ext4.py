@@ -1,4 +1,4 @@
-"""Reads one file from an ext4 file system that was not unmounted, without writing to it.
+"""Reads files from an ext4 file system that was not unmounted, without writing to it.
 
 The disk is a guest's, so every count and loop that it decides is bounded.
 """
@@ -19,7 +19,7 @@ NEEDS_RECOVERY, META_GROUPS, WIDE = 0x4, 0x10, 0x80
 ENCRYPTED, EXTENTS, INLINE = 0x800, 0x80000, 0x10000000
 UNWRITTEN = 32768
 MAX_DEPTH, MAX_LINKS, MAX_FOLDER_BYTES, MAX_LINK_BYTES = 5, 40, 2**26, 4096
-MAX_JOURNAL_RUNS = 1024
+MAX_JOURNAL_RUNS, MAX_GROUPS, INODE_BYTES = 1024, 4096, 256
 DESCRIPTOR, COMMIT, REVOKE = 1, 2, 5
 ESCAPED, SAME_UUID, LAST_TAG = 1, 2, 8
 WIDE_TAGS, CHECKSUM_2, CHECKSUM_3 = 0x2, 0x8, 0x10
@@ -31,6 +31,11 @@ class Inode(NamedTuple):
     flags: int
     blocks: bytes
 
+    @classmethod
+    def of(cls, raw: bytes) -> "Inode":
+        mode, low, flags, blocks, high = unpack_from("<H2xI24xI4x60s8xI", raw)
+        return cls(mode, low | high << 32, flags, blocks)
+
 
 def is_ext4(read: Read) -> bool:
     return read(1024 + 56, 2) == MAGIC
@@ -39,7 +44,7 @@ def is_ext4(read: Read) -> bool:
 class FileSystem:
     def __init__(self, read: Read) -> None:
         self._read, head = read, read(1024, 1024)
-        self._first, shift = unpack_from("<II", head, 20)
+        self._inode_count, self._first, shift = unpack_from("<I16xII", head)
         (self._inodes_a_group,), (self._inode_size,) = (
             unpack_from("<I", head, 40),
             unpack_from("<H", head, 88),
@@ -62,7 +67,7 @@ class FileSystem:
                 continue
             if not stat.S_ISDIR(trail[-1].mode):
                 return None
-            if name not in (entries := dict(self._entries(trail[-1]))):
+            if name not in (entries := dict(self.entries(trail[-1]))):
                 if entries.keys() <= {b".", b".."}:
                     raise GuestFault("its folder is empty there, and may be another file system")
                 return None
@@ -71,13 +76,14 @@ class FileSystem:
             elif (links := links + 1) > MAX_LINKS:
                 return None
             else:
-                short = found.size < len(found.blocks)
-                target = (
-                    found.blocks[: found.size] if short else self.content(found, MAX_LINK_BYTES)
-                )
+                target = self.target(found)
                 trail = trail[:1] if target.startswith(b"/") else trail
                 ahead += target.split(b"/")[::-1]
         return trail[-1]
+
+    def target(self, link: Inode) -> bytes:
+        short = link.size < len(link.blocks)
+        return link.blocks[: link.size] if short else self.content(link, MAX_LINK_BYTES)
 
     def content(self, inode: Inode, limit: int) -> bytes:
         if inode.size > limit:
@@ -85,12 +91,27 @@ class FileSystem:
         data, size = bytearray(inode.size), self._size
         for place, start, count in self._extents(inode):
             length = min(count * size, max(inode.size - place * size, 0))
-            if self._newer.keys().isdisjoint(blocks := range(start, start + count)):
-                part = self._read(start * size, length)
-            else:
-                part = b"".join(map(self._block, blocks))[:length]
-            data[place * size : place * size + length] = part
+            data[place * size : place * size + length] = self._run(start, length)
         return bytes(data)
+
+    def inodes(self, limit: int) -> dict[int, bytes]:
+        """Each that has ever been used, as it is stored."""
+        found: dict[int, bytes] = {}
+        size, groups = self._inode_size, self._inode_count // self._inodes_a_group
+        for group in range(min(groups, MAX_GROUPS)):
+            table, unused = self._table(group)
+            count, first = max(self._inodes_a_group - unused, 0), group * self._inodes_a_group + 1
+            if len(found) + count > limit or size != INODE_BYTES or groups > MAX_GROUPS:
+                raise GuestFault("its file system is too large to compare")
+            data = self._run(table, count * size)
+            found |= {first + at: data[at * size : (at + 1) * size] for at in range(count)}
+        return found
+
+    def _run(self, start: int, length: int) -> bytes:
+        data, size = bytearray(self._read(start * self._size, length)), self._size
+        for block in self._newer.keys() & range(start, start - (-length // size)):
+            data[(block - start) * size : (block - start + 1) * size] = self._block(block)
+        return bytes(data[:length])
 
     def _block(self, number: int) -> bytes:
         place, escaped = self._newer.get(number, (number, False))
@@ -100,14 +121,16 @@ class FileSystem:
     def _within(self, block: int, offset: int) -> bytes:
         return self._block(block + offset // self._size)[offset % self._size :]
 
-    def _inode(self, number: int) -> Inode:
-        group, index = divmod(number - 1, self._inodes_a_group)
+    def _table(self, group: int) -> tuple[int, int]:
+        """Where its inodes start, and how many at their end were never used."""
         described = self._within(self._first + 1, group * self._group_size)
         table = unpack_from("<I", described, 8)[0]
         table |= unpack_from("<I", described, 40)[0] << 32 if self._group_size >= 64 else 0
-        raw = self._within(table, index * self._inode_size)
-        mode, low, flags, blocks, high = unpack_from("<H2xI24xI4x60s8xI", raw)
-        return Inode(mode, low | high << 32, flags, blocks)
+        return table, unpack_from("<H", described, 28)[0]
+
+    def _inode(self, number: int) -> Inode:
+        group, index = divmod(number - 1, self._inodes_a_group)
+        return Inode.of(self._within(self._table(group)[0], index * self._inode_size))
 
     def _extents(self, inode: Inode) -> Iterator[tuple[int, int, int]]:
         """Each run of written blocks: its place in the file, its first block and its length."""
@@ -131,7 +154,7 @@ class FileSystem:
                     end = place + length
                     yield place, low | high << 32, length
 
-    def _entries(self, folder: Inode) -> Iterator[tuple[bytes, int]]:
+    def entries(self, folder: Inode) -> Iterator[tuple[bytes, int]]:
         """A hashed folder's index looks like unused entries."""
         data, offset = self.content(folder, MAX_FOLDER_BYTES), 0
         while offset < len(data):

@@ -161,7 +161,11 @@ class Instance:
         elif memory:
             self.monitor.human(f"savevm {name}")
         else:
-            self.monitor.execute("blockdev-snapshot-internal-sync", {"device": DRIVE, "name": name})
+            self.snapshot_disk(name)
+
+    def snapshot_disk(self, name: str) -> None:
+        """Of a running VM, with only what its guest has written out."""
+        self.monitor.execute("blockdev-snapshot-internal-sync", {"device": DRIVE, "name": name})
 
     def delete_snapshot(self, name: str) -> None:
         if self.process.alive:

@@ -16,6 +16,7 @@ from longdesk.vm.machines.qemu import (
     accelerator,
     creation,
     images,
+    rewinding,
     run_settings,
     snapshot_files,
 )
@@ -149,6 +150,8 @@ class QemuMachine(Machine):
                 f"Something else may have used the VM {self._source} since the checkpoint {name}, "
                 "and going back would undo that too."
             )
+        if self._computer and rewinding.rewind(self._vm, snapshot.name, f"{self._prefix}now"):
+            return self._computer
         self._disconnect()
         self._vm.restore(snapshot)
         return self.start()

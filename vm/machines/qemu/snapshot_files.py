@@ -30,7 +30,7 @@ def read_file(
 ) -> bytes | None:
     """None if it had no such file. Raises `GuestFault` with the reason if that cannot be told."""
     try:
-        with _served(disk, snapshot, check) as read:
+        with served(disk, snapshot, check) as read:
             for system in map(ext4.FileSystem, filter(ext4.is_ext4, _partitions(read))):
                 if not system.find(b"/usr"):
                     continue
@@ -58,7 +58,7 @@ def _partitions(read: ext4.Read) -> Iterator[ext4.Read]:
 
 
 @contextmanager
-def _served(disk: Path, snapshot: str, check: Callable[[], None]) -> Iterator[ext4.Read]:
+def served(disk: Path, snapshot: str, check: Callable[[], None]) -> Iterator[ext4.Read]:
     image = f"driver=qcow2,file.filename={disk.name},force-share=on"
     with TemporaryDirectory(prefix="longdesk-") as folder, socket.socket(socket.AF_UNIX) as line:
         address = f"{folder}/nbd"
