@@ -5,6 +5,7 @@ from __future__ import annotations
 from functools import cached_property
 from typing import Any
 
+import mss.linux.xcb
 from Xlib import X
 
 from ...operations import Refusal
@@ -14,6 +15,18 @@ from .connection import Connection, as_bytes
 from .damage import Damage
 
 LAYOUTS = {16: "BGR;16", 24: "BGRX", 32: "BGRX"}
+xcb: Any = mss.linux.xcb
+
+
+def _roots_depth_first(screen: Any, depths: Any = xcb.screen_allowed_depths) -> list[Any]:
+    """mss looks for the root's visual in the first entry of its depth, and TigerVNC has two."""
+    return sorted(
+        depths(screen),
+        key=lambda it: all(one.visual_id != screen.root_visual for one in xcb.depth_visuals(it)),
+    )
+
+
+xcb.screen_allowed_depths = _roots_depth_first
 
 
 def read_pixels(drawable: Any) -> Frame:
