@@ -32,7 +32,7 @@ if TYPE_CHECKING:
     RoleName = str
 else:
     ExecutorName, RoleName = Literal[*EXECUTORS], Literal[*TITLES]
-FOR_SYSTEMS = re.compile(r"<<((?:linux|darwin|win32| )+): (.*?)>>", re.DOTALL)
+FOR_SYSTEMS = re.compile(r"<<((?:linux|darwin|win32|vnc| )+): (.*?)>>", re.DOTALL)
 R = TypeVar("R", bound="BaseModel")
 
 
@@ -50,7 +50,7 @@ def uses_screen(role: str) -> bool:
 
 
 def read_prompt(package: str, name: str = "prompt.md", system: str = "linux") -> str:
-    """What stands in `<<linux darwin: ...>>` is kept only for those systems."""
+    """What stands in `<<linux darwin: ...>>` is kept only for those systems, or for `vnc`."""
     from importlib.resources import files
 
     text = files(package).joinpath(name).read_text(encoding="utf-8")

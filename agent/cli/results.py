@@ -10,6 +10,7 @@ from longdesk.agent.delivery.receipts import Receipts
 from longdesk.agent.runs import Run
 from longdesk.agent.views import rows
 from longdesk.agent.views.report import (
+    SCREEN_ONLY,
     data_text,
     headline,
     refusal,
@@ -62,7 +63,8 @@ def print_result(run: Run, summary: RunSummary, *, as_json: bool) -> None:
         say(f"{role:8} {usage_text(usage)}", "dim")
     files = list(run.output_files())
     made = files or any(receipt.place for receipt in Receipts(run.folder).values())
-    say(f"\nFiles in {summary.outputs}" if made else "\nNo files were made.")
+    nothing = SCREEN_ONLY if summary.screen_only else "No files were made."
+    say(f"\nFiles in {summary.outputs}" if made else f"\n{nothing}")
     for name in files[:LISTED_FILES]:
         say(f"  {one_line(name)}")
     if len(files) > LISTED_FILES:

@@ -17,7 +17,7 @@ from longdesk.agent.loop.replay.memory import RowMemory
 from longdesk.agent.loop.rows import row_marks
 from longdesk.agent.workspace.background import tag_of
 from longdesk.core.contract import Contract, Report
-from longdesk.core.role import ExecutorName, R, Role, read_prompt
+from longdesk.core.role import ExecutorName, R, Role, read_prompt, uses_screen
 from longdesk.core.tool import Toolbox
 from longdesk.executors.context import ExecutorContext
 from longdesk.executors.progress import Held, Job, RowMark, summary
@@ -95,7 +95,9 @@ class Execution:
         if self.memory and not player:
             self.memory.loosen()
         tools = tools if player else TellingRefusals(tools, self.refused)
-        prompt = read_prompt(executor_of(role.name).__name__, system=self.computer.system)
+        only_picture = uses_screen(role.name) and not self.computer.has_windows
+        system = "vnc" if only_picture else self.computer.system
+        prompt = read_prompt(executor_of(role.name).__name__, system=system)
         role, steps = replace(role, prompt=prompt), 0
         if self.ledger.rounds[-1].episodes:  # A round's steps are numbered straight through.
             for entry in self.journal.latest("tool_called"):

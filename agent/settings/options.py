@@ -258,8 +258,11 @@ def consistent(options: RunOptions) -> RunOptions:
     for name in () if machine.has_shell else on_files:
         if getattr(options, name):
             raise no_shell(f"--{name.removesuffix('s')}")
-    if not machine.has_windows and any("@" in secret for secret in options.secrets):
-        raise UsageError(f"--secret NAME@HOST needs a browser's page, which {machine.kind} lacks.")
+    if options.secrets and not machine.has_windows:
+        raise UsageError(
+            f"--secret cannot be honoured on {machine.kind}, where it could not be blanked in "
+            "screenshots. Sign in beforehand, or take over the screen when the run asks."
+        )
     if options.approve_ahead and (options.network or not confined or not options.allow):
         raise UsageError(
             "--approve-ahead needs --allow, on a sandbox or VM without --network. Name the hosts "

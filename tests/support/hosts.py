@@ -131,10 +131,10 @@ def _running(command, **options):
 
 
 @contextmanager
-def own_desktop(folder, size="1280x800"):
+def own_desktop(folder, size="1280x800", server=None):
     """Makes a new display and home folder this process's own. Yields the X server."""
     (folder / "home/Desktop").mkdir(parents=True)
-    server = ["Xvfb", "-screen", "0", f"{size}x24", "-displayfd", "1", "-noreset"]
+    server = server or ["Xvfb", "-screen", "0", f"{size}x24", "-displayfd", "1", "-noreset"]
     with pytest.MonkeyPatch.context() as patch, _running(server, stdout=subprocess.PIPE) as xvfb:
         patch.setenv("DISPLAY", f":{int(xvfb.stdout.readline())}")
         patch.setenv("HOME", str(folder / "home"))

@@ -10,6 +10,7 @@ from tests.support.hosts import _running, free_port
 from tests.support.stage import eventually
 
 PASSWORD = "sëcret-and-long"
+XVNC = "Xtigervnc -displayfd 1 -geometry 1280x800 -depth 24 -noreset -localhost".split()
 # It writes ">", and then each key that the BIOS reads, to the debug port and the screen.
 ECHOING_BOOT_SECTOR = (
     bytes.fromhex("b03e e6e9 b40e cd10 31c0 cd16 ebf4").ljust(510, b"\0") + b"U\xaa"
@@ -52,8 +53,7 @@ def tigervnc(folder, *options, port=0, terminal=True):
     folder.mkdir(exist_ok=True)
     screen = Screen(port or free_port(), folder / "typed")
     screen.record.write_bytes(b"")
-    command = ["Xtigervnc", "-displayfd", "1", "-geometry", "1280x800", "-depth", "24", "-noreset"]
-    command += ["-localhost", "-rfbport", str(screen.port), "-UseBlacklist=0"]
+    command = [*XVNC, "-rfbport", str(screen.port), "-UseBlacklist=0"]
     command += map(str, options or ["-SecurityTypes", "None"])
     with ExitStack() as running:
         server = running.enter_context(_running(command, stdout=subprocess.PIPE))

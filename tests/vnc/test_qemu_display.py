@@ -66,6 +66,6 @@ def test_only_a_tablet_can_be_put_on_a_point(screen, desktop):
     width, height = desktop.shot().size
     desktop.click((width // 2, height // 4), "right")
     log = screen.record.with_name("pointer")
-    eventually(lambda: "right, down 0" in log.read_text(), 10)
+    eventually(lambda: "button right, down 0" in log.read_text())
     assert "axis x, value 0x3fff" in log.read_text()
     assert "axis y, value 0x1fff" in log.read_text()

@@ -54,10 +54,8 @@ def tools(stage, role):
 
 
 def test_a_run_with_only_the_screen_is_resumed_and_done(stage, screen, state_home, monkeypatch):
-    monkeypatch.setenv("PIN", "7391-4628")
-    options = {"machine": None, "secrets": ["PIN"]}
     monkeypatch.setenv("LONGDESK_MACHINE", screen.address)
-    assert stage.play(manager=[asks("Which greeting?")], **options).status == "waiting"
+    assert stage.play(manager=[asks("Which greeting?")]).status == "waiting"
 
     tries = (
         contract(ids=["r1"], executor=executor, evidence_paths=paths, last=True)
@@ -70,14 +68,16 @@ def test_a_run_with_only_the_screen_is_resumed_and_done(stage, screen, state_hom
     summary = stage.resume(
         "Grüße",
         manager=[manager],
-        gui=[types("Grüße, World! ${PIN}\n", click)],
+        gui=[types("Grüße, World!\n", click)],
         auditor=[cites("The screen", "r1")],
     )
     assert (summary.status, summary.screen_only, stage.outputs()) == ("done", True, {})
-    assert screen.typed() == "Grüße, World! 7391-4628\n"
+    assert screen.typed() == "Grüße, World!\n"
     assert len(stage.refusals("manager")) == 2
     assert tools(stage, "auditor") == {"screenshot", "verdict"}
     assert not tools(stage, "gui") & {*BY_NAME, "read_file"}
+    system = next(each.body["system"] for each in stage.server.requests if each.role == "gui")
+    assert not any(f"`{name}`" in str(system) for name in BY_NAME)
     assert "no cli executor" in stage.briefs("manager")[0]
     assert "this round changed" not in stage.briefs("auditor")[0]
     assert "no shell" in (stage.run.folder / "report.md").read_text()
@@ -102,9 +102,9 @@ def test_the_command_on_qemus_display(stage, tmp_path):
 
 @pytest.mark.parametrize(
     "flag",
-    ["--input=.", "--check=true", "--protect=a", "--output=out", "--apply", "--secret=A@b.example"],
+    ["--input=.", "--check=true", "--protect=a", "--output=out", "--apply", "--secret=A"],
 )
-def test_what_needs_files_is_refused_before_anything_starts(flag, tmp_path):
+def test_what_cannot_be_honoured_is_refused_before_anything_starts(flag, tmp_path):
     refused = longdesk("run", "Greet", "--machine", "vnc://127.0.0.1:9999", flag, cwd=tmp_path)
     assert refused.returncode == 2
     assert flag.partition("=")[0] in refused.stderr

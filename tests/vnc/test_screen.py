@@ -165,3 +165,9 @@ def test_layouts_for_keys_by_position_agree_with_xkb(tmp_path):
             with opened(f"{screen.address}?keyboard={name}", tmp_path) as machine:
                 machine.start().desktop().type(text := "".join(strokes(name)) + "\n")
                 assert screen.typed() == text
+
+
+def test_tigervncs_display_can_be_used_directly_too(screen, desktop, tmp_path, monkeypatch):
+    monkeypatch.setenv("DISPLAY", screen.display)
+    with opened("local", tmp_path, confirm=lambda _: True) as machine:
+        assert machine.start().desktop().shot().picture == desktop.shot(settled=True).picture

@@ -12,6 +12,8 @@ from .frames import Frame, differs
 POLL_S = 0.012
 QUIET_S = 0.08
 """Neither the screen nor a program has stirred for this long."""
+BLIND_QUIET_S = 0.25
+"""The same where programs cannot be seen at work, as between a menu's going and a dialog."""
 PATIENCE_S = 0.4
 """How long an action gets to show anything at all: submenus open on a timer."""
 LIMIT_S = 4.0
@@ -43,6 +45,7 @@ class Settler:
         before, self._before = self._before, None
         started = stirred = changed = time.monotonic()
         limit = (RESTLESS_LIMIT_S if self._restless else LIMIT_S) * pace.slowness
+        quiet = BLIND_QUIET_S if ACTIVITY.blind else QUIET_S
         frame = camera.grab()
         answered = not patient or before is None or differs(before, frame)
         working: set[int] = set()
@@ -61,7 +64,7 @@ class Settler:
                     longer = now - started + EXTENSION_S * pace.slowness
                     limit = max(limit, min(longer, WORKING_LIMIT_S * pace.slowness))
             waited = answered or now - self.acted_at >= PATIENCE_S * pace.slowness
-            if waited and not working and now - stirred >= QUIET_S * pace.slowness:
+            if waited and not working and now - stirred >= quiet * pace.slowness:
                 self._restless = False
                 self.answered_at = stirred if before else self.answered_at
                 return frame, not ACTIVITY.any_restless()

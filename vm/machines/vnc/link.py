@@ -9,7 +9,7 @@ from longdesk.vm.link import Hello, Link, Reply
 
 # The screen's program runs on the host, so nothing else may ever be asked of it.
 OF_THE_SCREEN = ("desktop.eyes.", "desktop.hands.")
-NOTHING_THERE = ("desktop.lettering.texts", "browser.recording.pause", "browser.recording.resume")
+NOTHING_THERE = ("browser.recording.pause", "browser.recording.resume")
 
 
 class SplitLink(Link):
@@ -25,7 +25,7 @@ class SplitLink(Link):
         if op.startswith(OF_THE_SCREEN):
             return self._screen.call(op, **arguments)
         if op in NOTHING_THERE:
-            return Reply([], b"")
+            return Reply(None, b"")
         if op.startswith(("desktop.", "browser.")):
             raise GuestFault("This screen has no list of windows or controls.")
         if not self._shell:

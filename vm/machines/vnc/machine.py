@@ -23,7 +23,7 @@ from longdesk.vm.machines.vnc.wire import SILENCE_S, Wire, join
 
 WHAT = (
     "An existing machine, whose screen is reached over VNC. No tool lists, opens or reads its "
-    "windows, or acts by name or on a table's rows: the gui executor has coordinates and keys"
+    "windows: the gui executor has only coordinates and keys"
 )
 NO_SHELL = (
     "There is no SSH beside this screen, so the run has no shell and no files: it delivers no "
