@@ -7,8 +7,10 @@ import subprocess
 import sys
 import threading
 from contextlib import suppress
+from subprocess import PIPE
 from typing import Any
 
+Process = subprocess.Popen[bytes]
 PR_SET_CHILD_SUBREAPER = 36
 STOP_SIGNALS = [
     getattr(signal, name)
@@ -18,19 +20,24 @@ STOP_SIGNALS = [
 
 if sys.platform == "win32":
 
-    def detached(*sockets: socket.socket) -> dict[str, Any]:
+    def detached() -> dict[str, Any]:
         """With a hidden console of its own. With none, each of its children would open a window."""
-        for each in sockets:
-            each.set_inheritable(True)
-        handles = {"handle_list": [each.fileno() for each in sockets]}
-        return {
-            "creationflags": subprocess.CREATE_NEW_PROCESS_GROUP | subprocess.CREATE_NO_WINDOW,
-            "startupinfo": subprocess.STARTUPINFO(lpAttributeList=handles),
-        }
+        return {"creationflags": subprocess.CREATE_NEW_PROCESS_GROUP | subprocess.CREATE_NO_WINDOW}
 
-    def start_on(connection: socket.socket, command: str) -> subprocess.Popen[bytes]:
+    def start_with(given: socket.socket, command: list[str], **options: Any) -> Process:
+        """It must say its id, since the Python that we start may be only a launcher."""
+        process = subprocess.Popen(command, 0, stdin=PIPE, stdout=PIPE, **options, **detached())
+        assert process.stdin and process.stdout
+        process.stdin.write(given.share(int(process.stdout.readline())).hex().encode() + b"\n")
+        return process
+
+    def given_socket() -> socket.socket:
+        print(os.getpid(), flush=True)
+        return socket.fromshare(bytes.fromhex(input()))
+
+    def start_on(connection: socket.socket, command: str) -> Process:
         """A socket cannot be a standard stream here, so threads carry its bytes."""
-        process = subprocess.Popen(command, 0, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+        process = subprocess.Popen(command, 0, stdin=PIPE, stdout=PIPE)
         assert process.stdin and process.stdout
 
         def carry(read: Any, write: Any) -> None:
@@ -67,11 +74,19 @@ if sys.platform == "win32":
 
 else:
 
-    def detached(*sockets: socket.socket) -> dict[str, Any]:
-        """For `Popen`: no Ctrl-C or closed terminal reaches it, and it inherits the `sockets`."""
-        return {"start_new_session": True, "pass_fds": [each.fileno() for each in sockets]}
+    def detached() -> dict[str, Any]:
+        """For `Popen`: no Ctrl-C or closed terminal reaches it."""
+        return {"start_new_session": True}
 
-    def start_on(connection: socket.socket, command: str) -> subprocess.Popen[bytes]:
+    def start_with(given: socket.socket, command: list[str], **options: Any) -> Process:
+        """A detached process that calls `given_socket`. Its standard input is a pipe."""
+        options |= {"pass_fds": [given.fileno()], "stdout": subprocess.DEVNULL, **detached()}
+        return subprocess.Popen([*command, str(given.fileno())], stdin=PIPE, **options)
+
+    def given_socket() -> socket.socket:
+        return socket.socket(fileno=int(sys.argv.pop()))
+
+    def start_on(connection: socket.socket, command: str) -> Process:
         """A command line, which takes over the connection as its standard input and output."""
         with connection:
             stream = connection.fileno()

@@ -83,7 +83,8 @@ def newer_python() -> list:
             return [name]
     print("longdesk: this Python is older than 3.11, so uv gets a newer one", file=sys.stderr)
     uv = shutil.which("uv") or uv_in(VENV / "first")
-    return [uv, "run", "--no-project", "--python", ">=3.11"]
+    # In the checkout, it would take the unfinished .venv for a broken one.
+    return [uv, "run", "--no-project", "--directory", ROOT.anchor, "--python", ">=3.11"]
 
 
 def install(target: str) -> None:
@@ -100,7 +101,7 @@ def install(target: str) -> None:
 
 
 def main(profile: str) -> None:
-    if sys.version_info < (3, 11):  # noqa: UP036
+    if sys.version_info < (3, 11):
         run(*newer_python(), Path(__file__).resolve(), profile)
         return
     VENV.mkdir(exist_ok=True)

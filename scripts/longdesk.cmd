@@ -12,7 +12,7 @@ python -c "import sys" >nul 2>&1
 if %errorlevel% equ 0 set "found=python"
 if defined found goto install
 uv --version >nul 2>&1
-if %errorlevel% equ 0 set "found=uv run --no-project --python 3.12"
+if %errorlevel% equ 0 set "found=uv run --no-project --directory \ --python 3.12"
 if defined found goto install
 echo longdesk needs Python. Run `winget install Python.Python.3.12`, then try again. 1>&2
 exit /b 1

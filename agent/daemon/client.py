@@ -17,7 +17,7 @@ from pydantic import BaseModel
 
 from longdesk.agent.runs import Run
 from longdesk.core.errors import LongdeskError, UsageError
-from longdesk.core.processes import detached
+from longdesk.core.processes import detached, start_with
 from longdesk.core.sockets import connect, on_loopback
 from longdesk.core.waiting import wait_until
 
@@ -120,15 +120,14 @@ def live_view(run: Run, *, lasting: bool = False) -> Iterator[str]:
 
     def serve_when_visited() -> None:
         if listener in select.select([listener, theirs], [], [])[0] or lasting:
-            server = subprocess.Popen(
-                [*PYTHON, "longdesk.agent.daemon.live_view", str(listener.fileno()), run.folder],
-                stdin=subprocess.PIPE,  # Its end tells that this process has let go, or died.
-                stdout=subprocess.DEVNULL,
+            server = start_with(
+                listener,
+                [*PYTHON, "longdesk.agent.daemon.live_view", str(run.folder)],
                 stderr=subprocess.DEVNULL,  # Whoever reads ours to its end must not wait for it.
                 env={**os.environ, TOKEN_VARIABLE: token, "LONGDESK_HOME": str(run.home)},
-                **detached(listener),
             )
             theirs.recv(1)
+            # The end of its input tells that this process has let go, or died.
             threading.Thread(target=server.communicate, daemon=True).start()
 
     with listen(0) as listener, theirs, ExitStack() as at_end:

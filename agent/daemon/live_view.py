@@ -9,6 +9,8 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
+from longdesk.core.processes import given_socket
+
 UNUSED_S = 15 * 60
 
 
@@ -40,4 +42,4 @@ def serve(listener: socket.socket, run: Path) -> None:
 
 
 if __name__ == "__main__":
-    serve(socket.socket(fileno=int(sys.argv[1])), Path(sys.argv[2]))
+    serve(given_socket(), Path(sys.argv[1]))

@@ -27,7 +27,7 @@ from longdesk.agent.delivery.entries import (
     write_link,
     write_new,
 )
-from longdesk.agent.delivery.names import Places, disk_of, guest_name, host_name, respelt
+from longdesk.agent.delivery.names import Places, disk_of, guest_name, respelt
 from longdesk.agent.delivery.receipts import Receipt, Receipts
 from longdesk.agent.delivery.review import PART_PREFIX
 from longdesk.core.blobs import chunks_of
@@ -134,7 +134,7 @@ class Outputs:
         return {
             path: place
             for path, place in self._given.items()
-            if (name := os.path.basename(place)) != host_name(posixpath.basename(path))
+            if guest_name(name := os.path.basename(place)) != posixpath.basename(path)
             and "~" in name
             and os.path.lexists(self._at(place))
         }

@@ -11,17 +11,20 @@ import sys
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from errno import EXDEV
+from functools import cache
 from pathlib import Path
 
 from longdesk.agent.delivery.entries import (
     NEW_FOLDER,
     ON_WINDOWS,
     is_folder,
+    numbered_paths,
     set_mode_and_date,
     status_of,
     write_link,
     write_new,
 )
+from longdesk.agent.delivery.plan import Change
 from longdesk.agent.delivery.review import PART_PREFIX, Step
 from longdesk.core.blobs import chunks_of
 from longdesk.core.errors import LongdeskError
@@ -74,8 +77,7 @@ class Carrier:
                 os.rmdir(step.change.path)
                 if step.change.after.kind != "missing":
                     self._put(step._replace(found=step.found._replace(kind="missing")))
-        for change in recasings:
-            os.rename(change.old_path, change.path)
+        _recase(recasings)
 
     def _move(self, step: Step) -> None:
         old, path = step.change.old_path, step.change.path
@@ -158,6 +160,18 @@ class Carrier:
 
     def _part_beside(self, path: str) -> str:
         return f"{path.rpartition(os.sep)[0]}{os.sep}{self._part_name}"
+
+
+def _recase(changes: Sequence[Change]) -> None:
+    for change in changes:
+        os.rename(change.old_path, change.path)
+    names_in = cache(lambda folder: set(os.listdir(folder)))
+    for change in changes:
+        folder, name = os.path.split(change.path)
+        if name not in names_in(folder):  # Some drivers take that for no rename at all.
+            free = next(it for it in numbered_paths(change.path) if not os.path.lexists(it))
+            os.rename(change.path, free)
+            os.rename(free, change.path)
 
 
 def _set_folder_mode(path: str, mode: int) -> None:

@@ -5,17 +5,20 @@ import os
 import re
 import shutil
 
+import openpyxl
 import psutil
 import pytest
 
 from longdesk.agent.demo.playbook import Playbook
+from tests.portable import relayed_engine
+from tests.support import containers
 from tests.support.hosts import far_side
-from tests.support.parts import asks, executes, gives_up, hangs, runs
+from tests.support.parts import asks, checks, executes, gives_up, hangs, runs
 from tests.support.routines import A_FILE, COUNTING
 from tests.support.serving import Api
 from tests.support.stage import eventually
 from tests.support.tasks import AWKWARD, R1, approves, make_tree, one_step, texts
-from tests.support.wine import linux_path, windows, windows_path
+from tests.support.wine import ROOT, linux_path, windows, windows_path
 
 pytestmark = [pytest.mark.optional, pytest.mark.timeout(1500)]
 RELAYED = ("ANTHROPIC_", "OPENAI_")
@@ -245,3 +248,43 @@ def test_the_service_starts_from_the_startup_folder(user):
     finally:
         user.call("serve", "--uninstall")
     assert not script.exists() and not (user.state / "daemon.sock").exists()
+
+
+def test_the_hosts_own_tests_pass(user):
+    words = ("-m", "pytest", "--noconftest", "-p", "no:cacheprovider", "-o", "addopts=")
+    user.wine.output_of("python", *words, "tests/portable/on_this_system.py", cwd=ROOT, timeout=900)
+
+
+def test_doctor_setup_the_keyring_and_mcp_answer(user):
+    assert "apt" not in user.call("setup", code=2).stderr
+    done = user.wine.run("longdesk", "doctor", *user.on_far[:2], env=user.variables)
+    assert "Traceback" not in done.stderr and str(user.far.port) in done.stdout
+    user.call("secret", "set", "PIN", input="päss 日本\r\n")
+    reads = "import keyring; print(ascii(keyring.get_password('longdesk', 'PIN')))"
+    assert user.wine.output_of("python", "-c", reads).strip() == ascii("päss 日本")
+    hello = {"protocolVersion": "2025-06-18", "capabilities": {}}
+    hello["clientInfo"] = {"name": "trial", "version": "1"}
+    with user.start("mcp") as server:
+        asking = {"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": hello}
+        print(json.dumps(asking), file=server.stdin, flush=True)
+        assert "tools" in json.loads(server.stdout.readline())["result"]["capabilities"]
+
+
+def test_the_default_machine_is_a_container(user, monkeypatch):
+    containers.use_engine(monkeypatch)
+    shutil.copy(relayed_engine.__file__, user.wine.site_packages)
+    user.wine.output_of("python", "-c", relayed_engine.MAKES_THE_PROGRAM, r"C:\engine")
+    book = openpyxl.Workbook()
+    book.active["A1"] = "Grüße 4711"
+    book.save(make_tree(user.folder / "in", {"a.txt": "1\n"}) / "book.xlsx")
+    user.script(
+        manager=[executes(new=R1, last=True)],
+        cli=[runs("echo 2 >> Desktop/in/a.txt")],
+        auditor=[checks(r1=("Desktop/in/book.xlsx", "Grüße 4711"))] * 3,
+    )
+    with relayed_engine.relaying(dict(os.environ)) as variables:
+        user.variables |= variables | {"WINEPATH": r"C:\venv\Scripts;C:\engine"}
+        user.variables["LONGDESK_CONTAINER_IMAGE"] = os.environ["LONGDESK_CONTAINER_IMAGE"]
+        assert user.json("run", "Add to it", "--input", "in", "--apply")["status"] == "done"
+        user.call("rm", "last", "--yes")
+    assert (user.folder / "in/a.txt").read_text() == "1\n2\n"

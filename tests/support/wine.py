@@ -6,6 +6,7 @@ Python and the libraries are kept in the user's cache. Each checkout has a Wine 
 there, whose installed files follow the source.
 """
 
+import compileall
 import hashlib
 import os
 import shutil
@@ -122,6 +123,7 @@ class Wine:
             if not target.exists() or target.read_bytes() != source.read_bytes():
                 target.parent.mkdir(parents=True, exist_ok=True)
                 shutil.copy(source, target)
+        compileall.compile_dir(installed, quiet=2)  # Many times faster than under Wine.
 
     def _quietly(self, *command: str) -> None:
         nowhere = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.DEVNULL)
@@ -180,13 +182,19 @@ def _install_python() -> None:
 
 def _install_libraries() -> None:
     """uv picks the wheels that Windows would, and builds the few pure ones that have none."""
-    stamp = PYTHON / f"{_digest((ROOT / 'constraints.txt').read_bytes())}.stamp"
+    stamp = PYTHON / f"{_digest((ROOT / 'constraints.txt').read_bytes())}.installed"
     if not stamp.exists():
         _call(
             *(UV, "pip", "install", "--quiet", "--target", PYTHON / "Lib/site-packages"),
             *("--python", sys.executable, "--python-version", "3.11"),
-            *("--python-platform", "x86_64-pc-windows-msvc", "--link-mode", "copy"),
+            *(
+                "--python-platform",
+                "x86_64-pc-windows-msvc",
+                "--link-mode=copy",
+                "--compile-bytecode",
+            ),
             *("--requirements", ROOT / "pyproject.toml", "--constraints", ROOT / "constraints.txt"),
+            "pytest",
         )
         stamp.touch()
 

@@ -1,9 +1,9 @@
 """Runs a program, and ends everything it started once longdesk lets go or dies.
 
-Usage: keeper.py LIFELINE_SOCKET PROGRAM [ARGUMENT]...
+Usage: keeper.py LIFELINE_PORT PROGRAM [ARGUMENT]...
 
-Nothing is ever written to the lifeline. It reads as ended when longdesk's end is closed, which
-the system does even if longdesk is killed.
+longdesk never accepts the connection to that port. It reads as ended when the port is closed,
+which the system does even if longdesk is killed.
 """
 
 import os
@@ -38,4 +38,4 @@ def main(lifeline: socket.socket, command: list[str]) -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(main(socket.socket(fileno=int(sys.argv[1])), sys.argv[2:]))
+    sys.exit(main(socket.create_connection(("127.0.0.1", int(sys.argv[1]))), sys.argv[2:]))

@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import socket
 import subprocess
 import sys
 import threading
@@ -15,6 +14,7 @@ from tempfile import TemporaryFile
 from longdesk.agent.backends.schemas import Json, json_object
 from longdesk.core.errors import UsageError
 from longdesk.core.processes import detached
+from longdesk.core.sockets import on_loopback
 
 KEEPER = (sys.executable, "-P", "-m", f"{__package__}.keeper")
 QUESTION_S = 60
@@ -69,18 +69,17 @@ class Program:
         deliver: Callable[[Json | Exited], None],
     ) -> None:
         """`deliver` gets each line that it prints, and then its exit, on another thread."""
-        theirs, self._lifeline = socket.socketpair()
+        self._lifeline = on_loopback()
         self._complaints = TemporaryFile()  # noqa: SIM115  (closed by the listener)
-        with theirs:
-            self._keeper = subprocess.Popen(
-                [*KEEPER, str(theirs.fileno()), *command],
-                env=environment,
-                cwd=folder,
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                stderr=self._complaints,
-                **detached(theirs),  # Ctrl-C is for longdesk, which then ends it in order
-            )
+        self._keeper = subprocess.Popen(
+            [*KEEPER, str(self._lifeline.getsockname()[1]), *command],
+            env=environment,
+            cwd=folder,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=self._complaints,
+            **detached(),  # Ctrl-C is for longdesk, which then ends it in order
+        )
         threading.Thread(target=self._listen, args=(deliver,), daemon=True).start()
 
     def write(self, text: str, *, last: bool = False) -> None:
