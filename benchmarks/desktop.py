@@ -1,9 +1,12 @@
 """How long a GUI step takes, beside xdotool and scrot used as Anthropic's demo uses them.
 
-    python -m benchmarks.desktop [--openings 100] [--samples 15] [--baseline-samples 5]
+    python -m benchmarks.desktop [MACHINE]... [--openings 100] [--samples 15] [--baseline-samples 5]
 
-Ours is timed from the tool call until the picture is base64 text, through SSH into a sandbox. The
-baseline runs on the same desktop and is timed inside it, so it pays for no SSH. Like the demo, it
+Each machine is also timed as it starts and takes a checkpoint. A container is on the tests' Podman,
+unless LONGDESK_CONTAINER_ENGINE names an engine.
+
+Ours is timed from the tool call until the picture is base64 text, through the machine's link. The
+baseline runs on the same desktop and is timed inside it, so it pays for no link. Like the demo, it
 passes each picture through ImageMagick, types with a delay of 12 ms and waits 2 s after a click.
 A frame is stale if, apart from a caret, it differs from the screen a second or more later.
 """
@@ -18,6 +21,7 @@ import statistics
 import tempfile
 import time
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -29,8 +33,10 @@ from longdesk.executors.gui import GuiTools
 from longdesk.vm.computer import Computer
 from longdesk.vm.computer.desktop import Point
 from longdesk.vm.guest.desktop.frames import Frame, differs
-from longdesk.vm.machines.machine import MachineSettings
-from longdesk.vm.machines.sandbox.machine import Sandbox
+from longdesk.vm.machines import open_machine
+from longdesk.vm.machines.container.machine import Container
+from longdesk.vm.machines.machine import Machine, MachineSettings
+from tests.support import containers
 
 # A menu, or a menu and the item in it that opens a dialog.
 OPENINGS = {
@@ -47,6 +53,9 @@ OPENINGS = {
 }
 LATER_S = 1.0
 THINKING_S = 1.1
+STARTS = 3
+A_ROUNDS_WORK = "head -c 10M /dev/urandom > big; mkdir -p many; seq 200 | split -l 1 - many/"
+BASELINE_PACKAGES = ("xdotool", "scrot", "imagemagick")
 TEXT = ("The quick brown fox jumps over the lazy dog; 42 times! " * 10)[:500]
 SCROT = ["scrot", "--overwrite", "--pointer", "/tmp/baseline.png"]
 RESIZE = ["convert", "/tmp/baseline.png", "-resize", "1280x800!", "/tmp/baseline.png"]
@@ -207,26 +216,62 @@ def measure(computer: Computer, openings: int, samples: int, baseline: int) -> d
     return {"rows": summaries, "openings": len(clicks.ours), "stale": bench.stale}
 
 
+@contextmanager
+def new_machine(spec: str) -> Iterator[Machine]:
+    with tempfile.TemporaryDirectory() as folder:
+        settings = MachineSettings(Path(folder, "machine"), Path(folder), confirm=lambda _: True)
+        machine = open_machine(spec, settings)
+        if isinstance(machine, Container):
+            machine.image.add_packages(machine.engine, BASELINE_PACKAGES)
+            machine = open_machine(spec, settings)  # It has yet to look for its engine.
+        try:
+            yield machine
+        finally:
+            machine.discard()
+
+
+def lifetime(spec: str) -> dict[str, float]:
+    """Seconds. The first start may build an image's last layer, and so is left out."""
+    starts, checkpoints = [], []
+    for _ in range(1 + STARTS):
+        with new_machine(spec) as machine:
+            began = time.perf_counter()
+            machine.check()
+            (computer := machine.start()).desktop().shot()
+            starts.append(time.perf_counter() - began)
+            if machine.abilities.checkpoints:
+                computer.shell.run(A_ROUNDS_WORK, timeout=60)
+                began = time.perf_counter()
+                machine.checkpoint("first")
+                checkpoints.append(time.perf_counter() - began)
+    rows = {"Start, to a first screenshot": starts, "Checkpoint of 10 MB in 200 files": checkpoints}
+    return {name: statistics.median(times[1:]) for name, times in rows.items() if times}
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("machines", nargs="*", default=["sandbox"], metavar="MACHINE")
     parser.add_argument("--openings", type=int, default=100)
     parser.add_argument("--samples", type=int, default=15)
     parser.add_argument("--baseline-samples", type=int, default=5)
     options = parser.parse_args()
-    with tempfile.TemporaryDirectory() as folder:
-        machine = Sandbox("", MachineSettings(Path(folder, "machine"), Path(folder)))
-        try:
-            counts = max(2, options.openings), options.samples, options.baseline_samples
-            found = measure(machine.start(), *counts)
-        finally:
-            machine.discard()
-    print(f"{'Median':42}{'longdesk':>11}{'baseline':>11}{'ratio':>8}")
+    counts = max(2, options.openings), options.samples, options.baseline_samples
+    for spec in options.machines:
+        if spec.startswith("container") and "LONGDESK_CONTAINER_ENGINE" not in os.environ:
+            os.environ.update(containers.variables("desktop"))
+        print(f"{f'Median on {spec}':42}{'longdesk':>11}{'baseline':>11}{'ratio':>8}")
+        for name, seconds in lifetime(spec).items():
+            print(f"{name:42}{seconds * 1000:8.0f} ms")
+        with new_machine(spec) as machine:
+            report(measure(machine.start(), *counts))
+    print(f"{os.cpu_count()} cores, load {os.getloadavg()[0]:.1f}")
+
+
+def report(found: dict[str, Any]) -> None:
     for name, row in found["rows"].items():
         print(f"{name:42}{row['ours_ms']:8.0f} ms{row['baseline_ms']:8.0f} ms{row['ratio']:8.3f}")
-    print(
-        f"Stale frames: {len(found['stale'])} in {found['openings']}", *found["stale"], sep="\n  "
-    )
-    print(f"{os.cpu_count()} cores, load {os.getloadavg()[0]:.1f}")
+    stale = f"Stale frames: {len(found['stale'])} in {found['openings']}"
+    print(stale, *found["stale"], sep="\n  ", end="\n\n")
 
 
 if __name__ == "__main__":
