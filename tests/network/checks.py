@@ -14,6 +14,7 @@ from longdesk.core.destinations import Destination
 from longdesk.core.errors import MachineError
 from tests.network import world
 from tests.network.world import LINK_LOCAL, OTHER, PROXY, SHOP, SIX, Site
+from tests.support.containers import use_engine
 from tests.support.desk import eventually
 from tests.support.vms import opened
 
@@ -50,6 +51,8 @@ def net(no_real_models, tmp_path_factory):
         pytest.MonkeyPatch.context() as patch,
         opened(folder, KIND, allow=tuple(ALLOWED), **settings) as net.machine,
     ):
+        if KIND.startswith("container"):
+            use_engine(patch, KIND.partition("@")[2])
         patch.setenv("SSL_CERT_FILE", str(folder / "company.pem"))
         net.machine.start()
         yield net

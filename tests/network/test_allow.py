@@ -7,6 +7,7 @@ import sys
 import pytest
 
 from tests.network import world
+from tests.support.containers import use_engine
 from tests.support.ordinary_user import PROJECT, as_ordinary_user
 from tests.support.vms import ensure_image
 
@@ -25,6 +26,17 @@ def check(folder, machine, *options, user=(), **variables):
         text=True,
     )
     assert done.returncode == 0, (done.stdout + done.stderr)[-9000:]
+
+
+@pytest.mark.timeout(3600)
+@pytest.mark.parametrize("chosen", ["not _app_", pytest.param("_app_", marks=pytest.mark.optional)])
+def test_on_a_container(tmp_path, monkeypatch, chosen):
+    use_engine(monkeypatch, *["desktop"] * (chosen == "_app_"))
+    names = ("CONTAINERS_", "DOCKER_", "XDG_", "LONGDESK_TEST_ENGINE")
+    engine = {name: value for name, value in os.environ.items() if name.startswith(names)}
+    image = os.environ["LONGDESK_CONTAINER_IMAGE"]
+    options = "-k", chosen, "tests/network/outbound_checks.py"
+    check(tmp_path, f"container:@{image}", *options, **engine)
 
 
 def test_on_an_ordinary_users_sandbox(tmp_path):

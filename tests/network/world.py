@@ -6,6 +6,7 @@ import ssl
 import subprocess
 import threading
 from contextlib import suppress
+from functools import cache
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import unquote
 
@@ -89,6 +90,7 @@ class Site(ThreadingHTTPServer):
             super().finish_request(request, client)
 
 
+@cache
 def serve_names():
     """Returns the list of all that it is asked."""
     server, asked = socket.socket(type=socket.SOCK_DGRAM), []

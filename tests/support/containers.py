@@ -1,5 +1,6 @@
 """Points longdesk at the tests' own Podman, and at an image with little more than xterm."""
 
+import os
 from functools import cache
 from pathlib import Path
 
@@ -10,19 +11,21 @@ from tests.support import engine
 
 
 def variables(image=engine.BASE):
-    """Podman's default is the host's network here, so a container without our flag would show."""
-    ours = {"LONGDESK_CONTAINER_ENGINE": "podman", "LONGDESK_CONTAINER_IMAGE": image}
-    return engine.environment("host") | ours
+    """LONGDESK_TEST_ENGINE names another engine, which the environment leads to already."""
+    other = os.environ.get("LONGDESK_TEST_ENGINE")
+    ours = {"LONGDESK_CONTAINER_ENGINE": other or "podman", "LONGDESK_CONTAINER_IMAGE": image}
+    # Podman's default is the host's network here, so a container without our flag would show.
+    return ours if other else engine.environment("host") | ours
 
 
 def use_engine(patch, image=engine.BASE):
     """The image is built on a new computer, and from then on found in the cache."""
     for name, value in variables(image).items():
         patch.setenv(name, value)
-    _build(image)
+    installed(image)
 
 
 @cache
-def _build(image):
+def installed(image):
     nowhere = Path("/nonexistent")
-    Image(image, MachineSettings(nowhere, nowhere)).install(Engine("podman"), agreed=True)
+    return Image(image, MachineSettings(nowhere, nowhere)).install(Engine.find(), agreed=True)

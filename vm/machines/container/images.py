@@ -101,7 +101,7 @@ class Image:
                 engine.run("pull", base, timeout=inf, check_stop=self._settings.check_stop)
         layers["further"] = set(further or self._further_packages())
         # A later Debian is no reason to build again, but a change to the user's own image is.
-        identity = base if self.is_ours else identify(base)
+        identity = base if self.is_ours else identify(base).removeprefix("sha256:")
         for title, names in filter(lambda layer: layer[1], layers.items()):
             text = INSTALLING.format(base=base, packages=json.dumps(sorted(names))[1:-1])
             base = identity = _named(f"{OURS}-{title}", text, script("install"), identity)
