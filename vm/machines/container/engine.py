@@ -3,17 +3,18 @@
 import os
 import shutil
 import subprocess
-import threading
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryFile
+from typing import Any
 
 from longdesk.core.errors import MachineError, UsageError
 from longdesk.core.processes import detached
 from longdesk.core.text import one_line
+from longdesk.vm.link.child import ChildStream
 
 VARIABLE = "LONGDESK_CONTAINER_ENGINE"
 PROGRAMS = ("podman", "docker")  # Podman first, since it needs no root.
@@ -53,7 +54,8 @@ class Engine:
         with TemporaryFile() as given:
             given.write(stdin)
             given.seek(0)
-            process = self._start(words, given.fileno(), subprocess.PIPE)
+            pipes: dict[str, Any] = dict.fromkeys(("stdout", "stderr"), subprocess.PIPE)
+            process = subprocess.Popen(self._command(words), stdin=given, **pipes, **detached())
         try:
             while True:
                 with suppress(subprocess.TimeoutExpired):
@@ -68,7 +70,7 @@ class Engine:
             raise
         if process.returncode:
             raise MachineError(f"{self} said: {last_words(output + errors)}")
-        return output.decode(errors="replace").strip()
+        return str(output, errors="replace").strip()
 
     def attempt(self, *words: str) -> str:
         """Empty if it fails."""
@@ -76,54 +78,16 @@ class Engine:
             return self.run(*words)
         return ""
 
-    def talk(self, words: Sequence[str], log: Path) -> "Attachment":
-        with log.open("ab") as errors:
-            return Attachment(self._start(words, subprocess.PIPE, errors.fileno()))
+    def talk(self, words: Sequence[str], log: Path) -> ChildStream:
+        """With a program in a container, which ends when its input does."""
+        return ChildStream(self._command(words), log, ENDING_S)
 
-    def _start(self, words: Sequence[str], stdin: int, stderr: int) -> subprocess.Popen[bytes]:
-        command = [shutil.which(self.program) or self.program, *words]
-        try:
-            # Ctrl-C is for us: the outputs are still to be fetched.
-            return subprocess.Popen(
-                command, stdin=stdin, stdout=subprocess.PIPE, stderr=stderr, **detached()
-            )
-        except OSError as error:
-            raise MachineError(f"{self} cannot be run: {error.strerror}.") from error
+    def _command(self, words: Sequence[str]) -> list[str]:
+        if not (path := shutil.which(self.program)):
+            raise MachineError(f"{self.program} is no longer installed.")
+        return [path, *words]
 
 
 def last_words(said: bytes) -> str:
     lines = list(filter(str.strip, said[-4000:].decode(errors="replace").splitlines()))
     return one_line(" ".join(lines[-4:]), 700) or "nothing"
-
-
-class Attachment:
-    """The standard streams of a program in a container. It ends when its input does."""
-
-    def __init__(self, process: subprocess.Popen[bytes]) -> None:
-        assert process.stdin and process.stdout
-        self.process, self._input, self._output = process, process.stdin, process.stdout
-
-    def recv(self, size: int) -> bytes:
-        if not (data := self._output.read(size)):
-            self._output.close()
-        return data
-
-    def sendall(self, data: bytes) -> None:
-        try:
-            self._input.write(data)
-            self._input.flush()
-        except ValueError as error:
-            raise BrokenPipeError from error
-
-    def close(self) -> None:
-        # Closing waits for a write that is stuck, so the client is given only so long.
-        threading.Thread(target=self._end_input, daemon=True).start()
-        try:
-            self.process.wait(ENDING_S)
-        except subprocess.TimeoutExpired:
-            self.process.kill()
-            self.process.wait()
-
-    def _end_input(self) -> None:
-        with suppress(OSError):
-            self._input.close()

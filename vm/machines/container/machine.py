@@ -15,8 +15,9 @@ from longdesk.vm.isolation import caps
 from longdesk.vm.isolation.gateway.outbound import Outbound
 from longdesk.vm.isolation.gateway.remote import RemoteDoorway
 from longdesk.vm.link import Link, Stream, bundle
+from longdesk.vm.link.child import ChildStream
 from longdesk.vm.machines.container import images, options, volumes
-from longdesk.vm.machines.container.engine import Attachment, Engine, last_words
+from longdesk.vm.machines.container.engine import Engine, last_words
 from longdesk.vm.machines.container.volumes import Owner
 from longdesk.vm.machines.localisation import TRUST, Localisation
 from longdesk.vm.machines.machine import Abilities, MachineSettings, computer_on
@@ -31,6 +32,8 @@ OUR_APPS = (
 OWN_APPS = "xterm, bash and python3. Find out which other apps are installed before relying on one."
 NO_ROOT = f"no root access, so system packages cannot be installed. {KEEPS_FILES}"
 ROOT = "sudo. Going back undoes changes only in the home, /tmp, /var/tmp, /opt, /srv and /mnt."
+PATIENCE = 4
+"""Times the usual, with a link whose loss ends the container."""
 
 
 class Container(NamespacedMachine):
@@ -119,7 +122,7 @@ class Container(NamespacedMachine):
                 raise MachineLost("The container's desktop has died.")
             return self.engine.talk(options.guest_program(name), self._log)
 
-        self._desktop.callback((to_first := Link(only_once)).close)
+        self._desktop.callback((to_first := Link(only_once, PATIENCE)).close)
         try:
             with to_first.watch(self.settings.check_stop):
                 _ = to_first.hello
@@ -135,7 +138,7 @@ class Container(NamespacedMachine):
             self._open_gateway(RemoteDoorway(to_first))
         return computer
 
-    def _run(self) -> tuple[str, Attachment]:
+    def _run(self) -> tuple[str, ChildStream]:
         """One with root is kept, and with it what root did to the system. No other run uses it."""
         disk, engine, root = self._disk, self.engine, self.settings.root
         name = f"{disk.name}-{'root' if root else secrets.token_hex(3)}"
@@ -145,7 +148,7 @@ class Container(NamespacedMachine):
             words = ["start", "--attach", *options.STREAMS, name]
         return name, engine.talk(words, self._log)
 
-    def _end(self, first: Attachment) -> None:
+    def _end(self, first: ChildStream) -> None:
         first.close()
         if first.process.returncode:  # Maybe it is stuck, and only its client has gone.
             with suppress(MachineError):

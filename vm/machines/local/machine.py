@@ -3,16 +3,15 @@
 import os
 import platform
 import re
-import subprocess
 import sys
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from pathlib import Path
 
 from longdesk.core.errors import UsageError
-from longdesk.core.processes import detached
 from longdesk.vm.computer import Computer
 from longdesk.vm.guest import discovery, environments
 from longdesk.vm.link import Link
+from longdesk.vm.link.child import ChildStream
 from longdesk.vm.machines import unconfined
 from longdesk.vm.machines.local import permissions
 from longdesk.vm.machines.local.stop_keys import GESTURE, StopKeys
@@ -30,45 +29,13 @@ BARE = "Apps are worked by pointer and keys, and LibreOffice cannot be scripted"
 ON_X11 = {"XDG_SESSION_TYPE": "x11", "GDK_BACKEND": "x11", "QT_QPA_PLATFORM": "xcb"}
 
 
-class GuestProcess:
-    """The guest program cleans up and exits when its input closes, however we go."""
-
+class GuestProcess(ChildStream):
     def __init__(
         self, environment: dict[str, str], log: Path, module: str = "longdesk.vm.guest.main"
     ) -> None:
         start = f"from {module} import main; main()"
-        with log.open("ab") as errors:
-            self._process: subprocess.Popen[bytes] = subprocess.Popen(
-                [sys.executable, "-P", "-X", "utf8", "-c", start, "stdio"],
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                stderr=errors,
-                env=environment,
-                cwd=Path.home(),
-                **detached(),  # Ctrl-C is for us. It still has keys to release.
-            )
-        assert self._process.stdin and self._process.stdout
-        self._input, self._output = self._process.stdin, self._process.stdout
-
-    def recv(self, size: int) -> bytes:
-        if not (data := self._output.read(size)):
-            self._output.close()
-        return data
-
-    def sendall(self, data: bytes) -> None:
-        if self._input.closed:
-            raise BrokenPipeError
-        self._input.write(data)
-        self._input.flush()
-
-    def close(self) -> None:
-        with suppress(OSError):
-            self._input.close()
-        try:
-            self._process.wait(1)
-        except subprocess.TimeoutExpired:
-            self._process.kill()
-            self._process.wait()
+        command = [sys.executable, "-P", "-X", "utf8", "-c", start, "stdio"]
+        super().__init__(command, log, 1, env=environment, cwd=Path.home())
 
 
 class LocalMachine(Machine):
