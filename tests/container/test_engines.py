@@ -90,7 +90,7 @@ def test_on_a_docker_daemon(folder):
         "pidfile": "pid",
         "config-file": "daemon.json",
     }
-    daemon = ["dockerd", "--bridge=none", "--iptables=false", "--ip-forward=false"]
+    daemon = ["dockerd", "--bridge=none", "--iptables=false", "--ip-forward=false", "-l=error"]
     daemon += [f"--{name}={folder}/{place}" for name, place in places.items()]
     daemon += [f"--host={variables['DOCKER_HOST']}"]
     script = f"mount -t tmpfs none /run; mount -t tmpfs none /opt; exec {shlex.join(daemon)}"

@@ -159,7 +159,7 @@ def test_the_list_grows_at_once(net, sh):
     for wanted in expect_refused(net, "later.example", "localhost:8002"):
         net.machine.allow(Destination.parse(wanted))
     assert sh("curl -s later.example localhost:8002 localhost:8000") == "hello" * 3
-    if KIND == "qemu":
+    if KIND == "qemu" or sh("cat /proc/sys/net/ipv6/conf/lo/disable_ipv6") == "1\n":
         with pytest.raises(MachineError, match="IPv6"):
             net.machine.allow(Destination(SIX))
     else:

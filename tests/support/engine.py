@@ -26,6 +26,7 @@ default_ulimits = []
 runtime = "runc"
 cgroup_manager = "cgroupfs"
 events_logger = "file"
+exit_command_delay = 10
 pull_policy = "never"
 tmp_dir = {tmp}
 """
@@ -38,6 +39,7 @@ STORAGE = """
 [storage]
 driver = "overlay"
 graphroot = {store}
+rootless_storage_path = {store}
 runroot = {run}
 """
 NO_REGISTRIES = """

@@ -26,7 +26,7 @@ add rule ip longdesk out ip daddr != {{ 127.0.0.0/8, 10.0.2.0/24 }} ip protocol 
 class Doorway:
     def __init__(self, open_socket: kernel.Opener = socket.socket, catch_all: bool = False) -> None:
         """With `catch_all`, every TCP connection that would leave comes to one listener."""
-        self._open = open_socket
+        self._open, self._has_ipv6 = open_socket, False
         self._listeners: dict[tuple[str, int], socket.socket] = {}
         with ExitStack() as held:
             self._selector = held.enter_context(selectors.DefaultSelector())
@@ -37,8 +37,9 @@ class Doorway:
                 subprocess.run(["/usr/sbin/nft", "-f", "-"], input=rules, check=True)
                 self.listen(*CATCHER)
             else:
-                with suppress(OSError):  # A host may have no IPv6.
+                with suppress(OSError):  # A host or an engine may have turned it off.
                     kernel.claim_every_address(open_socket, socket.AF_INET6)
+                    self._has_ipv6 = True
             self._refused = kernel.watch_refusals(open_socket)
             self._watch(self._refused, "refusal")
             self._name_server = open_socket(socket.AF_INET, socket.SOCK_DGRAM, 0)
@@ -54,6 +55,8 @@ class Doorway:
 
     def listen(self, address: str, port: int) -> str:
         """Returns why it cannot, if so."""
+        if ":" in address and not self._has_ipv6:
+            return "" if address == "::1" else "the machine has no IPv6"
         family, listener = socket.AF_INET6 if ":" in address else socket.AF_INET, None
         try:
             listener = self._open(family, socket.SOCK_STREAM, 0)
@@ -66,7 +69,7 @@ class Doorway:
                 listener.close()
             if error.errno == errno.EADDRINUSE:
                 return "a program on the machine itself uses that port"
-            return "" if error.errno == errno.EAFNOSUPPORT else str(error.strerror)
+            return str(error.strerror)
         self._listeners[address, port] = listener
         self._watch(listener, "connection", address, port)
         return ""
