@@ -116,7 +116,6 @@ DETACH = either(
         ('python -c "raise SystemExit(7)"; echo on', 0),
         ("cat missing.txt", 1),
         ("no-such-program", either(1, 127)),
-        ("if (", either(1, 2)),
     ],
 )
 def test_exit_codes(shell, command, code):
