@@ -12,11 +12,12 @@ PROJECT = Path(__file__).resolve().parents[2]
 USUAL_TUN = "mount -t tmpfs -o mode=755 none /dev/net; mknod -m 666 /dev/net/tun c 10 200"
 
 
-def as_ordinary_user(*own: Path) -> list[str]:
+def as_ordinary_user(*own: Path, named: bool = False) -> list[str]:
     """Words to put before a command, such as `[sys.executable, "-m", "longdesk.agent.cli"]`.
 
     The `own` folders are given to that user, with all that is in them now. Point HOME and
     LONGDESK_HOME into them. The command keeps the process id, so it can be signalled.
+    A `named` user is in /etc/passwd, which a desktop's session bus insists on.
     """
     if os.geteuid() != 0:
         return []
@@ -26,6 +27,11 @@ def as_ordinary_user(*own: Path) -> list[str]:
     needed = (PROJECT, sys.prefix, sys.base_prefix, *own)
     become = f"setpriv --reuid {USER_ID} --regid {USER_ID} --clear-groups"
     steps = [*_open_the_way([Path(path).resolve() for path in needed]), USUAL_TUN]
+    if named:
+        passwd = own[0] / "passwd"
+        line = f"ordinary:x:{USER_ID}:{USER_ID}::{own[0]}:/bin/bash\n"
+        passwd.write_text(Path("/etc/passwd").read_text() + line)
+        steps.append(shlex.join(["mount", "--bind", str(passwd), "/etc/passwd"]))
     return ["unshare", "--mount", "sh", "-ec", "\n".join([*steps, f'exec {become} "$@"']), "sh"]
 
 
