@@ -7,6 +7,7 @@ import shutil
 import sys
 import time
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -111,6 +112,8 @@ def _machine(options: RunOptions) -> str:
     with TemporaryDirectory(dir=state_home(), prefix=".doctor-") as folder:
         settings = machine_settings(options, Path(folder) / "machine")
         if not (spec := parse_machine(options.machine)).confined or spec.own_kernel:
+            if spec.kind == "local":  # Its question is about a run, and none is started here.
+                settings = replace(settings, confirm=lambda question: True)
             machine = open_machine(spec.text, settings)
             machine.check()
             return machine.description

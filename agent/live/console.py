@@ -46,7 +46,7 @@ class Console:
                 case wire.Key():
                     desktop.key(given.key, given.down)
                 case wire.Text():
-                    desktop.type(given.text, private=True)
+                    desktop.type(given.text, private=True, by_hand=True)
 
     def release_all(self) -> None:
         with self._desktop() as desktop:

@@ -283,6 +283,28 @@ def test_screen_tools_that_need_linux_are_not_offered_and_the_rest_answer(comput
         assert "Traceback" not in str(error.value)
 
 
+def test_screen_a_secret_is_not_typed_where_it_would_show(computer, pad):
+    with pytest.raises(ToolError, match="password field"):
+        computer.desktop().type(SECRET, private=True)
+    computer.desktop().type(SECRET, private=True, by_hand=True)
+
+
+@pytest.mark.skipif(not WINDOWS, reason="the field is made with pywin32")
+def test_screen_a_secret_is_typed_into_a_password_field(computer, tmp_path):
+    desktop, typed = computer.desktop(), tmp_path / "typed"
+    with subprocess.Popen([sys.executable, Path(__file__).with_name("password.py"), typed]) as app:
+        try:
+            eventually(lambda: any(each.title == "Password" for each in desktop.windows()))
+            desktop.focus("Password")
+            with pytest.raises(ToolError, match="by itself"):
+                desktop.type(f"a\t{SECRET}", private=True)
+            desktop.type(f"{SECRET}\n", private=True)
+            assert app.wait(60) == 0
+        finally:
+            app.kill()
+    assert typed.read_text("utf-8") == SECRET
+
+
 @pytest.mark.skipif(not WINDOWS, reason="macOS reads the gesture from the hardware")
 def test_screen_both_shift_keys_stop_the_run(computer, stopped, pad):
     desktop = computer.desktop()

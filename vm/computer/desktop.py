@@ -68,9 +68,13 @@ class Desktop(Screen):
     def hold(self, combination: str, seconds: float) -> None:
         self._call("hands.hold", combination=combination, seconds=seconds, timeout=seconds + 60)
 
-    def type(self, text: str, *, private: bool = False) -> None:
-        """`private` text is kept off the clipboard wherever keys can type it."""
-        self._call("hands.type_text", text=text, private=private, timeout=60 + len(text) / 10)
+    def type(self, text: str, *, private: bool = False, by_hand: bool = False) -> None:
+        """`private` text is kept off the clipboard wherever keys can type it.
+
+        Unless a person enters it `by_hand`, it is refused where it could not be blanked.
+        """
+        manner = {"private": private, "by_hand": by_hand}
+        self._call("hands.type_text", text=text, **manner, timeout=60 + len(text) / 10)
 
     def entrust(self, window: Window, text: Bound, control: Control | None = None) -> None:
         """Into a page's field, by default the one with the keyboard, if that is of its sites."""

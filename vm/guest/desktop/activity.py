@@ -28,7 +28,7 @@ def _at_work(pid: int, process: Stat) -> bool:
 
 
 class Activity:
-    blind = False
+    blind = sys.platform != "linux"
     """The screen is another machine's, so this one's processes say nothing of it."""
 
     def __init__(self) -> None:

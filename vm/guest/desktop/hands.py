@@ -160,7 +160,9 @@ def hold(call: Call, combination: str, seconds: float) -> None:
 
 
 @operation()
-def type_text(call: Call, text: str, private: bool, at_once: bool = False) -> None:
+def type_text(
+    call: Call, text: str, private: bool, at_once: bool = False, by_hand: bool = False
+) -> None:
     """`at_once` is for a field that would judge each key by itself, and so wants a paste."""
     global _typed_at
     text = re.sub("\r\n?", "\n", text)
@@ -169,6 +171,8 @@ def type_text(call: Call, text: str, private: bool, at_once: bool = False) -> No
         raise Refusal(f"U+{ord(control[0]):04X} is not text. Press such keys with key.")
     with acting(call) as (session, pace), session.keyboard.ready([], pace):
         ACTIVITY.wait_for_rest(pace)  # the focus may still be on its way
+        if private and not by_hand:
+            session.keyboard.vet_secret(text)
         manner = Manner(private, at_once, after_text=_typed_at == SETTLER.acted_at)
         session.keyboard.type(text, pace, manner)
     if not text.endswith(("\n", "\t")):

@@ -11,7 +11,7 @@ from typing import Any
 from ..operations import Refusal
 from . import keys
 from .camera import Camera, OwnCamera
-from .portable import Keyboard, Pointer, Window, Windows
+from .portable import Keyboard, Pointer, Window, Windows, require_password_field
 from .session import Session
 
 assert sys.platform == "darwin"
@@ -53,6 +53,11 @@ class MacKeyboard(Keyboard):
         self._known = {keys.canonical(name): code for name, code in american.items()}
         self._known.update(SPECIAL_KEYS)
         self.down: list[int] = []
+
+    def vet_secret(self, text: str) -> None:
+        focus = _attribute(Access.AXUIElementCreateSystemWide(), "AXFocusedUIElement")
+        role = None if focus is None else _attribute(focus, "AXSubrole")
+        require_password_field(text, role == "AXSecureTextField")
 
     def _codes(self, name: str) -> list[int]:
         """By the layout: where an American keyboard has A, a French one has Q, which quits."""

@@ -149,6 +149,9 @@ class Keyboard:
                 self._write(character)
             pace.pause(AFTER_ENDING_S if character in "\t\n" else AFTER_CHARACTER_S)
 
+    def vet_secret(self, text: str) -> None:
+        """Refuses one that would show where nothing can blank it."""
+
     def _codes(self, name: str) -> list[int]:
         """The modifiers that the key needs, and then itself. Refuses an unknown one."""
         raise NotImplementedError
@@ -158,6 +161,15 @@ class Keyboard:
 
     def _write(self, character: str) -> None:
         raise NotImplementedError
+
+
+def require_password_field(text: str, is_focused: bool) -> None:
+    """After a tab or a line break, the rest would go to a field that nobody has looked at."""
+    if not is_focused or {"\t", "\n"} & {*text.rstrip()}:
+        raise Refusal(
+            "Nothing was typed. A secret cannot be blanked on this screen, so it goes only by "
+            "itself, and into what the system knows to be a password field."
+        )
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ from ..operations import Refusal
 from ..process_table import table
 from . import keys
 from .camera import Camera, OwnCamera
-from .portable import Keyboard, Pointer, Window, Windows
+from .portable import Keyboard, Pointer, Window, Windows, require_password_field
 from .session import Session
 
 assert sys.platform == "win32"
@@ -28,6 +28,8 @@ import win32process
 NOTCH, SIDEWAYS_WHEEL = 120, 0x1000
 KEY_INPUT = struct.Struct("I0PHHIIP8x")
 EXTENDED, UP, UNICODE = 0x1, 0x2, 0x4
+THREAD_INFO = struct.Struct("IIPP4P4i")
+"""Its size, flags, the active window, the one with the focus, and more."""
 CLOAKED = 14
 MODIFIERS = {1: 0xA0, 2: 0xA2, 4: 0xA4}
 """Shift, Ctrl and Alt, by their bits in the answer of `VkKeyScan`."""
@@ -77,6 +79,16 @@ class Win32Pointer(Pointer):
 
 
 class Win32Keyboard(Keyboard):
+    def vet_secret(self, text: str) -> None:
+        """Apps that draw their own fields, as browsers do, tell nothing of them here."""
+        answer = ctypes.create_string_buffer(struct.pack("I", THREAD_INFO.size), THREAD_INFO.size)
+        ctypes.windll.user32.GetGUIThreadInfo(0, answer)
+        focus, hides = THREAD_INFO.unpack(answer.raw)[3], False
+        with suppress(pywintypes.error):
+            style = win32gui.GetWindowLong(focus, win32con.GWL_STYLE)
+            hides = "edit" in win32gui.GetClassName(focus).lower() and style & win32con.ES_PASSWORD
+        require_password_field(text, bool(hides))
+
     def _codes(self, name: str) -> list[int]:
         if code := PLAIN_KEYS.get(name) or EXTENDED_KEYS.get(name):
             return [code]
