@@ -36,7 +36,7 @@ FLAGS = {
 OWN_FLAGS = Quartz.kCGEventFlagMaskSecondaryFn | Quartz.kCGEventFlagMaskNumericPad
 """The system gives these to arrows and function keys, and its shortcuts ask for them."""
 SPECIAL_KEYS = {"Super_L": COMMAND, "Super_R": 0x36, "Alt_R": 0x3D, "KP_Enter": 0x4C}
-CHARACTER_KEYS = range(0x33)
+CHARACTER_KEYS, SHIFTED = range(0x33), '~!@#$%^&*()_+{}|:"<>?'
 
 
 def _post(event: Any, held: list[int], own_flags: int = 0) -> None:
@@ -49,8 +49,8 @@ def _post(event: Any, held: list[int], own_flags: int = 0) -> None:
 class MacKeyboard(Keyboard):
     def __init__(self, gui: Any) -> None:
         super().__init__()
-        american = gui.platformModule.keyboardMapping
-        self._known = {keys.canonical(name): code for name, code in american.items()}
+        american = gui.platformModule.keyboardMapping.items()
+        self._known = {keys.canonical(name): code for name, code in american if code is not None}
         self._known.update(SPECIAL_KEYS)
         self.down: list[int] = []
 
@@ -61,17 +61,15 @@ class MacKeyboard(Keyboard):
 
     def _codes(self, name: str) -> list[int]:
         """By the layout: where an American keyboard has A, a French one has Q, which quits."""
-        for shift in ([], [SHIFT]) if len(name) == 1 else ():
-            for code in CHARACTER_KEYS:
-                event = Quartz.CGEventCreateKeyboardEvent(None, code, True)
-                text = Quartz.CGEventKeyboardGetUnicodeString(event, 4, None, None)[1]
-                if (text.upper() if shift else text) == name:
-                    return [*shift, code]
-        if (code := self._known.get(name)) is None:
+        for code in CHARACTER_KEYS if len(name) == 1 else ():
+            event = Quartz.CGEventCreateKeyboardEvent(None, code, True)
+            text = Quartz.CGEventKeyboardGetUnicodeString(event, 4, None, None)[1]
+            if text.lower() == name.lower():
+                return [*[SHIFT] * name.isupper(), code]
+        if name not in self._known:
             raise keys.unknown(name)
-        return [SHIFT] * (
-            name in '~!@#$%^&*()_+{}|:"<>?' or (len(name) == 1 and name.isupper())
-        ) + [code]
+        shifted = len(name) == 1 and (name.isupper() or name in SHIFTED)
+        return [*[SHIFT] * shifted, self._known[name]]
 
     def _press(self, name: str, code: int, down: bool) -> None:
         self.down = [each for each in self.down if each != code] + [code] * down
