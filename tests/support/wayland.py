@@ -22,6 +22,8 @@ exec touch "$XDG_RUNTIME_DIR/up"
 exec sh -c 'exec tail -f --pid="$(basename "$SWAYSOCK" | cut -d. -f3)" /dev/null'
 """
 NOT_ROOT = ("unshare", "--map-user=1000", "--map-group=1000")
+CHROMIUM = ["--ro-bind-try", "/etc/chromium.d", "/etc/chromium.d"]
+SESSION = "export XDG_RUNTIME_DIR=/tmp/run DBUS_SESSION_BUS_ADDRESS=unix:path=/tmp/run/bus"
 SWAYMSG = 'swaymsg -s "$XDG_RUNTIME_DIR"/sway-ipc.*'
 
 
@@ -46,29 +48,33 @@ def own_sway(folder):
 
 
 @contextmanager
-def far_desktop(folder, script, mounts=()):
+def logged_in(far, folder, script, limit=60):
     """`script` starts a desktop there, and makes `up` in its runtime folder."""
+    with opened(f"{far.address}?display=none", folder / "user") as machine:
+        user = far.user = machine.start()
+        user.files.write(".sway", SWAY_CONFIG.encode())
+        user.files.write(".session", script.encode())
+        user.shell.launch(
+            f"mkdir -m 700 /tmp/run; {SESSION} LANG=C.UTF-8; unset DISPLAY SSH_CONNECTION\n"
+            "exec sh ~/.session >~/.session.log 2>&1"
+        )
+        eventually(lambda: user.shell.run("ls /tmp/run/up", timeout=60).exit_code, 0, limit)
+        yield far
+
+
+@contextmanager
+def far_desktop(folder, script, mounts):
     with far_side(folder, desktops=0, mounts=mounts) as far, pytest.MonkeyPatch.context() as patch:
         patch.setenv("HOME", str(folder / "home"))
         far.befriend(folder / "home")
-        (far.home / ".sway").write_text(SWAY_CONFIG)
-        (far.home / ".session").write_text(script)
-        with opened(f"{far.address}?display=none", folder / "user") as machine:
-            far.user = machine.start()
-            far.user.shell.launch(
-                "mkdir -m 700 /tmp/run; export XDG_RUNTIME_DIR=/tmp/run LANG=C.UTF-8\n"
-                "export DBUS_SESSION_BUS_ADDRESS=unix:path=/tmp/run/bus\n"
-                "unset DISPLAY SSH_CONNECTION\n"
-                "exec sh ~/.session >~/.session.log 2>&1"
-            )
-            eventually(lambda: far.user.shell.run("ls /tmp/run/up", timeout=60).exit_code, 0)
+        with logged_in(far, folder, script):
             yield far
 
 
 def far_sway(folder):
     variables = " ".join(f"{name}={value}" for name, value in HEADLESS.items())
     bus = "dbus-daemon --session --fork --address=$DBUS_SESSION_BUS_ADDRESS"
-    return far_desktop(folder, f"{bus}\n{variables} exec sway --config ~/.sway")
+    return far_desktop(folder, f"{bus}\n{variables} exec sway --config ~/.sway", CHROMIUM)
 
 
 class Events:
@@ -76,7 +82,8 @@ class Events:
 
     def __init__(self, desk):
         self.desk = desk
-        desk.computer.shell.launch("stdbuf -oL wev >>~/.events")
+        desk.sh("rm -f ~/.events")
+        desk.computer.shell.launch("echo $$ >~/.wev; exec stdbuf -oL wev >>~/.events")
         eventually(lambda: "wl_keyboard] enter" in desk.sh("cat ~/.events || true"))
         desk.desktop.settle()
         self.clear()

@@ -15,9 +15,8 @@ WAYLAND = (
     "and log in again."
 )
 ASKING = (
-    "The desktop is asking whether to share its screen. In its dialog, allow remote interaction, "
-    "choose the monitors and press Share. To stop the run later, end the sharing in its top bar "
-    "or tray."
+    "Waiting for the desktop to share its screen. In its dialog, allow remote interaction, choose "
+    "the monitors and press Share. To stop the run later, end the sharing in its top bar or tray."
 )
 STOP_GESTURES = {
     "wlroots": "press Ctrl-C here, or run `longdesk stop last`, which a key can be bound to",

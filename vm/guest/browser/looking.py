@@ -22,6 +22,7 @@ LOOK_S = 5.0
 FRAME_S = 2.0
 PROBES = 8
 TRIES = 5
+ANYWHERE = [0, 0, 2**15, 2**15]
 KEPT_VIEWS = 8
 LEAVING = "Leave this page? Changes that you made may not be saved."
 DOWNLOADS = {"inProgress": "started", "completed": "finished", "canceled": "failed"}
@@ -109,7 +110,7 @@ def _await_load(tab: Tab, pace: Pace) -> None:
 
 def _on_screen(box: Box | None, window: Window, viewport: list[float]) -> list[int] | None:
     """The page fills the window's width and lies at its bottom, within an even border."""
-    if box is None:
+    if box is None or not window["box"][2]:  # Wayland does not say where a window is
         return None
     left, top, width, height = window["box"]
     across, down, scale = viewport
@@ -148,7 +149,7 @@ def _look(tab: Tab, window: Window, pace: Pace) -> tuple[list[Row], dict[str, An
             "asks": seen["asks"],
             "title": tab.title,
             "address": tab.address,
-            "drawn": [_on_screen(box, window, seen["viewport"]) for box in seen["drawn"]],
+            "drawn": [_on_screen(b, window, seen["viewport"]) or ANYWHERE for b in seen["drawn"]],
             "complete": seen["complete"] and tab.id not in tab.loading,
         }
     rows = [_row(f"{tab.id}.silent", "message", trouble)]
@@ -244,7 +245,9 @@ def at(call: Call, window: Window, point: list[int]) -> str:
     with suppress(Failed, Interrupted):
         document: Document | None = require_tab(window, call.pace)[1].top(call.pace)
         assert document
-        left, top, *_ = _on_screen([0, 0, 0, 0], window, document.viewport) or []
+        if not (corner := _on_screen([0, 0, 0, 0], window, document.viewport)):
+            return ""
+        left, top = corner[:2]
         inner = [(point[0] - left) / document.viewport[2], (point[1] - top) / document.viewport[2]]
         while document and (found := document.call(call.pace, "at", inner)):
             if not (inner := found.get("inner")):

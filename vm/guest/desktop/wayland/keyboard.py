@@ -76,9 +76,8 @@ class LayoutKeyboard(MappedKeyboard):
             for stroke in reversed(self._down.pop(name, [])):
                 self._strike(stroke, down=False)
         elif name not in self._down:
-            stroke = self._stroke(name)
-            turned = not self._down and self._is_turned(name)
-            shifts = stroke.shifted != turned and not {"Shift_L", "Shift_R"} & self._down.keys()
+            stroke = self._under_locks(name)
+            shifts = stroke.shifted and not {"Shift_L", "Shift_R"} & self._down.keys()
             self._down[name] = [self._stroke("Shift_L")] * shifts + [stroke]
             for stroke in self._down[name]:
                 self._strike(stroke, down=True)
@@ -117,9 +116,13 @@ class LayoutKeyboard(MappedKeyboard):
             raise Refusal(f"The keyboard's layout has no key {name!r}. To enter text, use type.")
         return strokes[0] if len(strokes) == 1 else Stroke(0, False, strokes[0].symbol)
 
-    def _is_turned(self, name: str) -> bool:
-        """Whether a lock has swapped its key's plain and shifted symbols."""
-        if len(name) == 1:
-            cased = len(name.swapcase()) == 1 and name.swapcase() != name
-            return cased and self._is_locked("capslock")
-        return bool(re.fullmatch(r"KP_(\d|Decimal)", name)) and self._is_locked("numlock")
+    def _under_locks(self, name: str) -> Stroke:
+        stroke = self._stroke(name)
+        if digit := re.fullmatch(r"KP_(?:(\d)|Decimal)", name):
+            if self._is_locked("numlock"):
+                return stroke._replace(shifted=False)
+            return self._stroke(digit[1] or ".")  # the keypad has no digits now
+        cased = len(name) == len(name.swapcase()) == 1 and name.swapcase() != name
+        if cased and not self._down and self._is_locked("capslock"):
+            return stroke._replace(shifted=not stroke.shifted)
+        return stroke

@@ -5,12 +5,15 @@ from __future__ import annotations
 import ctypes
 import struct
 import threading
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from ...operations import Refusal
 from ..camera import Area, Camera
 from ..frames import Frame
 from .libraries import library
+from .protocols import LAYOUT
+from .wire import Wire
 
 XRGB, XBGR = 0x20020888, 0x20030888
 """Pixman's formats, named from the highest bits down."""
@@ -44,6 +47,24 @@ class Monitor(NamedTuple):
     @property
     def density(self) -> float:
         return self.pixels[0] / self.box[2]
+
+
+class Place:
+    """Follows where the compositor has a monitor."""
+
+    def __init__(self, wire: Wire, name: int) -> None:
+        self.box, self.transform = (0, 0, 0, 0), 0
+        self.output = wire.bind("wl_output", self, name)
+        wire.bind(LAYOUT).send("get_xdg_output", self.output, listener=self)
+
+    def on_geometry(self, *facts: int) -> None:
+        self.transform = facts[-1]
+
+    def on_logical_position(self, x: int, y: int) -> None:
+        self.box = x, y, *self.box[2:]
+
+    def on_logical_size(self, width: int, height: int) -> None:
+        self.box = *self.box[:2], width, height
 
 
 class MonitorsCamera(Camera):
@@ -89,10 +110,14 @@ class MonitorsCamera(Camera):
         raise Refusal("The pointer cannot reach that point: no monitor shows it.")
 
 
-def _around(monitors: list[Monitor]) -> Area:
+def outline(monitors: Sequence[Monitor | Place]) -> tuple[int, int, int, int]:
     left, top = (min(one.box[at] for one in monitors) for at in (0, 1))
     right, bottom = (max(one.box[at] + one.box[at + 2] for one in monitors) for at in (0, 1))
-    return Area(left, top, right - left, bottom - top, max(one.density for one in monitors))
+    return left, top, right - left, bottom - top
+
+
+def _around(monitors: list[Monitor]) -> Area:
+    return Area(*outline(monitors), max(one.density for one in monitors))
 
 
 def _composed(monitors: list[Monitor]) -> Frame:

@@ -71,8 +71,11 @@ class Portal:
     def ended(self) -> bool:
         return not self._ending.empty()
 
-    def share(self, pace: Pace) -> dict[int, dict[str, Any]]:
-        """Waits for the user's consent, unless that was remembered. Gives each monitor's facts."""
+    def share(self, pace: Pace, apart: bool) -> dict[int, dict[str, Any]]:
+        """Waits for the user's consent, unless that was remembered. Gives each stream's facts.
+
+        `apart` asks for a stream for each monitor.
+        """
         name = {"session_handle_token": ("s", "longdesk")}
         self._session = self._request(pace, "RemoteDesktop.CreateSession", "", **name)[
             "session_handle"
@@ -83,7 +86,7 @@ class Portal:
             if len(token := _token_file().read_text("ascii", "replace")) == 36:
                 devices["restore_token"] = "s", token
         self._request(pace, "RemoteDesktop.SelectDevices", "o", self._session, **devices)
-        sources = {"types": ("u", MONITORS), "multiple": ("b", True)}
+        sources = {"types": ("u", MONITORS), "multiple": ("b", apart)}
         self._request(pace, "ScreenCast.SelectSources", "o", self._session, **sources)
         given = self._request(pace, "RemoteDesktop.Start", "os", self._session, "")
         usable = given.get("devices", 0) & KEYBOARD_AND_POINTER == KEYBOARD_AND_POINTER

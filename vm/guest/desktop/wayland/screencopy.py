@@ -7,8 +7,8 @@ import os
 import time
 
 from ...operations import Refusal
-from .monitors import XBGR, XRGB, Monitor, MonitorsCamera, Picture
-from .protocols import LAYOUT, SCREENCOPY
+from .monitors import XBGR, XRGB, Monitor, MonitorsCamera, Picture, Place
+from .protocols import SCREENCOPY
 from .wire import Proxy, Wire
 
 WATCHED_S = 2.0
@@ -21,23 +21,20 @@ FORMATS = {0: XRGB, 1: XRGB} | {
 FORMATS |= {0x34324752: 0x18020888, 0x34324742: 0x18030888}  # three bytes a pixel
 
 
-class Output:
+class Output(Place):
     def __init__(self, camera: Screencopy, name: int) -> None:
         self._camera, self._name = camera, name
-        self._corner = self._size = (0, 0)
-        self._transform = self._flags = 0
+        self._flags = 0
         self._shape = (0, 0, 0, 0)
         self._buffer: Proxy | None = None
         self._frame: Proxy | None = None
         self.picture: Picture | None = None
         """None unless it is up to date."""
-        self._output = camera.wire.bind("wl_output", self, name)
-        camera.layout.send("get_xdg_output", self._output, listener=self)
+        super().__init__(camera.wire, name)
 
     @property
     def monitor(self) -> Monitor | None:
-        box = (*self._corner, *self._size)
-        return self.picture and Monitor(self._name, box, self.picture, self._transform)
+        return self.picture and Monitor(self._name, self.box, self.picture, self.transform)
 
     @property
     def awaited(self) -> bool:
@@ -45,16 +42,7 @@ class Output:
 
     def watch(self) -> None:
         if not self._frame:
-            self._frame = self._camera.copier.send("capture_output", 0, self._output, listener=self)
-
-    def on_geometry(self, *facts: int) -> None:
-        self._transform = facts[-1]
-
-    def on_logical_position(self, x: int, y: int) -> None:
-        self._corner = x, y
-
-    def on_logical_size(self, width: int, height: int) -> None:
-        self._size = width, height
+            self._frame = self._camera.copier.send("capture_output", 0, self.output, listener=self)
 
     def on_buffer(self, form: int, width: int, height: int, stride: int) -> None:
         if self._shape != (shape := (width, height, stride, form)):
@@ -93,12 +81,12 @@ class Screencopy(MonitorsCamera):
     def __init__(self, wire: Wire) -> None:
         super().__init__()
         self.wire, self.watched_until = wire, 0.0
-        self.layout, self.copier, self.memory = map(wire.bind, (LAYOUT, SCREENCOPY, "wl_shm"))
+        self.copier, self.memory = wire.bind(SCREENCOPY), wire.bind("wl_shm")
         self._outputs: dict[int, Output] = {}
 
     def monitors(self) -> list[Monitor]:
         with self.wire.changed:
-            names = [name for name, (kind, _) in self.wire.globals.items() if kind == "wl_output"]
+            names = self.wire.names("wl_output")
             self._outputs = {name: self._outputs.get(name) or Output(self, name) for name in names}
             outputs = list(self._outputs.values())
 

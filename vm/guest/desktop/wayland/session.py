@@ -34,7 +34,7 @@ class WaylandSession(Session):
             self.pointer, self.keyboard = VirtualPointer(self), VirtualKeyboard(self)
             ACTIVITY.wait_for_rest(Call().pace, 1)  # apps must first hear of the new devices
         else:
-            self.camera = camera = SharedCamera()
+            self.camera = camera = SharedCamera(wire)
             self.keyboard = keyboard = SharedKeyboard(self, camera.portal)
             self.pointer, self.windows = SharedPointer(camera), DescribedWindows(keyboard.switch)
         if TOPLEVELS in wire.offered:

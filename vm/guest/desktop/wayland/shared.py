@@ -17,9 +17,10 @@ from ..events import EventPointer
 from . import pipewire
 from .keyboard import LayoutKeyboard
 from .layout import Layout, Stroke
-from .monitors import Monitor, MonitorsCamera
+from .monitors import Monitor, MonitorsCamera, Place, outline
 from .portal import ANSWER_S, ENDED, Portal
 from .protocols import BUTTON_CODES, WHEEL
+from .wire import Wire
 
 if TYPE_CHECKING:
     from .session import WaylandSession
@@ -34,8 +35,9 @@ def _on_kde() -> bool:
 
 
 class SharedCamera(MonitorsCamera):
-    def __init__(self) -> None:
+    def __init__(self, wire: Wire) -> None:
         super().__init__()
+        self._places = [Place(wire, name) for name in wire.names("wl_output")]
         self.portal, self._asking, self._refusal = Portal(), threading.Lock(), ""
         self._facts: dict[int, dict[str, Any]] = {}
         self._streams: dict[int, pipewire.Stream] = {}
@@ -57,14 +59,14 @@ class SharedCamera(MonitorsCamera):
         found: list[Monitor] = []
         for node, facts in self._facts.items():
             if picture := self._streams[node].picture:
-                beside = sum(one.box[2] for one in found), 0
-                box = *facts.get("position", beside), *facts.get("size", picture[:2])
+                told = "position" in facts  # else it is all of KDE's monitors in one
+                box = (*facts["position"], *facts["size"]) if told else outline(self._places)
                 found.append(Monitor(node, box, picture))
         return found
 
     def _start(self, pace: Pace) -> None:
         pipewire.load()
-        self._facts = self.portal.share(pace)
+        self._facts = self.portal.share(pace, apart=not _on_kde())
         streams = pipewire.connect(self.portal.open_pipewire(), [*self._facts], self.note_drawing)
         if not pace.until(lambda: all(one.picture for one in streams.values()), ANSWER_S):
             raise Refusal("The shared screen sends no picture. Is WirePlumber running?")

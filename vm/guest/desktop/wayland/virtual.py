@@ -18,9 +18,10 @@ if TYPE_CHECKING:
     from .session import WaylandSession
 
 NOTCH_DEGREES = 15
+# By the key's code.
 MODIFIER_BITS = {42: 1, 54: 1, 29: 4, 97: 4, 56: 8, 100: 8, 125: 64, 126: 64, 84: 128}
-LOCK_BITS = {58: 2, 69: 16}
-"""Both by the key's code."""
+CAPS_LOCK, NUM_LOCK = 2, 16
+LOCK_BITS = {58: CAPS_LOCK, 69: NUM_LOCK}
 ROWS = {"AE": 12, "AD": 12, "AC": 11, "AB": 10}
 SPARE_KEYS = [f"{row}{at:02}" for row, count in ROWS.items() for at in range(1, count + 1)]
 KEYMAP = """xkb_keymap { xkb_keycodes { include "evdev" }; xkb_types { include "complete" };
@@ -68,7 +69,7 @@ class VirtualKeyboard(LayoutKeyboard):
         maker = session.wire.bind(KEYBOARDS)
         self._device = maker.send("create_virtual_keyboard", session.seat.proxy)
         self._pressed: set[int] = set()
-        self._locked, self._state = 0, (0, 0, 0, 0)
+        self._locked, self._state = NUM_LOCK, (0, 0, NUM_LOCK, 0)
         self.keymap = self._plain = self._load([])
 
     def lacks(self, names: Sequence[str]) -> list[str]:
@@ -119,4 +120,4 @@ class VirtualKeyboard(LayoutKeyboard):
             self._device.send("modifiers", *state)
 
     def _is_locked(self, lock: str) -> bool:
-        return bool(self._locked & (2 if lock == "capslock" else 16))
+        return bool(self._locked & (CAPS_LOCK if lock == "capslock" else NUM_LOCK))

@@ -83,8 +83,11 @@ class Wire:
     def offered(self) -> set[str]:
         return {interface for interface, _ in self.globals.copy().values()}
 
+    def names(self, interface: str) -> list[int]:
+        return [name for name, (kind, _) in self.globals.copy().items() if kind == interface]
+
     def bind(self, interface: str, listener: object = None, name: int | None = None) -> Proxy:
-        name = name or min(n for n, (kind, _) in self.globals.copy().items() if kind == interface)
+        name = name or self.names(interface)[0]
         version = min(INTERFACES[interface][0], self.globals[name][1])
         bound = name, interface, version
         return self._registry.send("bind", *bound, listener=listener, made=interface)
