@@ -6,9 +6,10 @@ from longdesk.core.errors import ToolError
 from longdesk.core.secrets import Secrets
 from longdesk.vm.computer.blanks import INK
 from tests.support.by_name import click, fill, menu, shown, work
-from tests.support.desk import ASCII, DISTINCT_CJK, SCRIPTS, TEXTS, eventually, picture
+from tests.support.desk import ASCII, DISTINCT_CJK, SCRIPTS, TEXTS, Desk, eventually, picture
+from tests.support.hosts import opened
 from tests.support.serving import QUIET_BROWSER
-from tests.support.wayland import SWAYMSG, Events
+from tests.support.wayland import SWAYMSG, Events, far_sway
 
 pytestmark = pytest.mark.slow
 
@@ -120,7 +121,16 @@ def test_a_page_is_worked_by_name(sway):
     sway.close("Sent")
 
 
-def test_points_and_pictures_are_true_on_scaled_and_turned_monitors(sway):
+@pytest.fixture
+def spare_sway(tmp_path):
+    """A headless monitor cannot be taken away again."""
+    with far_sway(tmp_path) as far, opened(far.address, tmp_path) as machine:
+        yield Desk(machine.start(), tmp_path)
+
+
+def test_points_and_pictures_are_true_on_scaled_and_turned_monitors(spare_sway):
+    sway = spare_sway
+
     def arrange(settings):
         sway.sh(f"{SWAYMSG} '{settings}'")
         sway.desktop.settle()
@@ -148,6 +158,3 @@ def test_points_and_pictures_are_true_on_scaled_and_turned_monitors(sway):
     for turn in "90", "180", "flipped-270":
         sway.sh(f"{SWAYMSG} output HEADLESS-2 transform {turn}")
         eventually(menu_bar, upright)
-    sway.close("Mousepad")
-    arrange("output HEADLESS-2 disable")
-    eventually(lambda: sway.desktop.shot().size, (1280, 800))

@@ -25,7 +25,7 @@ from .wire import Proxy, Wire
 
 NOWHERE = (0, 0, 0, 0)
 DIALOGS = ("dialog", "alert", "file chooser")
-HASTE = 0.3
+HASTE = 0.5
 """A hung app holds up a listing for this share of the usual wait."""
 JOINING_S = 5.0
 """How long after a window shows its app may still begin to describe it."""
@@ -48,8 +48,8 @@ class Described(NamedTuple):
         return [name for name, holds in zip(("dialog", "modal", "chooser"), found) if holds]
 
 
-def _described(earlier: list[Described]) -> list[Described]:
-    """An app that is too busy to answer keeps the windows that it had."""
+def _described(earlier: list[Described]) -> tuple[list[Described], bool]:
+    """With whether all apps answered. One that is too busy keeps the windows that it had."""
     with suppress(Refusal), a11y.connect(Pace(threading.Event(), HASTE)) as bus:
         pids = bus.apps()
         names, children = bus.groups(
@@ -64,12 +64,15 @@ def _described(earlier: list[Described]) -> list[Described]:
         recognise(bus, list(tops))
         shown = [t for t in tops if t.state & State.VISIBLE and t.role in ("frame", *DIALOGS)]
         titles = bus.all([top.node.get("Accessible.Name") for top in shown])
-        silent = {app.bus for app, own in zip(pids, children) if own is None}
-        return [one for one in earlier if one.node.bus in silent] + [
-            Described(top.node, *tops[top], title or "", top.role, top.state)
+        found = [
+            Described(top.node, *tops[top], title, top.role, top.state)
             for top, title in zip(shown, titles)
+            if title is not None
         ]
-    return []
+        silent = {one.node.bus for one in earlier} - {one.node.bus for one in found}
+        kept = [one for one in earlier if bus.timed_out and one.node.bus in silent]
+        return kept + found, not bus.timed_out
+    return earlier, False
 
 
 class DescribedWindows(PatientWindows):
@@ -115,7 +118,7 @@ class DescribedWindows(PatientWindows):
         raise Refusal("This desktop lets no program close a window. Use its own button.")
 
     def _list(self) -> list[Window]:
-        found = _described(list(self._known.values()))
+        found, _ = _described(list(self._known.values()))
         self._known = {self._numbers.setdefault(o.node, len(self._numbers) + 1): o for o in found}
         windows = []
         for number, one in self._known.items():
@@ -199,7 +202,7 @@ class Toplevels(DescribedWindows):
         ]
 
     def _match(self, strangers: dict[int, Toplevel]) -> None:
-        found = _described([]) if strangers else []
+        found, complete = _described([]) if strangers else ([], True)
         for number, top in strangers.items():
             taken = {one.node for one in self._known.values()}
             free = [one for one in found if one.node not in taken and top.title]
@@ -210,4 +213,4 @@ class Toplevels(DescribedWindows):
                 alike = [one for one in alike if bool(one.state & 1 << a11y.ACTIVE) == active]
             if len({one.pid for one in alike}) == 1:
                 self._known[number] = alike[0]
-            top.given_up = not alike and time.monotonic() - top.titled_at > JOINING_S
+            top.given_up = complete and not alike and time.monotonic() - top.titled_at > JOINING_S
