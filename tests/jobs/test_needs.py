@@ -110,9 +110,10 @@ def test_osworlds_tasks_get_its_profile_and_order_and_a_zone_to_leave(tmp_path):
 
 def test_a_guest_is_asked_for_each_kind_of_need(computer):
     has = {"sh", "python", "the module lxml", "the package curl", "/usr/bin", "a working true"}
-    has.add("the schema org.gtk.Settings.FileChooser")
+    has |= {"the schema org.gtk.Settings.FileChooser", "the Chrome flag smooth-scrolling"}
     lacks = {"no'; such", "the module nosuch", "the package nosuch", "/nosuch", "a working false"}
     lacks |= {"the schema org.nosuch", "pip's package nosuch", "the sort order of en_US"}
+    lacks.add("the Chrome flag no-such-flag-at-all")
     assert lacking(computer, has | lacks) == lacks
 
 
@@ -143,6 +144,15 @@ def test_what_the_agent_failed_to_provide_is_a_zero(computer, tmp_path):
     computer.files.write("~/agents.sh", b"misspelt; python3 -c 'import misspelt'")
     task = task_in(tmp_path, "nosuch; sh agents.sh", "Install nosuch.")
     assert score(computer, tmp_path, task) == 0
+
+
+def test_a_launch_outlasts_an_app_that_is_slow_to_open(computer, monkeypatch):
+    monkeypatch.setattr("longdesk.agent.jobs.osworld.actions.REST_S", 0.1)
+    computer.files.write("~/gimp", b"#!/bin/sh\nsleep 1; exec xterm -T opened")
+    guest = GuestActions(computer)
+    guest.execute("chmod +x gimp")
+    guest.launch(["~/gimp"])
+    assert guest.find_window("opened")
 
 
 def test_a_sleep_between_key_presses_lasts_until_the_guest_rests(computer):

@@ -54,9 +54,9 @@ class OSWorld:
     def launch(self, command: Command, shell: bool) -> None:
         self._link.call("osworld.launch", command=command, shell=shell)
 
-    def settle(self, seconds: float) -> None:
-        """Waits up to `seconds` for the user's programs to be idle."""
-        self._link.call("osworld.settle", seconds=seconds, timeout=seconds + 60)
+    def settle(self, seconds: float) -> bool:
+        """Whether the user's programs became idle within `seconds`."""
+        return bool(self._link.call("osworld.settle", seconds=seconds, timeout=seconds + 60).value)
 
     def expand(self, path: str) -> str:
         return str(self._link.call("osworld.expand", path=path).value)

@@ -23,6 +23,7 @@ OPEN_S = 180
 REST_S = 30
 MAX_FILE = 2**31
 SENDS_INPUT = re.compile(r"pyautogui\.(?!FAILSAFE)|xdotool|wmctrl")
+SLOW_APPS = re.compile(r"(\w+=\S* )*\S*(code|gimp|google-chrome|libreoffice|thunderbird|vlc)\b")
 # Outside GNOME, xdg-open goes by a file's first bytes, and hands some Office files to the browser.
 OPEN = ("sh", "-c", 'gio open "$0" || xdg-open "$0"')
 OFFICE_SETTINGS = "~/.config/libreoffice/4/user/registrymodifications.xcu"
@@ -63,7 +64,18 @@ class GuestActions:
 
     def launch(self, command: Command, shell: bool = False) -> None:
         self._lookout.check(self.computer, command, shell)
-        self._start(command, shell)
+        if not SLOW_APPS.match(command if isinstance(command, str) else "".join(command[:1])):
+            self._start(command, shell)
+            return
+        earlier, guest = {window.id for window in self._desktop.windows()}, self.computer.osworld
+
+        def started() -> bool:
+            """One that plays a film never rests, and one that hands over opens no window."""
+            opened = any(window.id not in earlier for window in self._desktop.windows())
+            return guest.settle(REST_S) or opened
+
+        guest.launch(command, shell)
+        self.wait_until(started, OPEN_S)
 
     def _start(self, command: Command, shell: bool = False) -> None:
         self.computer.osworld.launch(command, shell)

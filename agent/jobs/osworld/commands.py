@@ -17,7 +17,7 @@ from longdesk.vm.computer.osworld import Command
 from longdesk.vm.machines.profiles import LIBRARIES
 
 SCHEMA, MODULE, PACKAGE, WHEEL = "the schema ", "the module ", "the package ", "pip's package "
-WORKING, ORDER = "a working ", "the sort order of "
+WORKING, ORDER, FLAG = "a working ", "the sort order of ", "the Chrome flag "
 BASH = Language(tree_sitter_bash.language())
 UNKNOWN = "\0"
 """Stands for a word that is only known when the command runs."""

@@ -9,6 +9,7 @@ import shlex
 from collections.abc import Iterable
 
 from longdesk.agent.jobs.osworld.commands import (
+    FLAG,
     MODULE,
     ORDER,
     PACKAGE,
@@ -29,6 +30,7 @@ TESTS = {
     MODULE: 'python3 -c "import importlib.util as u, sys; exit(not u.find_spec(sys.argv[1]))" "$n"',
     WHEEL: 'python3 -c "import importlib.metadata as m, sys; m.version(sys.argv[1])" "$n"',
     PACKAGE: 'command -v "$n" || test -d "/usr/share/doc/$n" || dpkg -L "$n"',
+    FLAG: 'grep -qaF -e "$n" /usr/lib/chromium/chromium /opt/google/chrome/chrome',
     WORKING: '"$n"',
     ORDER: 'printf "a\\nB\\n" | sort -c',
     "/": 'test -e "/$n"',

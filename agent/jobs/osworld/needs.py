@@ -9,7 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from longdesk.agent.jobs.osworld.commands import ORDER, SCHEMA, WEB_ADDRESS, Reading
+from longdesk.agent.jobs.osworld.commands import FLAG, ORDER, SCHEMA, WEB_ADDRESS, Reading
 from longdesk.agent.jobs.osworld.lacking import MAX_SCRIPT, left_to_the_agent, script_text
 from longdesk.agent.jobs.tasks.downloads import cache_name
 from longdesk.agent.jobs.tasks.task import Task
@@ -41,6 +41,7 @@ OF_THE_WORK = {
     **dict.fromkeys("36037439 48d05431 68a25bd4 6f4073b8 7ff48d5b 873cafdd".split(), (INTERNET,)),
     **dict.fromkeys("a82b78bb c7c1e4c3 deec51c9 f8369178".split(), (INTERNET,)),
     **dict.fromkeys(("94d95f96", "e1fc0df3"), (INTERNET, ROOT)),
+    "480bcfea": (f"{FLAG}chrome-refresh-2023",),  # A later Chrome drops it from its settings.
     "48c46dc7": (INTERNET, "/usr/share/applications/org.gnome.Nautilus.desktop"),
     "5812b315": (ROOT,),
     "b337d106": ("vim",),
