@@ -12,11 +12,25 @@ import tempfile
 from pathlib import Path
 
 from benchmarks.desktop import OPENINGS, Bench, Row
-from longdesk.executors.context import ExecutorContext
-from longdesk.executors.gui import GuiTools
+from longdesk.vm.computer import Computer
+from longdesk.vm.computer.desktop import Point
 from longdesk.vm.machines.skeleton import default_files
 from tests.support.hosts import free_port, opened, own_desktop
 from tests.support.vnc import PASSWORD, XVNC, password_file
+
+
+class VncBench(Bench):
+    """The display itself serves only to open the apps, to find their menus, and the baseline."""
+
+    def __init__(self, local: Computer, remote: Computer) -> None:
+        super().__init__(remote)
+        self.computer, self.direct = local, Bench(local)
+        self.desktop.open = self.direct.desktop.open  # type: ignore[method-assign]
+        self.desktop.focus = self.direct.desktop.focus  # type: ignore[method-assign]
+
+    def place_of(self, app: str, name: str) -> Point:
+        self.direct.desktop.settle()
+        return self.direct.place_of(app, name)
 
 
 def main() -> None:
@@ -35,8 +49,7 @@ def main() -> None:
             for path, text in default_files().items():
                 (file := folder / "home" / path).parent.mkdir(parents=True, exist_ok=True)
                 file.write_text(text)
-            bench = Bench(local.start())
-            bench.tools = GuiTools(ExecutorContext(remote.start(), "benchmark"))
+            bench = VncBench(local.start(), remote.start())
             for app in OPENINGS:
                 bench.clicks(app, options.openings // len(OPENINGS), options.baseline_samples, row)
     found = row.summary()

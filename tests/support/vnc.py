@@ -31,7 +31,7 @@ class Screen:
 
     def typed(self, ending="\n"):
         """Since the last time, once it ends so."""
-        eventually(lambda: self.record.read_bytes()[self.seen :].endswith(ending.encode()), 30)
+        eventually(lambda: self.record.read_bytes()[self.seen :].endswith(ending.encode()))
         news = self.record.read_bytes()[self.seen :]
         self.seen += len(news)
         return news.decode()

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from longdesk.vm.guest.desktop.events import KeysymKeyboard
+from longdesk.vm.guest.desktop.frames import differs
 from longdesk.vm.guest.desktop.portable import Manner
 from longdesk.vm.guest.desktop.x11.keymap import UNICODE_KEYSYMS, keysym
 from longdesk.vm.guest.operations import Pace, Refusal
@@ -16,7 +17,7 @@ CAPS_LIGHT = 4
 SHIFTS = {"Shift_L", "Shift_R"}
 QEMU_KEY_S = 0.012
 """QEMU passes on an event every 10 ms, and drops those that its queue has no room for."""
-ANSWER_S, PASTE_S = 1.5, 5.0
+ANSWER_S, PASTE_S = 1.5, 10.0
 
 
 class VncKeyboard(KeysymKeyboard):
@@ -122,6 +123,7 @@ class VncKeyboard(KeysymKeyboard):
             remote.tell_clipboard(REQUEST | TEXT)
             self._await(lambda: remote.far_text is not True, ANSWER_S, pace)
         earlier = remote.far_text if isinstance(remote.far_text, bytes) else remote.offered
+        before = remote.frame()
         remote.offer(text.encode())
         try:
             self.tap("Shift_L", "Insert")
@@ -130,7 +132,9 @@ class VncKeyboard(KeysymKeyboard):
                     "Text beyond ASCII is pasted with Shift+Insert, and nothing there took it. "
                     "Look at what has been entered so far."
                 )
-            pace.pause(0.15)  # The app may ask twice, and must have it before the next key.
+            # It may be a clipboard manager that has asked, and the app still to come.
+            self._await(lambda: differs(before, remote.frame()), ANSWER_S, pace)
+            pace.pause(0.1)
             self.flush()
         finally:
             remote.offer(earlier)
