@@ -45,12 +45,12 @@ INSTALLING = """\
 FROM {base}
 USER 0:0
 COPY install /etc/longdesk/install
-RUN ["sh", "-eu", "/etc/longdesk/install", {packages}]
+RUN ["/bin/sh", "-eu", "/etc/longdesk/install", {packages}]
 """
 CONFIGURING = """\
 FROM {base}
 ADD files.tar /
-RUN ["sh", "-euc", "cd /etc/longdesk; sh -eu locale '{locale}'; sh -eu configure"]
+RUN ["/bin/sh", "-euc", "cd /etc/longdesk; sh -eu locale '{locale}'; sh -eu configure"]
 LABEL longdesk.locale="{locale}"
 HEALTHCHECK NONE
 """
@@ -142,7 +142,7 @@ class Image:
     def _context(self, engine: Engine, installed: str, setup: dict[str, bytes]) -> dict[str, bytes]:
         locale = ""
         if self._settings.locale != NEUTRAL:
-            listing = "--entrypoint=ls", installed, locales.SOURCES.as_posix()
+            listing = "--entrypoint=/bin/ls", installed, locales.SOURCES.as_posix()
             sources = engine.run("run", "--rm", "--network=none", *listing).split()
             if (nearest := locales.nearest(self._settings.locale, sources)) in sources:
                 locale = nearest
