@@ -133,6 +133,7 @@ class Image:
         name = _named(READY, *parts, repr(sorted(setup.items())))
         inspect = "image", "inspect", "--format={{json .Config}}", name
         if not (found := engine.attempt(*inspect)):
+            self._settings.notify("Adding this version of longdesk to the image, once.")
             self._build(engine, name, partial(self._context, engine, installed, setup))
             found = engine.run(*inspect)
         config = json.loads(found)
