@@ -247,7 +247,9 @@ def _(play, user, action):
 def _(play, name):
     while not re.search(rf"(?m)^{name}$", play.text()):
         play.click(play.references("expandable")[0])
-    if not re.search("Episodes done: 1|is over", play.text()):  # To open the folder is to click on it.
+    if not re.search(
+        "Episodes done: 1|is over", play.text()
+    ):  # To open the folder is to click on it.
         play.click(name)
 
 

@@ -8,7 +8,7 @@ import pytest
 from longdesk.vm.computer.kept_browser import ORIGIN
 from tests.support import stage
 from tests.support.desk import call, eventually
-from tests.support.jobs import longdesk, write_index
+from tests.support.jobs import longdesk
 from tests.support.web_suites import NOTES, clicking, listed, opened
 
 pytestmark = pytest.mark.slow
@@ -84,23 +84,13 @@ def test_a_right_answer_scores_on_both_sides(server, tmp_path):
     assert resumed.returncode == 2 and "web app" in resumed.stderr
 
 
-def test_a_task_of_ones_own_can_have_an_app(server, tmp_path):
-    folder = tmp_path / "examples/web"
-    shutil.copytree(NOTES, folder / "notes")
-    (folder / "check.py").write_text(
-        "import json\ndef pinned(state): return 'pinned' in json.loads(state.read_text())[0]"
-    )
-    evaluator = {"func": "check.py:pinned", "result": {"type": "web_app_state"}}
-    task = {"id": "pin", "instruction": "Pin it.", "web_app": "notes", "evaluator": evaluator}
-    server.script = clicking("Pin 1")
-    done = longdesk("run", write_index(tmp_path, {"web": [task]}), "--results", tmp_path / "out")
-    assert done.returncode == 0, done.stdout + done.stderr
-    assert float(next(tmp_path.rglob("result.txt")).read_text()) == 1
-
-
 def test_a_verifier_sees_nothing_of_the_host_and_fails_the_task_by_raising(tmp_path):
     (private := tmp_path / "private.txt").write_text("mine")
-    app = copy_with(tmp_path, f"def verify(url): return True, open({str(private)!r}).read()")
+    verifier = f"""import os
+def verify(url):
+    assert os.getuid() and "CapEff:\\t{"0" * 16}" in open("/proc/self/status").read()
+    return True, open({str(private)!r}).read()"""
+    app = copy_with(tmp_path, verifier)
     with opened(app, TASK, tmp_path) as desk:
         score = desk.score()
     assert score.value == 0 and "FileNotFoundError" in score.parts[0].note

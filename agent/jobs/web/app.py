@@ -16,10 +16,17 @@ from longdesk.agent.jobs.web import worker
 from longdesk.agent.jobs.web.site import STREAM, Site
 from longdesk.core.text import one_line
 from longdesk.vm.computer.kept_browser import Request, Response
-from longdesk.vm.isolation.jail import Jail, host_id, require_linux
+from longdesk.vm.isolation.jail import GUEST_ID, Jail, host_id, require_linux
 
 LIMIT_S = 60
 STATE = "/api/state"
+AS_USER = (
+    "setpriv",
+    f"--reuid={GUEST_ID}",
+    f"--regid={GUEST_ID}",
+    "--clear-groups",
+    "--inh-caps=-all",
+)
 
 
 class App(Site):
@@ -35,7 +42,13 @@ class App(Site):
             if owner := host_id():
                 os.chown(path, owner, owner, follow_symlinks=False)
         code = UpstreamCode(python or Path(sys.executable))
-        command = [str(code.python), "-I", "-u", f"{WORK}/worker.py"]
+        command = [
+            *(AS_USER if host_id() else ()),
+            str(code.python),
+            "-I",
+            "-u",
+            f"{WORK}/worker.py",
+        ]
         self._jail = Jail(confinement(code, work), command, ENVIRONMENT, log)
         self._jail.control.settimeout(LIMIT_S)
         self._has_state = False

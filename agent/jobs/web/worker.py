@@ -13,7 +13,7 @@ import sys
 import time
 import traceback
 
-USER, PORT = 1000, 8000
+PORT = 8000
 CONNECT = b"\0"
 """Anything else is the path of a verifier."""
 
@@ -41,10 +41,6 @@ def verdict(file: str) -> tuple[bool, str]:
 
 
 def main() -> None:
-    if os.getuid() != USER:
-        os.setgroups([])
-        os.setgid(USER)
-        os.setuid(USER)
     control = socket.socket(fileno=os.dup(0))
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.chdir("app")
