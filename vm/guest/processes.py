@@ -116,7 +116,7 @@ def _other_user(pid: int) -> str:
 def _ports(pids: list[int]) -> Iterable[tuple[str, str, int, int]]:
     """Protocol, address, port and pid. The pid is 0 if the owner is another user."""
     if not process_table.HAS_PROC:
-        return _portable_ports()
+        return _portable_ports(pids)
     sockets = {}
     for table, state in LISTENING.items():
         with suppress(OSError), open(f"/proc/net/{table}") as rows:
@@ -136,11 +136,12 @@ def _address(digits: str) -> str:
     return socket.inet_ntop(socket.AF_INET if len(packed) == 4 else socket.AF_INET6, packed)
 
 
-def _portable_ports() -> Iterator[tuple[str, str, int, int]]:
+def _portable_ports(pids: list[int]) -> Iterator[tuple[str, str, int, int]]:
+    """Windows has one table for all processes, and macOS shows that only to root."""
     import psutil
 
-    for process in psutil.process_iter():
+    for pid in [0] if sys.platform == "win32" else pids:
         with suppress(psutil.Error, OSError):
-            for each in process.net_connections("tcp"):
+            for each in (psutil.Process(pid) if pid else psutil).net_connections("tcp"):
                 if each.status == psutil.CONN_LISTEN and each.laddr:
-                    yield "tcp", each.laddr.ip, each.laddr.port, process.pid
+                    yield "tcp", each.laddr.ip, each.laddr.port, getattr(each, "pid", pid) or 0

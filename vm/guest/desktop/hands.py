@@ -59,12 +59,14 @@ def _holding(session: Session, combination: str | None, pace: Pace) -> Iterator[
         ACTIVITY.wait_for_rest(pace)  # some apps ask for the modifiers when they get to the click
 
 
-def _keep_apart_from_last_click(point: tuple[int, int], pace: Pace) -> None:
+@contextmanager
+def _apart_from_last_click(point: tuple[int, int], pace: Pace) -> Iterator[None]:
     """Two clicks that were asked for apart must not arrive as a double click."""
     global _last_click
     when, where = _last_click
     if math.dist(point, where) <= DOUBLE_CLICK_PIXELS:
         pace.sleep(when + DOUBLE_CLICK_S - time.monotonic())
+    yield
     _last_click = time.monotonic(), point
 
 
@@ -86,8 +88,8 @@ def click(call: Call, point: list[int] | None, button: str, count: int, held: st
         if point:
             session.pointer.move(*point)
         outwait_new_dialogs(pace)
-        _keep_apart_from_last_click(session.pointer.position(), pace)
-        session.pointer.click(button, count)
+        with _apart_from_last_click(session.pointer.position(), pace):
+            session.pointer.click(button, count)
 
 
 @operation()
@@ -97,8 +99,8 @@ def drag(call: Call, start: list[int], end: list[int], held: str | None) -> None
         pointer = session.pointer
         pointer.check(*end)
         pointer.move(*start)
-        _keep_apart_from_last_click(pointer.position(), pace)
-        pointer.button("left", down=True)
+        with _apart_from_last_click(pointer.position(), pace):
+            pointer.button("left", down=True)
         try:
             pace.pause(0.15)
             for step in range(1, DRAG_STEPS + 1):
