@@ -15,7 +15,7 @@ from . import keys
 from .activity import ACTIVITY
 from .portable import Manner
 from .session import Session, desktop
-from .settling import SETTLER
+from .settling import BLIND_QUIET_S, SETTLER
 
 DOUBLE_CLICK_S = 0.5
 DOUBLE_CLICK_PIXELS = 8
@@ -57,6 +57,7 @@ def _holding(session: Session, combination: str | None, pace: Pace) -> Iterator[
         session.keyboard.flush()
         yield
         ACTIVITY.wait_for_rest(pace)  # some apps ask for the modifiers when they get to the click
+        pace.pause(BLIND_QUIET_S * ACTIVITY.blind)
 
 
 @contextmanager
@@ -84,6 +85,9 @@ def move(call: Call, point: list[int]) -> None:
 
 @operation()
 def click(call: Call, point: list[int] | None, button: str, count: int, held: str | None) -> None:
+    if point and held and ACTIVITY.blind:  # Wine forgets held keys when the pointer jumps.
+        move(call, point)
+        call.pace.pause(BLIND_QUIET_S)
     with acting(call) as (session, pace), _holding(session, held, pace):
         if point:
             session.pointer.move(*point)
