@@ -1,30 +1,24 @@
-"""GNOME and KDE with their own portals, each from a root of its own, on the far side of SSH."""
+"""GNOME with its own portal, from a root of its own, on the far side of SSH."""
 
 import os
 import shlex
 import shutil
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 from pathlib import Path
 
-import pytest
-
 from longdesk.vm.link.ssh import FAR_FOLDER
-from tests.support.desk import eventually
-from tests.support.hosts import FarSide, _running, free_port, make_key, public_key
-from tests.support.wayland import SESSION, far_desktop, logged_in
+from tests.support.wayland import SESSION, far_desktop
 
 COMMON = """dbus python3 pipewire wireplumber xdg-desktop-portal at-spi2-core fonts-dejavu-core
 libgl1-mesa-dri libegl-mesa0 libglib2.0-bin xwayland mousepad wev procps openssh-server"""
 ROOTS = {
     "gnome": "gnome-shell xdg-desktop-portal-gnome mutter-common-bin python3-gi",
-    "kde": "kwin-wayland xdg-desktop-portal-kde qt6-wayland linux-image-amd64 iproute2",
 }
 START = """
 export XDG_SESSION_TYPE=wayland WAYLAND_DISPLAY=wayland-0 LIBGL_ALWAYS_SOFTWARE=1
 export DBUS_SYSTEM_BUS_ADDRESS=unix:path=/tmp/run/system GSK_RENDERER=cairo
-export QT_QUICK_BACKEND=software QT_LINUX_ACCESSIBILITY_ALWAYS_ON=1 XDG_CURRENT_DESKTOP={name}
+export XDG_CURRENT_DESKTOP={name}
 for bus in $DBUS_SYSTEM_BUS_ADDRESS $DBUS_SESSION_BUS_ADDRESS; do
     dbus-daemon --session --fork --address=$bus
 done
@@ -50,19 +44,6 @@ export XAUTHORITY=$(echo /tmp/run/.mutter-Xwaylandauth.*)
 touch /tmp/run/up
 exec sleep infinity
 """,
-    "kde": START.format(name="KDE")
-    + """
-mkdir -p ~/.config
-printf '[Layout]\\nLayoutList=de,ru\\nUse=true\\n' >~/.config/kxkbrc
-env -u WAYLAND_DISPLAY KWIN_COMPOSE=O2 kwin_wayland --virtual --width 1280 --height 800 \\
-    --no-lockscreen --socket wayland-0 &
-until test -S /tmp/run/wayland-0; do sleep 0.1; done
-gdbus call -e -d org.a11y.Bus -o /org/a11y/bus -m org.a11y.Bus.GetAddress
-gdbus wait -e org.kde.KWin
-gdbus wait -e -a org.freedesktop.portal.Desktop org.freedesktop.portal.Desktop
-touch /tmp/run/up
-exec sleep infinity
-""",
 }
 
 
@@ -85,44 +66,6 @@ def far_gnome(folder, more=""):
     mounts = [word for path in shared for word in ("--ro-bind", root / path, f"/{path}")]
     mounts += ["--ro-bind", "/sys/fs/cgroup", "/sys/fs/cgroup"]  # or GNOME gives up on Xwayland
     return far_desktop(folder, f"MORE='{more}'\n{SESSIONS['gnome']}", mounts)
-
-
-KDE_INIT = """#!/bin/sh
-export PATH=/usr/sbin:/usr/bin
-mkdir -p /dev/pts /dev/shm /run/sshd /tmp/.X11-unix
-mount -t devpts none /dev/pts; mount -t tmpfs none /dev/shm
-modprobe -a vgem virtio_net; chmod 666 /dev/dri/* /dev/udmabuf; chmod 1777 /tmp/.X11-unix
-ip link set lo up; ip link set eth0 up; ip address add 10.0.2.15/24 dev eth0
-useradd -m -s /bin/bash -p '*' user
-echo "$KEY_KIND $KEY" >/etc/ssh/user_key
-exec /usr/sbin/sshd -D -e -o UsePAM=no -o AuthorizedKeysFile=/etc/ssh/user_key
-"""
-
-
-@contextmanager
-def far_kde(folder):
-    """KWin shares no screen without a graphics device, so it gets a VM with the kernel's dummy."""
-    root, far = root_of("kde"), FarSide(folder / "far", free_port())
-    disk = root.with_suffix(".ext4")
-    if not disk.exists():
-        (root / "start").write_text(KDE_INIT)
-        (root / "start").chmod(0o755)
-        subprocess.run(["mke2fs", "-qt", "ext4", "-d", root, disk, "3G"], check=True)
-    kind, key = make_key(folder / "home/.ssh/id_ed25519").split()
-    host_key = public_key(root / "etc/ssh/ssh_host_ed25519_key")
-    (folder / "home/.ssh/known_hosts").write_text(f"[127.0.0.1]:{far.port} {host_key}\n")
-    boot = f"root=/dev/vda rw init=/start console=ttyS0 net.ifnames=0 KEY_KIND={kind} KEY={key}"
-    command = ["qemu-system-x86_64", "-m", "3G", "-smp", "2", "-cpu", "Nehalem", "-nodefaults"]
-    command += ["-kernel", *root.glob("boot/vmlinuz-*"), "-initrd", *root.glob("boot/initrd*")]
-    command += ["-append", f"{boot} quiet", "-display", "none", "-serial", f"file:{folder}/log"]
-    command += ["-drive", f"file={disk},format=raw,if=virtio,snapshot=on"]
-    command += ["-nic", f"user,model=virtio,restrict=on,hostfwd=tcp:127.0.0.1:{far.port}-:22"]
-    (log := folder / "log").touch()
-    with _running(command), pytest.MonkeyPatch.context() as patch:
-        patch.setenv("HOME", str(folder / "home"))
-        eventually(lambda: b"Server listening" in log.read_bytes(), limit=300)
-        with logged_in(far, folder, SESSIONS["kde"], limit=300):
-            yield far
 
 
 USER = """

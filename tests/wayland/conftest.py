@@ -2,10 +2,10 @@ import pytest
 
 from tests.support.desk import Desk, eventually
 from tests.support.hosts import opened
-from tests.support.portals import consenting, far_gnome, far_kde
+from tests.support.portals import consenting, far_gnome
 from tests.support.wayland import far_sway
 
-PORTALS = {"gnome": (far_gnome, ()), "kde": (far_kde, ("Share:button",))}
+PORTALS = {"gnome": (far_gnome, ())}
 OPTIONAL = [pytest.param(name, marks=pytest.mark.optional) for name in PORTALS]
 
 

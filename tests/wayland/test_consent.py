@@ -54,6 +54,7 @@ def test_points_are_true_on_gnomes_scaled_monitors(tmp_path):
         assert desk.desktop.size() == (3720, 1200)
         events = Events(desk)
         desk.desktop.press("super+Up")
+        eventually(lambda: bool(events.find("maximized")))
         desk.desktop.settle()
         desk.desktop.click((1651, 1051))
         desk.desktop.drag((301, 1051), (1501, 901))

@@ -166,6 +166,8 @@ class Tree:
 
     def exposed(self, part: Part, box: Box | None = None) -> Box | None:
         """The largest part of its box where a click would reach it."""
+        if not self.placed:
+            return None
         box, popup = box or self.in_view(part), self.popup_of(part)
         if not popup and self.grabbed and not part.inside("menu bar"):
             return None

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import queue
 from collections.abc import Mapping
+from concurrent import futures
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -106,7 +107,7 @@ class Portal:
     def ask(self, message: Message, limit: float = ANSWER_S) -> Any:
         try:
             return unwrap_msg(self._bus.send_and_get_reply(message, timeout=limit))
-        except (DBusErrorResponse, TimeoutError) as error:
+        except (DBusErrorResponse, futures.TimeoutError) as error:
             raise Refusal(ENDED if self.ended else f"The desktop portal failed: {error}") from error
 
     def close(self) -> None:
