@@ -42,7 +42,8 @@ class JobAgent(Longdesk):
         try:
             attempt.carry_out(instruction, machine)
         except Exception as error:
-            if not (self.out_of_time and isinstance(error, Stopped)):
+            timed_out = self.out_of_time and not attempt.monitor.should_stop()
+            if not (timed_out and isinstance(error, Stopped)):
                 self.fault = error
                 raise
             attempt.stage, attempt.result.status = "scoring", "exhausted"

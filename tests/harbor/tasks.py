@@ -33,8 +33,8 @@ TASKS = {
     },
     "mend": {
         "build": "RUN echo 'print(1 +)' > a.py",
-        "answer": "sed -i 's/+/+ 1/' a.py",
-        "check": "python3 a.py | grep -x 2",
+        "answer": "sed 's/+/+ 1/' a.py > b.py",
+        "check": "python3 b.py | grep -x 2",
     },
     "serve": {
         "answer": f"touch a; (python3 -m http.server -b 127.0.0.1 8099 &>/dev/null &); {WAIT}",
