@@ -191,7 +191,8 @@ def _with_recasings(changes: dict[str, Change]) -> Iterator[Change]:
             del changes[old.path], changes[change.path]
             before, after = old.before, change.after
             yield old._replace(path=change.path, after=before, old_path=old.path, recased=True)
-            if not before.has_content_of(after):
+            redated = after.kind == "file" and before.mtime_ns != after.mtime_ns
+            if redated or not before.has_content_of(after):
                 yield change._replace(before=before, seen_ns=old.seen_ns)
     yield from changes.values()
 

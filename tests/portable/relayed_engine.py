@@ -45,7 +45,7 @@ def main():
 
 
 @contextmanager
-def relaying(environment):
+def relaying(environment, drive_c):
     """Yields the variables with which that program finds us."""
     key = secrets.token_hex(16)
     with Listener(("127.0.0.1", 0), backlog=16, authkey=key.encode()) as listener:
@@ -53,15 +53,17 @@ def relaying(environment):
         def accept():
             with suppress(OSError):
                 while True:
-                    in_background(_serve, listener.accept(), environment)
+                    in_background(_serve, listener.accept(), environment, drive_c)
 
         in_background(accept)
         yield {VARIABLE: f"{listener.address[1]} {key}"}
 
 
-def _serve(connection, environment):
+def _serve(connection, environment, drive_c):
     pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
     words, sending = json.loads(connection.recv_bytes()), threading.Lock()
+    # The folder of a build is the only path among them.
+    words = [f"{drive_c}{it[2:]}".replace("\\", "/") if it[:2] == "C:" else it for it in words]
     process = subprocess.Popen(["podman", *words], env=environment, **pipes)
 
     def feed():

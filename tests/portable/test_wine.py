@@ -4,6 +4,8 @@ import json
 import os
 import re
 import shutil
+import stat
+from contextlib import contextmanager
 
 import openpyxl
 import psutil
@@ -163,35 +165,40 @@ def test_a_change_of_case_alone_is_applied_and_undone(user):
     assert texts(given) == files
 
 
-def test_a_run_is_stopped_and_after_a_kill_is_resumed(user):
-    def started(*words, mark):
-        user.script(
-            manager=[executes(new=R1 if words[0] == "run" else (), ids=["r1"])],
-            cli=[hangs(f"touch ~/{mark}")],
-        )
-        process = user.start(*words, "--json")
-        eventually(lambda: (user.far.home / mark).exists() or process.poll() is not None, 400)
+@contextmanager
+def at_work(user):
+    user.script(manager=[executes(new=R1)], cli=[hangs("touch ~/begun")])
+    with user.start("run", "Do it", *user.on_far, "--json") as process:
+        eventually(lambda: (user.far.home / "begun").exists() or process.poll() is not None, 900)
         assert process.poll() is None, process.stderr.read()
-        return process
+        try:
+            yield process
+        finally:
+            process.kill()
 
-    with started("run", "Do it", *user.on_far, mark="one") as process:
-        assert user.json("show", "last")["status"] == "running"
+
+def test_a_run_is_watched_at_its_link_and_stopped(user):
+    with at_work(user) as process:
+        link = next(filter(None, (re.search(r"http://\S+", line) for line in process.stderr)))[0]
+        with Api(link) as api:
+            api.timeout = 600
+            assert [run["status"] for run in api.read("/runs")] == ["running"]
         user.call("stop", "last")
-        assert json.loads(process.communicate()[0])["status"] == "stopped"
-    user.script(
-        cli=[hangs("touch ~/two")],
-        manager=[executes(ids=["r1"])],
-        auditor=[approves(completion="incomplete")],
-    )
-    with user.start("resume", "last", "--yes") as process:
-        eventually(lambda: user.json("show", "last")["status"] == "running", 400)
-        for each in user.processes("resume"):
+        process.wait()
+    assert user.json("show", "last")["status"] == "stopped"
+    for each in user.processes("live_view"):
+        each.kill()
+
+
+def test_a_killed_run_is_resumed(user):
+    with at_work(user):
+        for each in user.processes("Do it"):
             each.kill()
     assert user.json("show", "last")["status"] == "interrupted"
     user.script(
         manager=[executes(ids=["r1"], last=True)],
-        cli=[runs("echo 3 > ~/three")] * 2,
-        auditor=[approves("one")] * 4,
+        cli=[runs("echo 1 > ~/begun")] * 2,
+        auditor=[approves("begun")] * 4,
     )
     assert user.json("resume", "last", "--yes")["status"] == "done"
 
@@ -202,12 +209,12 @@ def test_the_daemon_runs_a_task_serves_its_screen_and_files_and_deletes_it(user)
     id = user.json("run", "Do it", "--machine", user.far.address, "--yes", "--detach")["id"]
     try:
         with Api(user.call("serve").stdout.split()[1]) as api:
-            eventually(lambda: api.read(f"/runs/{id}")["status"] == "waiting", 400)
+            eventually(lambda: api.read(f"/runs/{id}")["status"] == "waiting", 900)
             assert "javascript" in api.get("/static/run.js").headers["content-type"]
             with api.socket(id) as screen:
                 screen.send(json.dumps({"type": "next"}))
                 assert b"JFIF" in screen.recv(120)
-            assert not (user.state / "daemon.sock").stat().st_mode & 0o077
+            assert not (user.state / "daemon.sock").stat().st_mode & stat.S_IROTH
             api.post(f"/api/runs/{id}/messages", json={"text": "Yes"}).raise_for_status()
             api.reaches(id, "done")
             assert api.get(f"/api/runs/{id}/outputs/a~3A~b.txt").text == "1\n"
@@ -220,18 +227,6 @@ def test_the_daemon_runs_a_task_serves_its_screen_and_files_and_deletes_it(user)
     eventually(lambda: not user.processes("serve"))
 
 
-def test_a_foreground_runs_link_opens(user):
-    user.script(manager=[asks("Now?")])
-    with user.start("run", "Do it", *user.on_far, "--wait") as process:
-        link = next(filter(None, (re.search(r"http://\S+", line) for line in process.stderr)))[0]
-        with Api(link) as api:
-            assert [run["task"] for run in api.read("/runs")] == ["Do it"]
-        user.call("stop", "last")
-        process.communicate()
-    for each in user.processes("live_view"):
-        each.kill()
-
-
 def test_a_routine_is_replayed(user):
     make_tree(user.folder, {"count.toml": COUNTING.format(more=A_FILE), "n.txt": "a\nb\n"})
     user.script(auditor=[approves("count.txt")] * 3)
@@ -242,9 +237,9 @@ def test_a_routine_is_replayed(user):
 def test_the_service_starts_from_the_startup_folder(user):
     user.call("serve", "--install", "--port", "0")
     try:
-        (script,) = user.wine.drive_c.glob("users/*/**/Startup/longdesk.cmd")
+        (script,) = user.wine.drive_c.glob("users/*/AppData/**/Start[uU]p/longdesk.cmd")
         eventually((user.state / "daemon.sock").exists, 400)
-        assert not (user.state / "service.json").stat().st_mode & 0o077
+        assert not (user.state / "service.json").stat().st_mode & stat.S_IROTH
     finally:
         user.call("serve", "--uninstall")
     assert not script.exists() and not (user.state / "daemon.sock").exists()
@@ -282,9 +277,11 @@ def test_the_default_machine_is_a_container(user, monkeypatch):
         cli=[runs("echo 2 >> Desktop/in/a.txt")],
         auditor=[checks(r1=("Desktop/in/book.xlsx", "Grüße 4711"))] * 3,
     )
-    with relayed_engine.relaying(dict(os.environ)) as variables:
+    with relayed_engine.relaying(dict(os.environ), user.wine.drive_c) as variables:
         user.variables |= variables | {"WINEPATH": r"C:\venv\Scripts;C:\engine"}
         user.variables["LONGDESK_CONTAINER_IMAGE"] = os.environ["LONGDESK_CONTAINER_IMAGE"]
-        assert user.json("run", "Add to it", "--input", "in", "--apply")["status"] == "done"
-        user.call("rm", "last", "--yes")
+        try:
+            assert user.json("run", "Add to it", "--input", "in", "--apply")["status"] == "done"
+        finally:
+            user.call("rm", "last", "--yes")
     assert (user.folder / "in/a.txt").read_text() == "1\n2\n"

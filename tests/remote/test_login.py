@@ -279,3 +279,12 @@ def test_a_key_that_needs_no_padding_is_read(tmp_path):
     for number in range(20):
         public = make_key(path := tmp_path / str(number), "ecdsa")
         assert read_key(path).get_base64() == public.split()[1]
+
+
+def test_the_ssh_command_is_needed_only_to_read_a_configuration(headless, home, monkeypatch):
+    headless.befriend(home)
+    monkeypatch.setenv("PATH", "/nonexistent")
+    assert log_in(headless.address, home)
+    (home / ".ssh/config").write_text("Host *\n  ProxyJump gate\n")
+    with pytest.raises(UsageError, match="OpenSSH"):
+        log_in(headless.address, home)

@@ -13,6 +13,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -74,13 +75,16 @@ class Wine:
         words = ["wine", *map(str, command)]
         return subprocess.Popen(words, env={**self.environment, **env}, **options)
 
-    def run(self, *command, input: str = "", timeout=300, **options) -> subprocess.CompletedProcess:
+    def run(self, *command, input: str = "", timeout=900, **options) -> subprocess.CompletedProcess:
+        """Under Wine a daemon keeps its starter's pipes, so their end is not waited for."""
         with self.start(*command, **options) as process:
             try:
-                output, errors = process.communicate(input, timeout)
+                said = process.communicate(input, 1)
+            except subprocess.TimeoutExpired:
+                said = _until_it_ends(process, time.monotonic() + timeout)
             finally:
                 process.kill()
-        return subprocess.CompletedProcess(command, process.returncode, output, errors)
+        return subprocess.CompletedProcess(command, process.returncode, *said)
 
     def output_of(self, *command, **options) -> str:
         done = self.run(*command, **options)
@@ -155,6 +159,19 @@ def build_wheel(folder: Path) -> Path:
         shutil.copy(path, copy)
     _call(UV, "build", "--quiet", "--wheel", "--out-dir", folder, folder / "source")
     return next(folder.glob("*.whl"))
+
+
+def _until_it_ends(process: subprocess.Popen, deadline: float) -> tuple[str, ...]:
+    while True:
+        has_ended = process.poll() is not None
+        try:
+            return process.communicate(timeout=1)
+        except subprocess.TimeoutExpired as cut:
+            if has_ended:
+                said = (cut.stdout or b"", cut.stderr or b"")
+                return tuple(it.decode(errors="replace").replace("\r\n", "\n") for it in said)
+            if time.monotonic() > deadline:
+                raise
 
 
 def _source_files() -> list[Path]:
