@@ -28,6 +28,14 @@ found.onclick = (event) => { box.textContent = event.target.textContent; pop.hid
 </script>"""
 
 
+@pytest.mark.parametrize("afterwards", ["", "box.firstChild.focus()"])
+def test_a_field_that_is_made_anew_at_each_input_gets_all_of_its_text(site, afterwards):
+    anew = "box.innerHTML = `<input aria-label=Title value='${event.target.value}'>`"
+    site.show(f'<p id=box oninput="{anew}; {afterwards}"><input aria-label=Title value=old>')
+    site.fill("Title", "Q4 update")
+    assert site.control("Title").value == "Q4 update"
+
+
 def test_text_arrives_exactly_and_replaces_what_was_there(site):
     site.show("""<textarea aria-label=Notes>old</textarea><input aria-label=Line value=old>
         <div contenteditable aria-label=Rich style="white-space:pre-wrap"><b>old</b></div>""")

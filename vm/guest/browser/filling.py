@@ -72,11 +72,14 @@ def text(
             raise Refusal(f"{name} takes at most {field['most']} characters. Nothing was done.")
         if how["private"]:
             RECORD.scrubber.learn(control, "", value)
-        clear = not field["empty"] and (how["by_keys"] or not value)
-        pieces = list(value) if how["by_keys"] else [value[:-1], value[-1:]]
-        if how.get("passing") and not hears_keys(hand.document, hand.pace):
-            pieces = [value]
-        hand.send(keys("Backspace") * clear + _typed(pieces))
+        if how["by_keys"] or len(value) < 2:
+            clear = not field["empty"] and (how["by_keys"] or not value)
+            hand.send(keys("Backspace") * clear + _typed(value))
+        elif how.get("passing") and not hears_keys(hand.document, hand.pace):
+            hand.send(_typed([value]))
+        else:
+            hand.send(_typed([value[:-1]]))
+            hand.send(_typed([value if hand.call("focusSuccessor") else value[-1]]))
         return _read_back(hand, value, "on" if how.get("passing") else "back" * how["leave"])
     return None
 

@@ -11,10 +11,26 @@ function focusField(id, mustScroll) {
   if (tagOf(element) === "select") element.blur(); // which ends a search by first letters
   element.focus({ preventScroll: true });
   if (!holds(element, focused())) return { ...found, unfocused: true };
+  selectAll(element);
+  return { ...found, ...fieldFacts(element) };
+}
+
+function selectAll(element) {
   lastFilled = element;
   if (element.isContentEditable) getSelection().selectAllChildren(element);
   else element.select?.();
-  return { ...found, ...fieldFacts(element) };
+}
+
+/** Some pages make a field anew at each input. Whether this one has, and the new one is ready. */
+function focusSuccessor() {
+  if (lastFilled.isConnected) return false;
+  const marks = (element) => ["id", "name", "type", "placeholder", "aria-label"].map((name) => element.getAttribute(name)).join();
+  const alike = Array.from(document.getElementsByTagName(tagOf(lastFilled))).filter((it) => marks(it) === marks(lastFilled));
+  const successor = alike.length === 1 ? alike[0] : alike.find((it) => it === focused());
+  successor?.focus({ preventScroll: true });
+  if (successor !== focused()) return false;
+  selectAll(successor);
+  return true;
 }
 
 function fieldFacts(element) {

@@ -92,6 +92,6 @@ observe(document);
 listen();
 globalThis.longdesk = {
   view, text, boxes, boxesThrough, toProbe, probed, aim, through, hasMissed, valueNow, at, rest, elementOf,
-  focusField, readBack, entriesOf, sliderFacts, uploadFacts, isOpen, focusedId, typedSince,
+  focusField, focusSuccessor, readBack, entriesOf, sliderFacts, uploadFacts, isOpen, focusedId, typedSince,
   chooseForSecret, putSecret, takeSecretsBack,
 };
