@@ -12,16 +12,12 @@ from longdesk.vm import guest
 
 PACKAGES = (
     "Xlib",
-    "ewmhlib",
     "jeepney",
     "mss",
     "mycdp",
     "pyautogui",
-    "pymonctl",
     "pyperclip",
     "pytweening",
-    "pywinbox",
-    "pywinctl",
     "six",
     "typing_extensions",
 )
