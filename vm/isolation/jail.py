@@ -84,8 +84,10 @@ def namespace_fault() -> str:
     """Why bubblewrap cannot make a sandbox, if so."""
     if not (program := find_program("bwrap")):
         return "bubblewrap is not installed"
-    command = [program, "--unshare-all", "--unshare-user", *system_mounts(), "/bin/true"]
-    tried = subprocess.run(command, capture_output=True)
+    command = [program, "--unshare-all", "--unshare-user", *system_mounts()]
+    # Some AppArmor profiles allow the namespace but no capability in it. Checkpoints need this one.
+    command += ["--cap-add", "CAP_DAC_OVERRIDE", "--perms", "0000", "--dir", "/closed"]
+    tried = subprocess.run([*command, "/bin/ls", "/closed"], capture_output=True)
     return tried.stderr.decode(errors="replace").strip() or "no message" if tried.returncode else ""
 
 
