@@ -52,6 +52,19 @@ def test_it_is_saved_only_when_the_script_says_so(cli, desktop, book):
     assert book in states(cli)
 
 
+def test_one_that_was_never_saved_goes_by_its_title(cli, desktop):
+    def unnamed():
+        return [each.title for each in cli.computer.office.documents().documents if not each.path]
+
+    desktop.open("calc")
+    eventually(lambda: len(unnamed()), 1)
+    [title], path = unnamed(), f"/home/user/{cli.tag}.xlsx"
+    assert cli.office(title, "cells('A1').Value = 7; save()").is_error
+    run(cli, title, f"save({path!r})")
+    assert sheet(cli, path)["A1"].value == 7
+    assert (unnamed(), states(cli)[path]) == ([], False)
+
+
 def test_a_failed_script_can_be_taken_back(cli, desktop, book):
     both = "cells('B3:B4').DataArray"
     assert "revert()" in cli.office(book, "cells('B3').Value = 8; 1/0").text

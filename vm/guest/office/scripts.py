@@ -80,7 +80,10 @@ def _holder(path: str, call: Call) -> tuple[int | None, bool, list[str]]:
         try:
             with connect(ANSWER_S * call.slowness, pid) as bridge:
                 for document in documents.each_document(bridge):
-                    if documents.is_same_file(documents.path_of(document), path):
+                    own = documents.path_of(document)
+                    if not own and document.getTitle() == os.path.basename(path):
+                        return pid, False, _allowed_dialogs(windows)
+                    if documents.is_same_file(own, path):
                         return pid, documents.is_outdated(document), _allowed_dialogs(windows)
         except OSError:
             raise Refusal(f"Not run: {BUSY}") from None

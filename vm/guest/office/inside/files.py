@@ -94,9 +94,14 @@ def _app_for(path: str) -> str:
 
 
 def find_open(path: str) -> Any:
+    """One that has no file yet goes by its title."""
     for document in service("frame.Desktop").getComponents():
-        own = path_of(document) if hasattr(document, "getURL") else ""
+        if not hasattr(document, "getURL"):
+            continue
+        own = path_of(document)
         if own and os.path.realpath(own) == os.path.realpath(path):
+            return document
+        if not own and document.Title == os.path.basename(path) and not os.path.exists(path):
             return document
     return None
 
@@ -225,6 +230,8 @@ def recalculate(document: Any) -> None:
 
 def save(document: Any, *, outdated: bool = False) -> None:
     path, questions = path_of(document), Declining()
+    if not path:
+        raise Problem("It has no file yet. Give save() a path.")
     if document.isReadonly() or (os.path.exists(path) and not os.access(path, os.W_OK)):
         raise Problem(f"{path} is read-only, or locked by another program. Save a copy.")
     if outdated:  # LibreOffice looks for itself only where it uses locks.
@@ -238,10 +245,13 @@ def save(document: Any, *, outdated: bool = False) -> None:
         raise Problem(f"{path} {UNWRITTEN}") from error
 
 
-def save_copy(document: Any, path: str, **options: Any) -> None:
+def save_to(document: Any, path: str, **options: Any) -> None:
+    """A copy, unless the document has no file yet and can be kept whole in this one."""
     recalculate(document)
+    adopts = not path_of(document) and _suffix(path) in FILTERS.get(kind_of(document), ())
+    adopts &= _suffix(path) not in ("csv", "tsv", "txt", "html")
     _write(
-        document.storeToURL,
+        document.storeAsURL if adopts else document.storeToURL,
         path,
         options if "FilterName" in options else {**_format(document, path), **options},
     )

@@ -19,7 +19,7 @@ def namespace(subject: Subject) -> dict[str, Any]:
         elif files.find_open(target):
             raise Problem(f"{target} is open in LibreOffice, which would not see the change.")
         else:
-            files.save_copy(subject.document, target, **options)
+            files.save_to(subject.document, target, **options)
 
     def revert() -> None:
         subject.revert()
