@@ -13,7 +13,7 @@ from longdesk.agent import api
 from longdesk.agent.daemon.api.context import BODY_WITH_FILES, LAST_SEQ, TheContext, TheRun
 from longdesk.agent.daemon.following import RunView
 from longdesk.agent.delivery.inputs import pack_inputs
-from longdesk.agent.delivery.names import disk_of, spellings
+from longdesk.agent.delivery.names import LONGEST, disk_of, spellings
 from longdesk.agent.runs.run import MAX_TEXT, checked_text
 from longdesk.agent.settings import Positive
 from longdesk.core.errors import UsageError
@@ -125,6 +125,8 @@ def on_disk(files: Sequence[InputFile]) -> Iterator[list[Path]]:
     with TemporaryDirectory() as folder:
         disk, tops = disk_of(folder), {}
         for file in files:
+            if any(len(part.encode(errors="replace")) > LONGEST for part in file.name.split("/")):
+                raise UsageError(f"The input {file.name} is refused: its name is too long.")
             parts = [next(spellings(part, disk)) for part in file.name.split("/")]
             path, tops[parts[0]] = Path(any_length(folder), *parts), Path(folder, parts[0])
             try:
