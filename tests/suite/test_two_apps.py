@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from longdesk.agent.jobs.tasks.loading import find_tasks
+from longdesk.vm.computer.controls.web.record import WebRecord
 from tests.support import desk as gui
 from tests.support.by_name import click, fill, key, work
 from tests.support.desk import call, eventually
@@ -55,6 +56,8 @@ def test_calls_go_from_the_editor_into_the_intranet(desk, tmp_path, monkeypatch)
     notes = desk.computer.desktop().text("Mousepad")
     notes = re.search(r"(?s)Calls, Monday.*5 people\.", notes)[0]
     front(hands, "Intranet")
+    record = WebRecord(desk.computer.link, desk.computer.secrets)
+    cursor = record.since().cursor
     work(hands, click("Cancel in B-40112"))
     for team, room, day, start, end in [
         ("Payroll", "Birch", "08", "10:00", "11:30"),
@@ -64,6 +67,8 @@ def test_calls_go_from_the_editor_into_the_intranet(desk, tmp_path, monkeypatch)
     ]:
         fields = {"Team": team, "Room": room, "Day": f"2025-10-{day}", "From": start, "Until": end}
         notes = re.sub(f"{team}:.*", rf"\g<0> {sent(hands, fields, 'Book')}", notes)
+    told = record.since(cursor)
+    assert (told.entries, told.dropped) == ([], 5)
     desk.write(saved := "Calls/2025-10-06.txt", notes)
     assert failing(desk) == set()
 

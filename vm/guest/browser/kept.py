@@ -22,6 +22,7 @@ from ..operations import Call, Refusal, operation
 from ..spawning import home, spawn
 from . import browsers
 from .pipe import Failed, Message
+from .record import RECORD
 from .tabs import Tab
 
 ORIGIN = "http://app.localhost"
@@ -79,6 +80,8 @@ class Kept(browsers.Browser):
 
     def _on_event(self, session: str, method: str, event: Message) -> None:
         if method == "Fetch.requestPaused":
+            # Counted, or an auditor would be told that nothing was sent.
+            RECORD.count += event["request"]["method"] != "GET"
             self.requests.put((session, event))
         elif not method.startswith("Network."):  # What the page sends is for no role to read.
             super()._on_event(session, method, event)
