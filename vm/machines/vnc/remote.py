@@ -1,8 +1,11 @@
 """What a VNC server has told of its screen, lock keys and clipboard. It is asked when needed."""
 
+import os
 import threading
 import time
 import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from PIL import Image
 
@@ -41,7 +44,7 @@ class Remote:
         wire.put(f"BxH{len(wanted)}i", 2, len(wanted), *wanted)
 
     def send(self, layout: str, *values: object) -> None:
-        with self.lock:
+        with self._talking():
             self.wire.put(layout, *values)
 
     def frame(self) -> Frame:
@@ -52,14 +55,22 @@ class Remote:
 
     def catch_up(self) -> None:
         """One round trip, after which the server has had all input and we have all changes."""
+        with self._talking():
+            self._round_trip(time.monotonic() + LONGEST_UPDATE_S)
+
+    @contextmanager
+    def _talking(self) -> Iterator[None]:
         with self.lock:
             try:
                 if not self._fault:
-                    return self._round_trip(time.monotonic() + LONGEST_UPDATE_S)
+                    yield
+                    return
             except (Garbled, zlib.error) as error:
                 self._fault = f"The VNC server sent {error}."
-            except (OSError, EOFError):
+            except TimeoutError:
                 self._fault = "The VNC server stopped answering."
+            except (OSError, EOFError):
+                os._exit(1)  # With no reply, the link connects again and asks a new program.
             raise DisplayLost(self._fault)
 
     def tell_clipboard(self, flags: int, data: bytes = b"") -> None:
