@@ -2,6 +2,7 @@ import os
 
 import pytest
 
+import longdesk.vm.guest.desktop.x11.connection  # noqa: F401  (mends Xlib for tests that use it)
 from longdesk.agent.backends.providers import PROVIDERS
 from tests.support.sandbox import started_sandbox
 

@@ -1,5 +1,6 @@
 """Looking, pointing and typing on TigerVNC."""
 
+import os
 import string
 import subprocess
 
@@ -7,7 +8,8 @@ import pytest
 from Xlib.display import Display
 
 from longdesk.core.errors import GuestFault
-from tests.support.hosts import Wire, opened
+from longdesk.vm.guest import discovery
+from tests.support.hosts import Wire, opened, own_desktop
 from tests.support.stage import eventually
 from tests.support.vnc import tigervnc
 
@@ -165,6 +167,12 @@ def test_layouts_for_keys_by_position_agree_with_xkb(tmp_path):
             with opened(f"{screen.address}?keyboard={name}", tmp_path) as machine:
                 machine.start().desktop().type(text := "".join(strokes(name)) + "\n")
                 assert screen.typed() == text
+
+
+def test_x_servers_of_two_kinds_are_examined_in_one_process(screen, tmp_path):
+    with own_desktop(tmp_path):
+        displays = [os.environ["DISPLAY"], screen.display] * 2
+        assert "unreachable" not in map(discovery.examine, displays)
 
 
 def test_tigervncs_display_can_be_used_directly_too(screen, desktop, tmp_path, monkeypatch):

@@ -13,9 +13,24 @@ from typing import Any
 import Xlib.threaded  # noqa: F401  (importing it turns on Xlib's own locks)
 from Xlib import X
 from Xlib.display import Display
+from Xlib.protocol import display as protocol
+from Xlib.protocol import event
 
 WHOLE = 1 << 24
 _connecting = threading.RLock()
+
+
+class _OwnEvents:
+    """Xlib has one table of events for all connections, but servers number theirs differently."""
+
+    def __get__(self, connection: Any, owner: type) -> dict[int, Any]:
+        table: dict[int, Any] = event.event_class.copy()
+        if connection is not None:
+            connection.event_classes = table
+        return table
+
+
+protocol.Display.event_classes = _OwnEvents()
 
 
 @contextmanager
