@@ -224,7 +224,7 @@ def test_the_daemon_runs_a_task_serves_its_screen_and_files_and_deletes_it(user)
             assert not list(user.state.glob("runs/*"))
     finally:
         user.call("serve", "--stop")
-    eventually(lambda: not user.processes("serve"))
+    eventually(lambda: not user.processes(" serve"))  # and not wineserver
 
 
 def test_a_routine_is_replayed(user):
