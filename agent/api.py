@@ -31,7 +31,11 @@ HandOver = Callable[[Run], T]
 def run_task(
     task: str, inputs: Inputs = (), *, ask: Ask | None = None, **options: Any
 ) -> RunSummary:
-    """Blocks until the run ends. `options` are the settings of longdesk.toml."""
+    """Carry out a task, and return when the run ends. `options` are the settings of longdesk.toml.
+
+    `ask` is given each question as an `Asked`, and returns the answer. If its `approval` is set,
+    a yes lets a step run, or opens its `hosts`. Bad input raises `UsageError`.
+    """
     with new_run(task, load_options(**dict.fromkeys(DELIVERY) | options), inputs) as run:
         return work_on(run, ask)
 

@@ -3,7 +3,7 @@
 import inspect
 from collections.abc import Callable, Collection
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, NamedTuple, TypeVar
 
 import typer
 
@@ -13,104 +13,171 @@ from longdesk.vm.machines import USAGE
 
 F = TypeVar("F", bound=Callable[..., None])
 
-RunName = Annotated[str, typer.Argument(metavar="RUN", help="Its id, the id's end, or `last`.")]
+RunName = Annotated[
+    str, typer.Argument(metavar="RUN", help="Name a run by its id, the end of its id, or `last`.")
+]
 Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 Inputs = Annotated[
     list[Path] | None,
     typer.Option(
-        "--input", metavar="PATH", help="A file or folder to copy to the guest's ~/Desktop."
+        "--input", metavar="PATH", help="Copy this file or folder to the machine's ~/Desktop."
     ),
 ]
-RoutineName = Annotated[str, typer.Argument(metavar="NAME", help="Its name, or its file's path.")]
+RoutineName = Annotated[
+    str, typer.Argument(metavar="NAME", help="Name a routine, or give the path of its file.")
+]
 Values = Annotated[
     list[str] | None,
-    typer.Option("--set", metavar="NAME=VALUE", help="Another value than the routine's own."),
+    typer.Option("--set", metavar="NAME=VALUE", help="Replace one of the routine's values."),
 ]
-Detach = Annotated[bool, typer.Option("--detach", help="Hand it to the daemon, and return.")]
-NoDashboard = Annotated[bool, typer.Option("--no-dashboard", help="Serve no live view.")]
+Detach = Annotated[
+    bool, typer.Option("--detach", help="Hand the run to the daemon, and return at once.")
+]
+NoDashboard = Annotated[bool, typer.Option("--no-dashboard", help="Do not serve a live view.")]
 Yes = Annotated[
     bool, typer.Option("--yes", "-y", help="Agree to use the local desktop or build an image.")
 ]
 
-ROLE_HELP = {f"{role}_model": f"The {title}'s own model." for role, title in TITLES.items()} | {
-    "executor_model": "Both executors' model.",
-    "escalation_model": "Executes after a failed audit.",
+
+class Flag(NamedTuple):
+    name: str
+    kind: Any
+    value: str | None
+    """What its help calls its value."""
+    help: str
+    """Without one, the flag is hidden."""
+
+
+def _switch(name: str, help: str) -> Flag:
+    return Flag(f"--{name}/--no-{name}", bool, None, help)
+
+
+def _timeout(role: str, seconds: int) -> Flag:
+    help = f"Give each episode of the {role} this many seconds.  [default: {seconds}]"
+    return Flag(f"--{role}-timeout", float, "S", help)
+
+
+ROLE_HELP = {f"{role}_model": f"Use this model for the {it}." for role, it in TITLES.items()} | {
+    "executor_model": "Use this model for both executors.",
+    "escalation_model": "Use this model to execute the round after an audit that did not pass.",
 }
 
-# By setting: its flag, its type, the name of its value, and its help. No help hides it.
-FLAGS: dict[str, tuple[str, Any, str | None, str]] = {
-    "machine": ("--machine", str, "M", f"{USAGE}.  [default: sandbox, or else container]"),
-    "root": ("--root/--no-root", bool, None, "Give executors sudo in a container."),
-    "network": ("--network/--no-network", bool, None, "Give a confined machine outbound access."),
-    "allow": (
+# By setting. The defaults are repeated here, since `--help` must not wait for pydantic.
+FLAGS: dict[str, Flag] = {
+    "machine": Flag(
+        "--machine", str, "M", f"Work on {USAGE}.  [default: sandbox, or else container]"
+    ),
+    "root": _switch("root", "Give the executors sudo in a container."),
+    "network": _switch("network", "Let a sandbox, container or VM connect to the internet."),
+    "allow": Flag(
         "--allow",
         list[str],
         "HOST[:PORT]",
-        "Let a confined machine reach this, and no other: *.example.com, localhost:8000.",
+        "Let a sandbox, container or VM reach only the hosts that you name, such as "
+        "*.example.com or localhost:8000.",
     ),
-    "screen": ("--screen", str, "WxH", "The screen's size.  [default: 1280x800]"),
-    "model": (
+    "screen": Flag("--screen", str, "WxH", "Give the screen this size.  [default: 1280x800]"),
+    "model": Flag(
         "--model",
         str,
         "SPEC",
-        "anthropic:, openai:, ollama:, lmstudio:, llamacpp:, vllm:, openrouter:, gemini:, "
-        "dashscope: or azure: and a model's name; claude-code[:MODEL], codex[:MODEL], "
-        "opencode:PROVIDER/MODEL, manual or replay:FILE.  [default: anthropic:claude-opus-5-6]",
+        "Use this model. Put anthropic:, openai:, ollama:, lmstudio:, llamacpp:, vllm:, "
+        "openrouter:, gemini:, dashscope: or azure: before its name. Or write "
+        "claude-code[:MODEL], codex[:MODEL], opencode:PROVIDER/MODEL, manual or replay:FILE.  "
+        "[default: anthropic:claude-opus-5-6]",
     ),
     **{
-        name: (f"--{name.replace('_', '-')}", str, "SPEC", ROLE_HELP.get(name, ""))
+        name: Flag(f"--{name.replace('_', '-')}", str, "SPEC", ROLE_HELP.get(name, ""))
         for name in (f"{role}_{setting}" for role in ROLE_PREFIXES for setting in ROLE_SETTINGS)
     },
-    "effort": ("--effort", str, "LEVEL", "low, medium, high, xhigh or max. Also --ROLE-effort."),
-    "base_url": ("--base-url", str, "URL", "The model server. Also --ROLE-base-url."),
-    "key_variable": ("--key-variable", str, "NAME", "Holds its key. Also --ROLE-key-variable."),
-    "coordinates": ("--coordinates", str, "KIND", "How the model points: pixels or thousandths."),
-    "max_images": ("--max-images", int, "N", "The most images in one request."),
-    "context_tokens": ("--context-tokens", int, "N", "The model's context size, if not its usual."),
-    "checks": ("--check", list[str], "COMMAND", "Must succeed in the guest before done."),
-    "protect": ("--protect", list[str], "GUEST_PATH", "Any change to it is undone."),
-    "secrets": (
+    "effort": Flag(
+        "--effort",
+        str,
+        "LEVEL",
+        "Set how hard the model thinks: low, medium, high, xhigh or max. For one role, write "
+        "--ROLE-effort.",
+    ),
+    "base_url": Flag(
+        "--base-url",
+        str,
+        "URL",
+        "Send the model's requests to this server. For one role, write --ROLE-base-url.",
+    ),
+    "key_variable": Flag(
+        "--key-variable",
+        str,
+        "NAME",
+        "Read the model's key from this variable. For one role, write --ROLE-key-variable.",
+    ),
+    "coordinates": Flag(
+        "--coordinates",
+        str,
+        "KIND",
+        "Say whether the model points in pixels, or in thousandths of each side of the screen.",
+    ),
+    "max_images": Flag("--max-images", int, "N", "Send at most this many images in one request."),
+    "context_tokens": Flag(
+        "--context-tokens", int, "N", "State the model's context size, if it is not the usual one."
+    ),
+    "checks": Flag(
+        "--check", list[str], "COMMAND", "Refuse done until this command succeeds on the machine."
+    ),
+    "protect": Flag(
+        "--protect",
+        list[str],
+        "GUEST_PATH",
+        "Undo any change to this file or folder on the machine.",
+    ),
+    "secrets": Flag(
         "--secret",
         list[str],
         "NAME[@HOST]",
-        "A variable or keyring entry that executors may use unseen; with HOST, only on that site.",
+        "Let the executors use this variable or keyring entry without seeing it. With HOST, they "
+        "can enter it only on that site.",
     ),
-    "approve_each": ("--approve-each/--no-approve-each", bool, None, "Ask before every round."),
-    "approve_ahead": (
-        "--approve-ahead/--no-approve-ahead",
-        bool,
-        None,
-        "Do not ask before irreversible steps on the hosts of --allow.",
+    "approve_each": _switch("approve-each", "Ask for your yes before every round."),
+    "approve_ahead": _switch(
+        "approve-ahead", "Do not ask before irreversible steps on the hosts of --allow."
     ),
-    "timezone": ("--timezone", str, "ZONE", "Such as Europe/Berlin.  [default: yours]"),
-    "locale": (
+    "timezone": Flag(
+        "--timezone", str, "ZONE", "Use this time zone, such as Europe/Berlin.  [default: yours]"
+    ),
+    "locale": Flag(
         "--locale",
         str,
         "NAME",
-        "How you write dates and numbers: de_DE.  [default: yours]",
+        "Read and write dates and numbers as this locale does, such as de_DE.  [default: yours]",
     ),
-    "instructions": ("--instructions", str, "TEXT|@FILE", "Standing rules for every role."),
-    "output_schema": ("--output-schema", str, "FILE", "A JSON Schema for the result's `data`."),
-    "output": ("--output", str, "DIR", "Put the results in this folder."),
-    "apply": (
-        "--apply/--no-apply",
-        bool,
-        None,
-        "On done, carry the changes back to the inputs' originals.",
+    "instructions": Flag(
+        "--instructions", str, "TEXT|@FILE", "Give every role these standing rules of yours."
     ),
-    "notify": ("--notify", list[str], "URL", "Tell this apprise URL of an end or a question."),
-    "max_rounds": ("--max-rounds", int, "N", "For the whole run.  [default: 25]"),
-    "max_cost": ("--max-cost", float, "USD", "For the whole run.  [default: 20]"),
-    "prices": (
+    "output_schema": Flag(
+        "--output-schema", str, "FILE", "Also give the answer as `data` that fits this JSON Schema."
+    ),
+    "output": Flag("--output", str, "DIR", "Put the results in this folder."),
+    "apply": _switch("apply", "When the run is done, change your originals without asking."),
+    "notify": Flag(
+        "--notify", list[str], "URL", "Send a notice to this Apprise URL at an end or a question."
+    ),
+    "max_rounds": Flag(
+        "--max-rounds", int, "N", "End the run after this many rounds in all.  [default: 25]"
+    ),
+    "max_cost": Flag(
+        "--max-cost", float, "USD", "End the run once it has cost this much in all.  [default: 20]"
+    ),
+    "prices": Flag(
         "--price",
         list[str],
         "SPEC=IN/OUT",
-        "A model's dollars for a million input and output tokens. SPEC=0 if it is free.",
+        "State a model's price, in dollars for a million input and output tokens. Write SPEC=0 if "
+        "it is free.",
     ),
-    "max_tokens": ("--max-tokens", int, "N", "For the whole run.  [default: 30000000]"),
-    "manager_timeout": ("--manager-timeout", float, "S", "For each episode.  [default: 300]"),
-    "executor_timeout": ("--executor-timeout", float, "S", "For each episode.  [default: 1800]"),
-    "auditor_timeout": ("--auditor-timeout", float, "S", "For each episode.  [default: 300]"),
+    "max_tokens": Flag(
+        "--max-tokens", int, "N", "End the run after this many tokens in all.  [default: 30000000]"
+    ),
+    "manager_timeout": _timeout("manager", 300),
+    "executor_timeout": _timeout("executor", 1800),
+    "auditor_timeout": _timeout("auditor", 300),
 }
 
 # The flags that write to the user's own folders, and the only commands that have them.

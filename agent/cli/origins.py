@@ -25,7 +25,7 @@ def origin_of(
     """The command is written from the settings in force, wherever they came from."""
     settings, usual = plan.settings, RunOptions().model_dump(mode="json")
     told = {
-        FLAGS[name][0].partition("/")[0]: value
+        FLAGS[name].name.partition("/")[0]: value
         for name, value in settings.options.items()
         if name in FLAGS and not name.endswith(UNRECORDED) and name != "max_cost"
         if name == "model" or value != usual[name] or name in ("screen", "timezone", "locale")

@@ -1,6 +1,6 @@
 """The limits on the current folder's longdesk.toml, which may have come with a download.
 
-Each function takes settings, and yields the names of those that the file may not set.
+Each function yields the names of the settings that break the rule in its docstring.
 """
 
 import os
@@ -30,12 +30,12 @@ USERS_ALONE = (
 
 
 def speaking(wanted: Settings) -> Iterator[str]:
-    """What reaches the roles as the user's own words, or would take those away."""
+    """It cannot set `instructions` or `output_schema`, which would speak as you."""
     return (name for name in ("instructions", "output_schema") if name in wanted)
 
 
 def reaching_out(wanted: Settings) -> Iterator[str]:
-    """What could send the user's keys or files elsewhere, or use their logins or money."""
+    """It can name no key variable, no server but loopback, and only a throwaway machine."""
     for name, value in wanted.items():
         if name.endswith("base_url"):
             if not LOOPBACK_URL.fullmatch(value):
@@ -50,7 +50,7 @@ def reaching_out(wanted: Settings) -> Iterator[str]:
 def redirecting(
     wanted: Settings, users: list[ModelChoice], run: list[ModelChoice]
 ) -> Iterator[str]:
-    """What would pair a key with a server that the user did not choose for it, or leave theirs."""
+    """It cannot pair your key with a server that you did not choose for it, or leave yours."""
     chosen = {(each.provider, each.base_url, each.key_variable) for each in users}
     for each in run:
         provider = PROVIDERS.get(each.provider)
@@ -64,7 +64,7 @@ def redirecting(
 
 
 def loosening(wanted: Settings, usual: Settings) -> Iterator[str]:
-    """What would lift a guard that the user has in every other folder."""
+    """It cannot raise your caps, switch off `approve_each`, or swap your VM for a sandbox."""
     for cap in ("max_cost", "max_tokens"):
         if wanted.get(cap, 0) > usual[cap]:
             yield cap
@@ -76,7 +76,11 @@ def loosening(wanted: Settings, usual: Settings) -> Iterator[str]:
 
 
 def commanding(wanted: Settings, run: Settings) -> Iterator[str]:
-    """What lets the folder choose commands that this run would not keep in."""
+    """It cannot choose commands that the run would not keep in.
+
+    So its `checks` and `base_url` are refused on your own machines. So are its `replay:` and
+    third-party models, and those also with `network`, `allow` or `secrets`.
+    """
     machine = parse_machine(run["machine"])
     confined = machine.confined or machine.kind == "harbor"  # Harbor brings its own container.
     for name, value in wanted.items():
@@ -85,3 +89,6 @@ def commanding(wanted: Settings, run: Settings) -> Iterator[str]:
                 yield name
         elif value and not confined and (name == "checks" or name.endswith("base_url")):
             yield name
+
+
+RULES = (speaking, reaching_out, redirecting, loosening, commanding)

@@ -42,7 +42,10 @@ Url = Annotated[str, StringConstraints(pattern=r"^https?://\S+$")]
 VariableName = Annotated[str, StringConstraints(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")]
 OF_SERVER = ("base_url", "key_variable")
 ONLY_ADDED = ("checks", "protect", "secrets", "allow")
+#: Characters of `--instructions`.
 MAX_INSTRUCTIONS = 20_000
+#: The folder for runs, routines and schedules. By default it is your system's data folder.
+HOME_VARIABLE = "LONGDESK_HOME"
 UNQUOTED = ("notify", "allow", "secrets", "instructions", "output_schema")
 """An error does not repeat these, which are long or may hold a password."""
 
@@ -115,45 +118,71 @@ class RunOptions(_RoleOptions):
     root: bool = False
     network: bool = False
     allow: Hosts = ()
+    """This and `network` each switch off the other where that was set lower down."""
     screen: Annotated[str, StringConstraints(pattern=r"^[1-9]\d{2,3}x[1-9]\d{2,3}$")] = "1280x800"
 
     model: Spec = "anthropic:claude-opus-5-6"
     effort: Effort | None = None
+    """By default it is `medium` from Claude 4.6 on, and otherwise the server's choice."""
     base_url: Url | None = None
     key_variable: VariableName | None = None
     outage_seconds: Positive = 900
+    """A failing provider is tried for this long before the run ends as `failed`."""
     silence_seconds: Positive | None = None
+    """A reply that sends nothing for this long is asked for again. By default it is 300 for
+    `anthropic`, 900 for the four local servers, and 240 for the rest."""
     coordinates: Literal["pixels", "thousandths"] | None = None
+    """By default, Gemini, GLM, InternVL and Qwen other than 2.5 point in thousandths."""
     max_images: Annotated[int, Field(ge=1)] | None = None
+    """By default it is 100 for `anthropic`, 40 for OpenAI's models and for Claude through another
+    provider, and 8 for the rest."""
     context_tokens: Annotated[int, Field(ge=1024)] | None = None
+    """By default it is what the server says, or else what is known of the model or provider."""
 
     checks: tuple[Sentence, ...] = ()
+    """It runs in the machine's home, with no profile, user `PATH` or user Python packages, in the
+    locale `C.UTF-8`. It gets each secret as a variable, and may not hold an encoded one."""
     protect: tuple[Sentence, ...] = ()
+    """A relative path starts at the machine's home. It needs a machine with checkpoints."""
     secrets: Annotated[tuple[Secret, ...], NoDecode, BeforeValidator(_listed)] = ()
     approve_each: bool = False
     approve_ahead: bool = False
+    """It is refused with `network`, `approve_each`, `local` and `ssh://`. Once a further host is
+    opened, steps wait for you again."""
 
     # `load_options` puts the host's in their place, so a stored run or schedule keeps its own.
     timezone: Annotated[str, AfterValidator(checked_zone)] = "UTC"
     locale: Annotated[str, AfterValidator(checked_locale)] = NEUTRAL
+    """Yours comes from `LC_ALL`, `LC_TIME`, `LC_NUMERIC` and `LANG`. `C` and `POSIX` settle
+    nothing, and nor do settings for dates and numbers that fit no single locale."""
     instructions: Instructions = ""
+    """In `longdesk.toml`, @FILE starts at that file's folder. On `resume`, new instructions replace
+    the old, and a run that was done is audited again."""
     output_schema: Annotated[Annotated[Schema, AfterValidator(checked_schema)] | None, NoDecode] = (
         None
     )
+    """Its draft is the one that `$schema` names, or else 2020-12. `format` and OpenAPI's `nullable`
+    are honoured. A schema that anything fits, or that refers outside its file, is refused."""
 
     output: Folder | None = None
+    """Jobs, MCP and the dashboard use neither this nor `apply`."""
     apply: bool = False
     notify: Receivers = Field(default=(), exclude=True, repr=False)
-    """These hold credentials, so no dump has them."""
+    """These URLs hold credentials, so they are kept out of the journal."""
 
     max_rounds: Annotated[int, Field(ge=1)] = 25
     max_cost: Positive = 20.0
+    """It is checked before each request, so the last one can go past it. A model whose price is
+    unknown counts at a cautious one."""
     prices: tuple[Annotated[str, AfterValidator(_readable)], ...] = ()
     max_tokens: Annotated[int, Field(ge=1)] = 30_000_000
+    """Cached tokens count."""
     manager_timeout: Positive = 300
+    """Pauses and a provider's faults are not charged to any role."""
     executor_timeout: Positive = 1800
     auditor_timeout: Positive = 300
     check_timeout: Positive = 600
+    """Each check may take this many seconds."""
 
     @property
     def screen_size(self) -> tuple[int, int]:
@@ -230,7 +259,7 @@ class RunOptions(_RoleOptions):
 
 
 def state_home() -> Path:
-    folder = os.environ.get("LONGDESK_HOME") or platformdirs.user_data_dir("longdesk")
+    folder = os.environ.get(HOME_VARIABLE) or platformdirs.user_data_dir("longdesk")
     return Path(folder).expanduser().absolute()
 
 

@@ -1,6 +1,6 @@
 """What a run comes to, as `--json`, the API and the reports give it."""
 
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from pydantic import BaseModel
 
@@ -24,7 +24,21 @@ from longdesk.core.usage import Usage
 RunStatus = FinalStatus | Literal["queued", "running", "interrupted"]
 TAKE_OVER = "/take-over"
 """Ends the link to a run's page, to have it hand over the screen."""
-EXIT_CODES = {"done": 0, "blocked": 3, "waiting": 4, "exhausted": 5, "stopped": 130}
+
+
+class Ending(NamedTuple):
+    exit_code: int
+    meaning: str
+
+
+ENDINGS = {
+    "done": Ending(0, "A closing audit found everything met, and the results are delivered."),
+    "failed": Ending(1, "The model, the machine or the disk failed, or a result was undelivered."),
+    "blocked": Ending(3, "It cannot go on, and `reason` says why."),
+    "waiting": Ending(4, "It has a question, and there is no terminal to ask at."),
+    "exhausted": Ending(5, "One of its budgets is spent."),
+    "stopped": Ending(130, "You pressed Ctrl-C or ran `longdesk stop`."),
+}
 
 
 class RecordView(BaseModel):
@@ -51,42 +65,54 @@ class RecordView(BaseModel):
 
 
 class RunSummary(BaseModel):
+    """What `--json` prints for a run, and what the Python functions return."""
+
     id: str
     status: RunStatus
+    """A run whose process died is `interrupted`."""
     reason: EndReason | None
+    """Why it is blocked. `conflict` means that a file of yours is in the way."""
     task: str
     reply: str
     """The answer, or the question that waits, or why the run ended."""
     choices: tuple[str, ...]
+    """Likely answers to the question that waits."""
     approval: bool
     """Only the user may say yes to the question that waits: to `hosts`, or else to a contract."""
     question: int = 0
     """Names the question that nobody has answered yet, for an answer to give."""
     hosts: tuple[str, ...] = ()
+    """A yes to the question that waits opens these for the rest of the run."""
     take_over: bool = False
     """The question that waits needs the user at the machine's screen."""
     screen_only: bool = False
     """No file or process could be reached, so the evidence is pictures and there are no outputs."""
     data: Any = None
-    """The verified answer, by the run's output schema."""
+    """The verified answer, by the run's output schema. It is null unless the run is done."""
     allowed: tuple[str, ...] = ()
+    """The hosts that the machine may reach."""
     refused: list[RefusedHost] = []
+    """The latest hosts that it tried in vain, but for any whose name holds a secret."""
     paused: bool
     created: float
     rounds: int
     outputs: str
+    """The folder that holds the results."""
     undelivered: tuple[Undelivered, ...] = ()
+    """The results that could not be put there."""
     originals: Originals = "current"
+    """`to_apply` means that `longdesk apply` has changes to carry back."""
     records: list[RecordView]
     usage: dict[RoleName, Usage]
     cost_usd: float | None
+    """It is null if a price is unknown."""
     routine: RoutineView | None = None
     rows: list[RowView] = []
-    """Of the tables that a routine went through."""
+    """What became of each row of the tables that a routine went through."""
 
     @property
     def exit_code(self) -> int:
-        return EXIT_CODES.get(self.status, 1)
+        return ENDINGS.get(self.status, ENDINGS["failed"]).exit_code
 
 
 def further_of(ledger: Ledger, status: RunStatus) -> dict[str, Any]:

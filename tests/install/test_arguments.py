@@ -19,6 +19,7 @@ from longdesk.agent.runs import RunStore
 from longdesk.agent.settings import load_options
 from longdesk.agent.settings.files import text_of
 from longdesk.core.errors import UsageError
+from tests.support.commands import every_command
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
@@ -48,13 +49,6 @@ def test_a_models_choices_stay_one_argument_of_the_suggested_command(capsys):
     print_result(run, run.summary(), as_json=False)
     command = shlex.split(capsys.readouterr().out.partition("To answer: ")[2])
     assert command == ["longdesk", "resume", run.id, "--message", "Don't | '; echo $HOME #"]
-
-
-def every_command(command=None, path=()):
-    command = command or typer.main.get_command(build_app())
-    yield " ".join(path), command
-    for name, below in getattr(command, "commands", {}).items():
-        yield from every_command(below, (*path, name))
 
 
 def test_only_commands_that_run_a_task_deliver_to_the_users_folders():

@@ -12,14 +12,18 @@ app = typer.Typer()
 group = typer.Typer(help="Keep secrets in the system's keyring.", no_args_is_help=True)
 app.add_typer(group, name="secret")
 
-Name = Annotated[str, typer.Argument(metavar="NAME", help="As --secret will name it.")]
+Name = Annotated[str, typer.Argument(metavar="NAME", help="Give the name that --secret will use.")]
 
 
 @app.command()
 @with_run_flags(without=FLAGS.keys() - {"allow", "network", "screen", "timezone", "locale"})
 def login(
-    machine: Annotated[str, typer.Argument(metavar="MACHINE", help="sandbox:NAME or qemu:NAME.")],
-    address: Annotated[str, typer.Argument(metavar="[URL]", help="Its host is allowed.")] = "",
+    machine: Annotated[
+        str, typer.Argument(metavar="MACHINE", help="Name the machine, as in sandbox:NAME.")
+    ],
+    address: Annotated[
+        str, typer.Argument(metavar="[URL]", help="Open this page, and allow its host.")
+    ] = "",
     **flags: Any,
 ) -> None:
     """Sign in by hand in a named machine's browser. Later runs there have the login."""
@@ -47,7 +51,7 @@ def set_secret(name: Name) -> None:
 
 @group.command()
 def rm(name: Name) -> None:
-    """Remove one from the keyring."""
+    """Remove a secret from the keyring."""
     from longdesk.core.secrets import keychain
 
     if not keychain.stored(_plain(name)):

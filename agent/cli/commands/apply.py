@@ -23,19 +23,30 @@ SETTLE = (
 @app.command()
 def apply(
     name: RunName,
-    yes: Annotated[bool, typer.Option("--yes", "-y", help="Change them without asking.")] = False,
+    yes: Annotated[
+        bool, typer.Option("--yes", "-y", help="Make the changes without asking.")
+    ] = False,
     undo: Annotated[bool, typer.Option("--undo", help="Take back the latest apply.")] = False,
     conflicts: Annotated[
         Literal["skip", "both"] | None,
-        typer.Option(metavar="skip|both", help="Keep your changed files, alone or beside ours."),
+        typer.Option(
+            metavar="skip|both",
+            help="Leave a file that you have changed. With both, put the run's version beside it.",
+        ),
     ] = None,
     unverified: Annotated[
         bool, typer.Option("--unverified", help="Apply a run that is not done.")
     ] = False,
-    everything: Annotated[bool, typer.Option("--all", help="List every change.")] = False,
+    everything: Annotated[
+        bool, typer.Option("--all", help="List every change, not only the first ones.")
+    ] = False,
     as_json: Json = False,
 ) -> None:
-    """Carry a run's changes back to the originals of its inputs."""
+    """Carry a run's changes back to the originals of its inputs.
+
+    With neither a terminal nor --yes, it only lists them. --json prints `id`, `status`,
+    `conflicts`, `left_out` and `changes`, each of which has `action`, `path` and `old_path`.
+    """
     from longdesk.agent.api import apply_task
     from longdesk.agent.delivery.preview import preview
     from longdesk.agent.runs import RunStore

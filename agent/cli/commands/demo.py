@@ -29,9 +29,11 @@ MACHINES = " or ".join(name for name, kind in KINDS.items() if kind.confined)
 
 @app.command()
 def demo(
-    machine: Annotated[str | None, typer.Option(metavar="M", help=f"{MACHINES}.")] = None,
+    machine: Annotated[
+        str | None, typer.Option(metavar="M", help="Work on this kind of machine.")
+    ] = None,
     pace: Annotated[
-        float, typer.Option(metavar="S", min=0, help="Seconds before each reply, to watch by.")
+        float, typer.Option(metavar="S", min=0, help="Wait this many seconds before each reply.")
     ] = 0.5,
     replay: Annotated[
         bool, typer.Option("--replay", help="Save a run as a routine, and replay it on new data.")

@@ -18,13 +18,17 @@ def export(
     format: Annotated[
         Literal["html", "atif"],
         typer.Option(
-            metavar="html|atif", help="html is a report to read; atif is a trajectory for tools."
+            metavar="html|atif",
+            help="Write a report to read (html), or a trajectory for other tools (atif).",
         ),
     ] = "html",
     output: Annotated[
         Path | None,
         typer.Option(
-            "--output", "-o", metavar="PATH", help="By default, longdesk-RUN.html or .json."
+            "--output",
+            "-o",
+            metavar="PATH",
+            help="Write to this file.  [default: longdesk-RUN.html or .json]",
         ),
     ] = None,
 ) -> None:

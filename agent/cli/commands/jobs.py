@@ -19,44 +19,66 @@ jobs = typer.Typer(help="Run batches of scored tasks, such as OSWorld's.", no_ar
 app.add_typer(jobs, name="jobs")
 
 
-SUITE_NAMES = "suite, osworld, osworld-2, terminal-bench, weavebench, miniwob or webarena-infinity."
+SUITE_NAMES = (
+    "Name suite, osworld, osworld-2, terminal-bench, weavebench, miniwob or webarena-infinity."
+)
 Source = Annotated[
     Path,
     typer.Argument(
-        metavar="INDEX|TASK_FILE", help="Or a folder of tasks, a suite's copy, or `suite`."
+        metavar="INDEX|TASK_FILE",
+        help="Name an index, a task file, a folder of tasks, your copy of a suite, or `suite`.",
     ),
 ]
-Domains = Annotated[list[str] | None, Option("--domain", metavar="NAME", help="Only this domain.")]
-Ids = Annotated[list[str] | None, Option("--id", metavar="ID", help="Only this id, or its start.")]
-Cache = Annotated[Path | None, Option(metavar="DIR", help="Task files, in OSWorld's layout.")]
+Domains = Annotated[
+    list[str] | None, Option("--domain", metavar="NAME", help="Take only this domain.")
+]
+Ids = Annotated[
+    list[str] | None, Option("--id", metavar="ID", help="Take only the ids that start like this.")
+]
+Cache = Annotated[
+    Path | None, Option(metavar="DIR", help="Keep the tasks' files here, in OSWorld's layout.")
+]
 Download = Annotated[bool, Option(help="Fetch the files that the cache lacks.")]
 Checkout = Annotated[
     Path | None, Option("--osworld", metavar="DIR", help="Score with this OSWorld checkout.")
 ]
-Python = Annotated[Path | None, Option(metavar="PATH", help="The Python that runs the evaluators.")]
+Python = Annotated[Path | None, Option(metavar="PATH", help="Run the evaluators with this Python.")]
 Scorer = Annotated[
     Literal["auto", "upstream", "builtin"],
-    Option(metavar="auto|upstream|builtin", help="Who sets up and scores the tasks."),
+    Option(metavar="auto|upstream|builtin", help="Choose whose code sets up and scores the tasks."),
 ]
 Extras = Annotated[
-    list[str] | None, Option("--set", metavar="NAME=VALUE", help="A setting of the suite's own.")
+    list[str] | None,
+    Option("--set", metavar="NAME=VALUE", help="Change one of the suite's own settings."),
 ]
-Folder = Annotated[Path, Option(metavar="DIR", help="Give the same one again to resume.")]
-Parallel = Annotated[int, Option(metavar="N", min=1, max=256, help="Jobs at once.")]
-Repeats = Annotated[int | None, Option(metavar="N", min=1, max=1000, help="Runs of each task.")]
-RunCost = Annotated[float | None, Option(metavar="USD", help="For each job.  [default: 20]")]
+Folder = Annotated[
+    Path,
+    Option(metavar="DIR", help="Write the results here. Give the same folder again to resume."),
+]
+Parallel = Annotated[int, Option(metavar="N", min=1, max=256, help="Run this many jobs at once.")]
+Repeats = Annotated[
+    int | None, Option(metavar="N", min=1, max=1000, help="Run each task this many times.")
+]
+RunCost = Annotated[
+    float | None, Option(metavar="USD", help="Spend at most this on each job.  [default: 20]")
+]
 Ray = Annotated[str | None, Option(metavar="ADDRESS", help="Use this Ray cluster.")]
 Password = Annotated[
-    str, Option("--guest-password", metavar="TEXT", help="Stands for {CLIENT_PASSWORD}.")
+    str, Option("--guest-password", metavar="TEXT", help="Use this for a task's {CLIENT_PASSWORD}.")
 ]
 Approve = Annotated[
     bool, Option("--approve", help="With --network, allow steps that cannot be undone.")
 ]
 Kept = Annotated[
     float,
-    Option("--keep-machines", metavar="GB", min=0, help="Room for machines that can be resumed."),
+    Option(
+        "--keep-machines",
+        metavar="GB",
+        min=0,
+        help="Keep this many gigabytes of machines, so that their runs can be resumed.",
+    ),
 ]
-Results = Annotated[Path, typer.Argument(metavar="DIR", help="A results folder.")]
+Results = Annotated[Path, typer.Argument(metavar="DIR", help="Name a folder of results.")]
 
 
 @jobs.command("run")
@@ -68,10 +90,12 @@ def run_batch(
     ids: Ids = None,
     parallel: Parallel = 1,
     repeats: Repeats = None,
-    max_cost: Annotated[float | None, Option(metavar="USD", help="For the whole batch.")] = None,
+    max_cost: Annotated[
+        float | None, Option(metavar="USD", help="Spend at most this on the whole batch.")
+    ] = None,
     max_run_cost: RunCost = None,
     baseline: Annotated[
-        bool, Option("--baseline", help="One conversation, with no manager or auditor.")
+        bool, Option("--baseline", help="Use one conversation, with no manager or auditor.")
     ] = False,
     ray: Ray = None,
     cache: Cache = None,
@@ -128,8 +152,12 @@ def run_batch(
 def bench(
     name: Annotated[str, typer.Argument(metavar="SUITE", help=SUITE_NAMES)],
     results: Folder,
-    max_cost: Annotated[float, Option(metavar="USD", help="For both sides together.")],
-    copy: Annotated[Path | None, typer.Argument(metavar="[PATH]", help="Your copy of it.")] = None,
+    max_cost: Annotated[
+        float, Option(metavar="USD", help="Spend at most this on both sides together.")
+    ],
+    copy: Annotated[
+        Path | None, typer.Argument(metavar="[PATH]", help="Name your copy of the suite.")
+    ] = None,
     domains: Domains = None,
     ids: Ids = None,
     parallel: Parallel = 1,

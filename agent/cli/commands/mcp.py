@@ -19,7 +19,7 @@ def mcp(
         typer.Option(
             "--input-folder",
             metavar="DIR",
-            help="Where a task's inputs may come from.  [default: the current folder, unless it "
+            help="Let inputs come from this folder.  [default: the current folder, unless it "
             "holds your home]",
         ),
     ] = None,

@@ -14,18 +14,19 @@ app = typer.Typer()
 
 @app.command()
 def play(
-    run: Annotated[str, typer.Argument(metavar="RUN", help="A run with `manual` as a model.")],
+    run: Annotated[str, typer.Argument(metavar="RUN", help="Name a run whose model is `manual`.")],
     words: Annotated[
         list[str] | None,
         typer.Argument(
-            metavar="TOOL JSON", help="One turn's calls. JSON may be - (stdin) or @FILE."
+            metavar="TOOL JSON",
+            help="Make these calls as one turn. For JSON you can write - (stdin) or @FILE.",
         ),
     ] = None,
     episode: Annotated[
         int | None, typer.Option(metavar="N", help="Do nothing unless this episode is waiting.")
     ] = None,
     wait: Annotated[
-        float, typer.Option(metavar="S", min=0, help="How long to wait for an episode.")
+        float, typer.Option(metavar="S", min=0, help="Wait this many seconds for an episode.")
     ] = 60,
     as_json: Json = False,
 ) -> None:

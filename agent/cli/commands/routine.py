@@ -84,7 +84,7 @@ def show(name: RoutineName, as_json: Json = False) -> None:
 
 @group.command()
 def rm(
-    name: Annotated[str, typer.Argument(metavar="NAME", help="The routine's name.")],
+    name: Annotated[str, typer.Argument(metavar="NAME", help="Name the routine.")],
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Delete without asking.")] = False,
 ) -> None:
     """Delete a routine, with its earlier versions and its record of sent rows."""

@@ -15,7 +15,9 @@ app = typer.Typer()
 @app.command()
 @with_run_flags()
 def run(
-    task: Annotated[str, typer.Argument(metavar="TASK|@FILE", help="What you want done.")],
+    task: Annotated[
+        str, typer.Argument(metavar="TASK|@FILE", help="Say what should be true at the end.")
+    ],
     inputs: Inputs = None,
     no_dashboard: NoDashboard = False,
     detach: Detach = False,
@@ -47,7 +49,8 @@ def start(run: "Run", *, detach: bool, dashboard: bool, as_json: bool, yes: bool
 def resume(
     name: RunName,
     message: Annotated[
-        str | None, typer.Option(metavar="TEXT|@FILE", help="An answer, or more to do.")
+        str | None,
+        typer.Option(metavar="TEXT|@FILE", help="Answer its question, or add to its task."),
     ] = None,
     inputs: Inputs = None,
     no_dashboard: NoDashboard = False,
@@ -56,13 +59,20 @@ def resume(
         bool, typer.Option("--wait", help="At a question, wait for an answer from elsewhere.")
     ] = False,
     question: Annotated[
-        int | None, typer.Option(metavar="N", help="Send it only if this question still waits.")
+        int | None,
+        typer.Option(
+            metavar="N",
+            help="Send the message only if the question with this number in --json still waits.",
+        ),
     ] = None,
     as_json: Json = False,
     yes: Yes = False,
     **flags: Any,
 ) -> None:
-    """Go on with a run. To one that is running, send the message."""
+    """Go on with a run, or send a message to one that is running.
+
+    Interrupted work is audited first. --check, --secret and --allow add to those that the run has.
+    """
     from longdesk.agent import api
     from longdesk.agent.cli.results import print_result
     from longdesk.agent.runs import RunStore

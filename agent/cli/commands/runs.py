@@ -96,15 +96,20 @@ def stop(name: RunName) -> None:
 @app.command()
 def rm(
     names: Annotated[
-        list[str] | None, typer.Argument(metavar="RUN", help="Runs, or named machines.")
+        list[str] | None,
+        typer.Argument(metavar="RUN", help="Name runs, or machines such as sandbox:NAME."),
     ] = None,
     older_than: Annotated[
         float | None,
-        typer.Option(metavar="DAYS", min=0, help="All runs that have ended and lain idle so long."),
+        typer.Option(metavar="DAYS", min=0, help="Delete all ended runs that are this old."),
     ] = None,
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Delete without asking.")] = False,
 ) -> None:
-    """Delete runs, with their outputs and their machines' disks, or named machines."""
+    """Delete runs or named machines.
+
+    A run's outputs, its machine's disk and the undo of its apply go with it. A folder that you
+    gave as --output stays.
+    """
     from rich.filesize import decimal
 
     from longdesk.agent.delivery.applications import applications

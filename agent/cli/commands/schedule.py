@@ -10,24 +10,35 @@ from longdesk.agent.cli.commands import routine
 from longdesk.agent.cli.flags import Inputs, Json, RoutineName, Values, values_of, with_run_flags
 
 app = typer.Typer()
-group = typer.Typer(help="Look after what `routine schedule` has made.", no_args_is_help=True)
+group = typer.Typer(
+    help="Look after the schedules that `routine schedule` has made.", no_args_is_help=True
+)
 app.add_typer(group, name="schedule")
 
 KEYED = ("model", "base_url", "key_variable", "secrets", "machine")
-Name = Annotated[str, Argument(metavar="NAME", help="The schedule's name.")]
+Name = Annotated[str, Argument(metavar="NAME", help="Name the schedule.")]
 When = Annotated[
     str | None,
-    Argument(metavar="[WHEN]", help='Such as "mon 09:00", "monthly 1 7am" or "0 9 * * 1-5".'),
+    Argument(
+        metavar="[WHEN]", help='Say when, as in "mon 09:00", "monthly 1 7am" or "0 9 * * 1-5".'
+    ),
 ]
 Zone = Annotated[
-    str | None, Option("--zone", metavar="ZONE", help="Such as Europe/Berlin.  [default: yours]")
+    str | None,
+    Option("--zone", metavar="ZONE", help="Read WHEN in this time zone.  [default: yours]"),
 ]
 Watch = Annotated[Path | None, Option(metavar="DIR", help="Run when files arrive in this folder.")]
 Quiet = Annotated[
-    float | None, Option(metavar="S", help="How long a file must be unchanged.  [default: 30]")
+    float | None,
+    Option(
+        metavar="S", help="Wait until a file has not changed for this many seconds.  [default: 30]"
+    ),
 ]
-Cap = Annotated[float | None, Option(metavar="USD", help="For all of its runs.  [default: 50]")]
-Keep = Annotated[int | None, Option(metavar="N", help="How many runs to keep.  [default: 20]")]
+Cap = Annotated[
+    float | None,
+    Option(metavar="USD", help="Spend at most this on all of its runs.  [default: 50]"),
+]
+Keep = Annotated[int | None, Option(metavar="N", help="Keep this many of its runs.  [default: 20]")]
 
 
 @routine.group.command()
@@ -43,9 +54,12 @@ def schedule(
     max_total_cost: Cap = None,
     keep: Keep = None,
     name: Annotated[
-        str | None, Option("--name", metavar="NAME", help="If not the routine's.")
+        str | None,
+        Option(
+            "--name", metavar="NAME", help="Give the schedule this name.  [default: the routine's]"
+        ),
     ] = None,
-    replace: Annotated[bool, Option("--replace", help="Take that schedule's place.")] = False,
+    replace: Annotated[bool, Option("--replace", help="Replace a schedule of that name.")] = False,
     as_json: Json = False,
     **flags: Any,
 ) -> None:
@@ -97,7 +111,7 @@ def change(
     as_json: Json = False,
     **flags: Any,
 ) -> None:
-    """Change what is given, and leave the rest. One that has stopped tries again."""
+    """Change some of a schedule's terms. One that has stopped tries again."""
     from longdesk.agent.cli.schedules import hand_to_daemon, print_schedule
     from longdesk.agent.routines.schedules import api
 
@@ -121,7 +135,7 @@ def pause(name: Name) -> None:
 
 @group.command()
 def resume(name: Name, as_json: Json = False) -> None:
-    """Go on with one that is paused, or has stopped by itself."""
+    """Go on with a schedule that is paused, or has stopped by itself."""
     from longdesk.agent.cli.schedules import print_schedule
     from longdesk.agent.routines.schedules import api
 

@@ -15,13 +15,16 @@ def serve(
     port: Annotated[
         int | None,
         typer.Option(
-            metavar="N", min=0, max=65535, help="On 127.0.0.1. By default 8470, or any free one."
+            metavar="N",
+            min=0,
+            max=65535,
+            help="Listen on this port of 127.0.0.1.  [default: 8470, or a free one]",
         ),
     ] = None,
     parallel: Annotated[
         int,
         typer.Option(
-            metavar="N", min=1, envvar="LONGDESK_PARALLEL", help="How many runs work at once."
+            metavar="N", min=1, envvar="LONGDESK_PARALLEL", help="Let this many runs work at once."
         ),
     ] = 2,
     stop: Annotated[

@@ -15,10 +15,10 @@ app = typer.Typer()
 @app.command()
 def setup(
     machine: Annotated[
-        str | None, typer.Option(metavar="M", help="sandbox, or container[:@IMAGE] for its image.")
+        str | None, typer.Option(metavar="M", help="Set up sandbox, or container[:@IMAGE].")
     ] = None,
     package: Annotated[
-        list[str] | None, typer.Option(metavar="NAME", help="A further system package to install.")
+        list[str] | None, typer.Option(metavar="NAME", help="Also install this system package.")
     ] = None,
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Install without asking.")] = False,
     quiet: Annotated[bool, typer.Option(help="Say nothing if nothing is missing.")] = False,

@@ -20,12 +20,16 @@ app = typer.Typer()
 group = typer.Typer(help="Build, start and look after local QEMU machines.", no_args_is_help=True)
 app.add_typer(group, name="vm")
 
-Name = Annotated[str, typer.Argument(metavar="NAME", help="The VM's name.")]
-Label = Annotated[str, typer.Argument(metavar="LABEL", help="The snapshot's name.")]
-PROFILE = typer.Option(metavar="IMAGE", help="The image: desktop or osworld.")
-Memory = Annotated[str | None, typer.Option(metavar="SIZE", help="Such as 4G.")]
-Cores = Annotated[int | None, typer.Option(min=1, max=64, metavar="N", help="Processor cores.")]
-Screen = Annotated[str | None, typer.Option(metavar="WxH", help="Such as 1920x1080.")]
+Name = Annotated[str, typer.Argument(metavar="NAME", help="Name the VM.")]
+Label = Annotated[str, typer.Argument(metavar="LABEL", help="Name the snapshot.")]
+PROFILE = typer.Option(metavar="IMAGE", help="Use the image desktop or osworld.")
+Memory = Annotated[
+    str | None, typer.Option(metavar="SIZE", help="Give it this much memory, such as 4G.")
+]
+Cores = Annotated[
+    int | None, typer.Option(min=1, max=64, metavar="N", help="Give it this many processor cores.")
+]
+Screen = Annotated[str | None, typer.Option(metavar="WxH", help="Give its screen this size.")]
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Go ahead without asking.")]
 
 
@@ -46,13 +50,13 @@ def _where_they_run() -> None:
 def build(
     profile: Annotated[str, PROFILE] = DEFAULT_PROFILE,
     package: Annotated[
-        list[str] | None, typer.Option(metavar="NAME", help="A further Debian package.")
+        list[str] | None, typer.Option(metavar="NAME", help="Also install this Debian package.")
     ] = None,
     memory: Memory = None,
     cores: Cores = None,
     screen: Screen = None,
     mirror: Annotated[
-        str, typer.Option(metavar="URL", help="A Debian mirror, in place of the host's.")
+        str, typer.Option(metavar="URL", help="Use this Debian mirror in place of the host's.")
     ] = "",
     force: Annotated[bool, typer.Option(help="Build it again, with today's packages.")] = False,
     yes: Yes = False,
@@ -86,16 +90,23 @@ def create(
     profile: Annotated[str | None, PROFILE] = None,
     disk: Annotated[
         Path | None,
-        typer.Option("--from", metavar="FILE", help="Your own disk image. It is never written to."),
+        typer.Option(
+            "--from",
+            metavar="FILE",
+            help="Start from your own disk image, which is never written to.",
+        ),
     ] = None,
     user: Annotated[
-        str | None, typer.Option(metavar="NAME", help="With --from: whom to log in as.")
+        str | None, typer.Option(metavar="NAME", help="With --from, log in as this user.")
     ] = None,
     password: Annotated[
-        bool, typer.Option("--password", help="With --from: ask for the password, or read stdin.")
+        bool,
+        typer.Option(
+            "--password", help="With --from, ask for the password, or read it from stdin."
+        ),
     ] = False,
     firmware: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="With --from: UEFI firmware.")
+        Path | None, typer.Option(metavar="FILE", help="With --from, boot with this UEFI firmware.")
     ] = None,
     memory: Memory = None,
     cores: Cores = None,
@@ -139,7 +150,9 @@ def start(
     network: Annotated[bool, typer.Option(help="Allow outbound connections.")] = False,
     forward: Annotated[
         list[str] | None,
-        typer.Option(metavar="HOST_PORT:GUEST_PORT", help="On the host's loopback."),
+        typer.Option(
+            metavar="HOST_PORT:GUEST_PORT", help="Forward a port of the host's loopback to the VM."
+        ),
     ] = None,
 ) -> None:
     """Start a VM, and leave it running."""
@@ -176,7 +189,9 @@ def stop(
 
 
 @group.command("list")
-def list_vms(as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False) -> None:
+def list_vms(
+    as_json: Annotated[bool, typer.Option("--json", help="Print the result as JSON.")] = False,
+) -> None:
     """List the VMs and their snapshots."""
     console = _console()
     if as_json:
@@ -222,7 +237,7 @@ def restore(name: Name, label: Label) -> None:
 def ssh(
     name: Name,
     command: Annotated[
-        list[str] | None, typer.Argument(metavar="COMMAND", help="A command for its shell.")
+        list[str] | None, typer.Argument(metavar="COMMAND", help="Run this command in its shell.")
     ] = None,
 ) -> None:
     """Open a shell on a running VM, or run one command."""
@@ -242,7 +257,8 @@ def ssh(
 def screenshot(
     name: Name,
     output: Annotated[
-        Path | None, typer.Option("--output", "-o", metavar="FILE", help="A .png or .jpg file.")
+        Path | None,
+        typer.Option("--output", "-o", metavar="FILE", help="Write to this .png or .jpg file."),
     ] = None,
 ) -> None:
     """Save a picture of a running VM's screen."""
