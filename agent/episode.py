@@ -35,6 +35,7 @@ T = TypeVar("T")
 POLL_S = 0.05
 BYTES_PER_TOKEN = 4
 CLOSING_CHANCES = 4
+"""Refused closing calls that end an episode."""
 WARN_AT, GIVE_UP_AT = 3, 6
 """Tries of the same thing to no effect."""
 

@@ -1,4 +1,8 @@
-"""What `read_file` makes of a file's content."""
+"""What `read_file` makes of a file's content.
+
+Not read: files that are locked with a password, Outlook's msg files, and automatic list numbers.
+Office documents are not drawn as pages, so for their look a model takes a screenshot.
+"""
 
 from longdesk.documents.document import Source
 from longdesk.documents.limits import MAX_BYTES

@@ -1,4 +1,8 @@
-"""Choosing the lines that a request asks for, and fitting them into a limit."""
+"""Choosing the lines that a request asks for, and fitting them into a limit.
+
+Every line of the file follows a `|`, with control characters escaped, so that a file cannot pose as
+our own words. Wherever something is cut, a note gives the options that fetch it.
+"""
 
 import re
 import unicodedata

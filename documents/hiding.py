@@ -1,4 +1,7 @@
-"""Hides secrets before a document is searched or cut, which could give one away in parts."""
+"""Hides secrets before a document is searched or cut, which could give one away in parts.
+
+Images and scans are shown as they are, and a value that OCR misreads is not recognised.
+"""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace

@@ -1,4 +1,8 @@
-"""What a verdict does to the ledger. These rules hold whatever the auditor wrote."""
+"""What a verdict does to the ledger. These rules hold whatever the auditor wrote.
+
+Progress is a record that is proved for the first time, or a complete round that proves one on new
+bytes and loses no other.
+"""
 
 import hashlib
 from collections.abc import Iterable, Mapping

@@ -31,6 +31,7 @@ from longdesk.executors import progress
 from longdesk.vm.computer import Computer
 
 TAKES = 3
+"""Of one audit, if what it judged keeps changing under it."""
 LISTED = 10
 JOB_PATIENCE_S = 10
 

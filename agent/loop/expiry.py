@@ -1,4 +1,7 @@
-"""Finds the records whose evidence no longer holds, with no model."""
+"""Finds the records whose evidence no longer holds, with no model.
+
+A renewed record never stands in for the closing audit: an unchanged count can hide ruined values.
+"""
 
 from functools import cache
 

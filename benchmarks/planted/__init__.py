@@ -1,1 +1,1 @@
-"""Thirty planted faults, each beside its correct twin. See docs/planted-faults.md."""
+"""Thirty planted faults, each beside its correct twin. See docs/contributing/roles.md."""

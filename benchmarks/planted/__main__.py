@@ -3,6 +3,8 @@
 python -m benchmarks.planted check DIR   a script looks for each fault in the evidence
 python -m benchmarks.planted play DIR    the audits wait for players who are told nothing
 python -m benchmarks.planted score DIR   the verdicts so far
+
+The exit code is 0 only if every fault was caught and no twin was refused.
 """
 
 import argparse
@@ -27,7 +29,7 @@ def main() -> None:
     )
     parser.add_argument("command", choices=("check", "play", "score"))
     parser.add_argument("folder", type=Path, metavar="DIR", help="one that was used before goes on")
-    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--seed", type=int, default=1, help="of the data, the faults and the order")
     parser.add_argument("--only", nargs="+", choices=CASES, default=[], metavar="CASE")
     parser.add_argument("--at-once", type=int, help="episodes that wait: 8 for play, 2 for check")
     asked = parser.parse_args()

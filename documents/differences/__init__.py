@@ -1,4 +1,9 @@
-"""What changed between two versions of a file, by meaning, with a program's save noise left out."""
+"""What changed between two versions of a file, by meaning, with a program's save noise left out.
+
+Rows, paragraphs and slides are paired first, so that an insertion or a sort does not make all that
+follows differ. Bookmarks, the stacking order of shapes and the look of blank paragraphs are never
+compared. Nor are fine settings such as tab stops, if two programs saved the two versions.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass

@@ -1,6 +1,9 @@
 """Files as tables: a read-only query over them, their rows as text, and their outline.
 
 Files are parsed only in the capped process. Every failure is a `ToolError`.
+
+A sheet is one table, with its hidden rows, and a formula is its saved result. An answer's `Note`
+says where a file was not taken as it stands, and a `Doubt` why the answer may be wrong.
 """
 
 from collections.abc import Callable, Collection, Mapping, Sequence
@@ -17,6 +20,7 @@ from longdesk.documents.tables.grid import TableFile
 __all__ = ["Answer", "Rows", "TableFile", "outline", "query", "read_rows"]
 
 MAX_FILES = 12
+"""That one query may name."""
 NO_SECRETS = Secrets()
 
 

@@ -1,4 +1,8 @@
-"""Answers one read-only query. It runs in the capped process, on copies of rows in memory."""
+"""Answers one read-only query. It runs in the capped process, on copies of rows in memory.
+
+Audits compare the digests of answers, so `random()` and the clock are refused. A join on computed
+values has no index: on large tables, compute the keys first in `WITH … AS MATERIALIZED`.
+"""
 
 import gc
 import hashlib
@@ -23,6 +27,7 @@ from longdesk.documents.tables.statement import Statement
 
 MAX_SQL = 20_000
 MAX_ROWS = 2_000_000
+"""Of one query's answer."""
 MAX_VALUE = 16 * MB
 SHOWN_ROWS = 30
 """Unless the query has a LIMIT of its own."""

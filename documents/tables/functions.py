@@ -1,4 +1,8 @@
-"""Arithmetic as a spreadsheet does it: to 15 digits, and with an error wherever one goes in."""
+"""Arithmetic as a spreadsheet does it: to 15 digits, and with an error wherever one goes in.
+
+`round` takes halves away from zero, and computing with text gives #VALUE!. `median`, `REGEXP`,
+`number(x, ',')` and `date_of(x, 'dmy')` are added to SQLite's own.
+"""
 
 import math
 import operator

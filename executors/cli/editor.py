@@ -1,4 +1,8 @@
-"""The `edit_file` tool."""
+"""The `edit_file` tool.
+
+A file keeps its encoding, line endings, mode, owner and links. Nothing changes if the new text does
+not fit the encoding, the disk is full, or another program wrote to the file meanwhile.
+"""
 
 import re
 import unicodedata
@@ -15,6 +19,7 @@ from longdesk.executors.cli.text_file import NEWLINE, TextFile
 from longdesk.vm.computer import Computer
 
 MAX_BYTES = 16 * 2**20
+"""The largest file that can be edited."""
 SNIPPET_CHARACTERS = 2000
 LINE_CHARACTERS = 2000
 CONTEXT_LINES = 3

@@ -56,6 +56,7 @@ def missing_software(printed: str) -> tuple[list[str], list[str]]:
 
 
 def _changes(changed: ChangedFiles) -> list[str]:
+    """Only a help: it misses writes through mmap, and audits rest on a scan of their own."""
     parts = [
         f"{verb}: {', '.join(_counted(*each) for each in paths[:MOST_PATHS])}"
         for verb, paths in (("Changed", changed.written), ("Deleted", changed.deleted))

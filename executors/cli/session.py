@@ -1,4 +1,9 @@
-"""One episode's shell. Its state lives here on the host, so it outlasts the guest program."""
+"""One episode's shell. Its state lives here on the host, so it outlasts the guest program.
+
+Each command gets a new bash with no profile. The directory, variables, functions, `umask` and
+`shopt` options carry over; `set` options, traps and job numbers do not. Work that a command hands
+to a running service, such as cron or tmux, is that service's and is never ended with the episode.
+"""
 
 import re
 import shlex
@@ -14,6 +19,7 @@ from longdesk.vm.computer import powershell, shell
 from longdesk.vm.computer.office import ScriptOutcome
 
 SHOWN_BYTES = 8000
+"""Of each end of a command's output. The rest is in a file on the guest."""
 STATE_BYTES = 2**20
 # All on one line, so that bash's messages count lines from the start of the command.
 SCRIPT = (

@@ -14,6 +14,7 @@ from longdesk.vm.computer.windows import Box
 MOST_LISTED = 150
 MOST_PLACED = 600
 MOST_TEXT = 40_000
+"""Characters that `read_window` gives at a time."""
 
 
 def _middle(box: Box | None, view: Viewport) -> list[int] | None:

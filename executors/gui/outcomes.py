@@ -1,4 +1,8 @@
-"""Whether a row of `for_each` went as the rows before it did."""
+"""Whether a row of `for_each` went as the rows before it did.
+
+Refusals are known by the app's marks or by English words. So if it refuses every row in the same
+way, unmarked and in another language, they all count as done.
+"""
 
 import calendar
 import re

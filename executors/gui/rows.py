@@ -1,4 +1,9 @@
-"""`for_each`: the same steps for each row of a table, and no row twice."""
+"""`for_each`: the same steps for each row of a table, and no row twice.
+
+A row is marked before its first step and after its last, and is known by its cells. A later call
+leaves out one that is done, and tries again one that failed before it could be sent. Any other
+waits until the executor gives it in `redo` or `done`. A copy of the table is another table.
+"""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace

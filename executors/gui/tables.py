@@ -19,6 +19,7 @@ from longdesk.executors.progress import Job, Row, digest
 from longdesk.executors.reading import reader
 
 MOST_ROWS = 10_000
+"""Of a table that `for_each` goes through."""
 DOCUMENTS = ("libreoffice", "soffice")
 
 

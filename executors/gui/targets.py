@@ -1,4 +1,8 @@
-"""Which control a target means. One that could mean several means none."""
+"""Which control a target means. One that could mean several means none.
+
+A target is a whole name (`Save`), a role and a name (`button Save`), a name and words of its row or
+group (`Edit in A-17`), or a reference (`@12`). A part of a name is never enough.
+"""
 
 import re
 from collections.abc import Callable, Iterator, Sequence

@@ -1,4 +1,9 @@
-"""A turn's actions, and what they came to: in words, and in a picture where words cannot tell."""
+"""A turn's actions, and what they came to: in words, and in a picture where words cannot tell.
+
+There is a picture if the turn pointed by coordinates, if the screen changed and no control did, or
+if something drawn changed: a canvas, a sheet's grid, a page or a slide. The journal always gets
+one.
+"""
 
 from collections.abc import Callable
 from dataclasses import replace

@@ -1,4 +1,7 @@
-"""What the text in a tool's arguments stands for: secrets, and in `for_each` a row's cells."""
+"""What the text in a tool's arguments stands for: secrets, and in `for_each` a row's cells.
+
+`{Column}` is the row's cell and `{{` a brace. A cell is never a placeholder, a reference or a key.
+"""
 
 import re
 from collections.abc import Callable, Iterator, Mapping

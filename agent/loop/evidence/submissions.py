@@ -1,4 +1,7 @@
-"""What web pages submitted and what their servers answered, in few words and as a table."""
+"""What web pages submitted and what their servers answered, in few words and as a table.
+
+A filled form proves nothing. Like a screen, this proves a record only until the next execution.
+"""
 
 import csv
 import io

@@ -10,7 +10,9 @@ from longdesk.core.contract import Contract
 from longdesk.core.errors import ToolError
 
 CHANGE_COURSE_AFTER = 3
+"""Tries without progress, after which the manager may not repeat one of them."""
 GIVE_UP_AFTER = 6
+"""Tries without progress, after which it must ask the user or say blocked."""
 
 
 def vet_decision(decision: Decision, ledger: Ledger) -> None:

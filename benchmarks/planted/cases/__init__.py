@@ -1,4 +1,8 @@
-"""The thirty cases, by the kind of their fault."""
+"""The thirty cases, by the kind of their fault.
+
+For a file, the executor runs the same command in both episodes, and it writes bytes that were made
+beforehand. On screen the steps are real. Some reports bring a query that passes despite the fault.
+"""
 
 from collections.abc import Callable
 from random import Random

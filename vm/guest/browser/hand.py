@@ -20,7 +20,9 @@ from .tabs import Document, Interrupted, Silent, Tab
 from .windows import Window, require_tab
 
 USABLE_S = 2.0
+"""How long an action waits for its control to be enabled and uncovered."""
 LOAD_S = 30.0
+"""For a page that the action began to load. What a timer does later is not waited for."""
 REQUEST_S = 10.0
 POLL_S = 0.5
 BODY_S = 0.3

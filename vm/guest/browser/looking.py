@@ -1,4 +1,8 @@
-"""Operations that read a page and change nothing."""
+"""Operations that read a page and change nothing.
+
+Canvases and PDFs have no controls. One that shows only under the pointer is listed once the pointer
+is there, and a list that draws only the rows in view must be scrolled.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,7 @@
-"""What pages submitted and what their servers answered. Headers and cookies are never kept."""
+"""What pages submitted and what their servers answered. Headers and cookies are never kept.
+
+Nor are messages on a WebSocket, a worker's own requests, or the content of an uploaded file.
+"""
 
 from __future__ import annotations
 
@@ -19,6 +22,7 @@ from .scrubbing import Scrubber
 from .tabs import Tab
 
 KEPT = 500
+"""The latest submissions. Those that were dropped are counted."""
 BODY_BYTES = 2**18
 MOST_FIELDS = 200
 KEPT_CHARACTERS = 4000

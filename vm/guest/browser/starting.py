@@ -2,6 +2,8 @@
 
 The browser holds both ends of each, so it outlives whoever talks to it. On our own machines its
 launcher makes them, in `chromium-pipes`, however it is started.
+
+Left alone are a headless browser, one that another program drives by a pipe, and snaps.
 """
 
 from __future__ import annotations

@@ -1,6 +1,8 @@
 """All the text that windows show, and where on the screen a stretch of it is.
 
 The host asks for the one, looks for its secrets, and asks for the other.
+
+Text past the limits of a `Walk` is not found, and so not blanked.
 """
 
 from __future__ import annotations

@@ -1,4 +1,7 @@
-"""Waits until the screen has answered an action and come to rest."""
+"""Waits until the screen has answered an action and come to rest.
+
+An app that waits idly, as for a server, is not waited for. A blinking block cursor is a change.
+"""
 
 from __future__ import annotations
 

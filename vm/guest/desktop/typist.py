@@ -2,6 +2,9 @@
 
 Keys are wrong for characters that the layout lacks, slow for long text, and changed on the way
 by apps that indent, correct or complete what is typed.
+
+Text areas and completions are known through accessibility. Without it, a tab may move the focus and
+an editor may indent. AutoCorrect still acts on a secret, and on a cell that a click leaves.
 """
 
 from __future__ import annotations

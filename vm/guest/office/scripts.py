@@ -2,6 +2,9 @@
 
 The script runs in LibreOffice's process, as a macro does. From another process, each cell costs
 a millisecond, which is seventy times as much.
+
+The price is that a script which crashes that process takes other documents' unsaved work with it.
+Output of programs that a script starts is not captured. A snap or Flatpak cannot be reached.
 """
 
 from __future__ import annotations

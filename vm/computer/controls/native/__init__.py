@@ -1,4 +1,8 @@
-"""A desktop app's controls, through accessibility."""
+"""A desktop app's controls, through accessibility.
+
+Qt does not tell a list with no box ticked from one with no boxes, and some GTK apps do not tell
+which menu entries are ticked. Apps in GTK 2, Tk or plain X describe nothing.
+"""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager

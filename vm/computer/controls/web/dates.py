@@ -1,4 +1,7 @@
-"""Dates and times as HTML writes them, whatever the locale shows."""
+"""Dates and times as HTML writes them, whatever the locale shows.
+
+Such as 2027-03-04, 14:30, 2027-03-04T14:30, 2027-03 or 2027-W09.
+"""
 
 import re
 from datetime import date, time

@@ -1,4 +1,7 @@
-"""Owns X selections: lends them out for a paste, and then holds what they held before."""
+"""Owns X selections: lends them out for a paste, and then holds what they held before.
+
+What was put back is lost when this program exits, unless a clipboard manager has taken it.
+"""
 
 from __future__ import annotations
 

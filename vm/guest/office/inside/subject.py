@@ -1,4 +1,11 @@
-"""The document that a script works on, from its opening to the account of what became of it."""
+"""The document that a script works on, from its opening to the account of what became of it.
+
+An open document is saved only by the script, and keeps the edits of one that fails. Any other is
+saved if the script edited it and succeeded, unless it wrote a copy or the file is plain text.
+
+The edits are one step in the undo history, which misses some, such as `setDataArray` on empty
+cells. Only `revert()` is exact.
+"""
 
 from __future__ import annotations
 
