@@ -28,8 +28,6 @@ class Difference:
     text: str
     same: bool
     """No change was found, and no content was left uncompared."""
-    whole: bool
-    """Every change is in `text` in full, so a reading of the file adds only what is unchanged."""
 
 
 def difference(

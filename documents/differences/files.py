@@ -45,9 +45,9 @@ MAX_CSV_BYTES = 20 * MB
 
 def compare(
     before: Path, after: Path, name: str, room: int, *, secrets: Secrets
-) -> tuple[str, bool, bool]:
+) -> tuple[str, bool]:
     if filecmp.cmp(before, after, shallow=False):
-        return "Nothing changed: the bytes are the same.", True, True
+        return "Nothing changed: the bytes are the same.", True
     new = read_without_secrets(Source(after, name, ReadRequest(), secrets=secrets, compared=True))
     try:
         old = read_without_secrets(
@@ -59,7 +59,7 @@ def compare(
         sizes = (counted(path.stat().st_size, "byte") for path in (before, after))
         was, now = (shortened(each.summary.partition(". ")[0], 120) for each in (old, new))
         what = f"It was: {was}. It is: {now}" if old.kind != new.kind else " → ".join(sizes)
-        return f"The bytes differ, and the content was not compared. {what}.", False, False
+        return f"The bytes differ, and the content was not compared. {what}.", False
     resaved = old.program != new.program
     as_cells = name.lower().endswith((".csv", ".tsv")) and new.kind == "text"
     as_cells &= max(before.stat().st_size, after.stat().st_size) <= MAX_CSV_BYTES
@@ -83,12 +83,10 @@ def compare(
     )
     closing += f" Not compared: {left_out}." * bool(left_out)
     closing += "".join(f" {shortened(doubt, 200)}." for doubt in new.doubts())
-    lines, whole = report(findings, room - len(closing), secrets)
+    lines = report(findings, room - len(closing), secrets)
     if lines and lines[-1].startswith("["):
         closing = f"Not compared: {left_out}." * bool(left_out)
-    complete = not new.uncompared
-    whole &= complete and new.kind != "picture"
-    return listed(*lines, closing, separator="\n"), complete and not findings, whole
+    return listed(*lines, closing, separator="\n"), not (new.uncompared or findings)
 
 
 def _findings(old: Document, new: Document, resaved: bool, secrets: Secrets) -> Iterator[Finding]:

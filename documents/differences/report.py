@@ -51,11 +51,9 @@ def restyled(found: Iterable[Change]) -> str:
     return ", ".join(one(*change) for change in found)
 
 
-def report(findings: Iterable[Finding], room: int, secrets: Secrets) -> tuple[list[str], bool]:
-    """The lines, and whether they hold everything."""
+def report(findings: Iterable[Finding], room: int, secrets: Secrets) -> list[str]:
     ordered = sorted(findings, key=lambda finding: (finding.rank, finding.size))
     details: list[list[str]] = []
-    lines: list[str] = []
     left = room
     for finding in ordered:
         details.append([])
@@ -71,9 +69,9 @@ def report(findings: Iterable[Finding], room: int, secrets: Secrets) -> tuple[li
             for finding, each in zip(ordered, details, strict=True)
         ]
         if _size(lines) <= room:
-            return lines, True
+            return lines
     ordered = [replace(one, details=each) for one, each in zip(ordered, details, strict=True)]
-    return _abridged(ordered, room, secrets), False
+    return _abridged(ordered, room, secrets)
 
 
 def _line(headline: str, details: Sequence[str]) -> str:

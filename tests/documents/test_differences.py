@@ -111,14 +111,14 @@ def test_damage_far_down_a_long_table_is_summed_up_by_range(tmp_path):
     assert "row 10 removed" in removed and '"name10"' in removed
     assert "B3499:C4498 (2,000 cells) emptied" in emptied
     assert "Nothing else changed" in found.text and len(found.text) <= 1000
-    assert not found.same and not found.whole
+    assert not found.same
 
 
 def test_one_changed_line_among_many_that_repeat(texts):
     lines = ["yes\n", "no\n", "no\n"] * 20_000
     changed = [*lines[:41_000], "maybe\n", *lines[41_001:]]
     (line,) = findings(found := texts("".join(lines), "".join(changed)))
-    assert "line 41001" in line and '"no" → "maybe"' in line and found.whole
+    assert "line 41001" in line and '"no" → "maybe"' in line
 
 
 def test_another_way_of_quoting_is_no_change_but_another_way_of_saving_is(texts):
@@ -312,7 +312,7 @@ def test_a_replacement_throughout_does_not_bury_other_damage(report):
     found = between(report, edited(report, change), room=700)
     *losses, slip, alike = findings(found)
     assert "Clause 50" in str(losses) and "Confidential" in str(losses)
-    assert '"132" → "123"' in slip and "alike (58)" in alike and found.whole
+    assert '"132" → "123"' in slip and "alike (58)" in alike
 
 
 def test_an_empty_cell_that_is_shaded(report):
