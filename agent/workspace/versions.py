@@ -70,6 +70,8 @@ class Versions:
             return given
         if path.endswith("-wal") and self._input(path.removesuffix("-wal")):
             return None
+        if ledger.machine and not ledger.machine.checkpoints:
+            raise ToolError("this machine keeps no earlier versions, but for the inputs as given")
         raise ToolError("there is no such checkpoint, and it was not an input as it was given")
 
     def _input(self, path: str, by_round: float = inf) -> Iterator[bytes] | None:

@@ -1,10 +1,10 @@
 """The names by which a query knows the sheets of its files.
 
-    q1_sales         the file `Q1 sales.xlsx`, or its first visible sheet
-    stem_sheet       any sheet or table, also by its own name if no other has that
-    stem_csv         a second file with that stem, or else stem_2
-    stem_original    an earlier version beside the present one, or stem_round2
-    stem_raw         every row as it was written, in columns A, B and so on
+q1_sales         the file `Q1 sales.xlsx`, or its first visible sheet
+stem_sheet       any sheet or table, also by its own name if no other has that
+stem_csv         a second file with that stem, or else stem_2
+stem_original    an earlier version beside the present one, or stem_round2
+stem_raw         every row as it was written, in columns A, B and so on
 """
 
 import re

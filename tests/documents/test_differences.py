@@ -117,7 +117,7 @@ def test_damage_far_down_a_long_table_is_summed_up_by_range(tmp_path):
 def test_one_changed_line_among_many_that_repeat(texts):
     lines = ["yes\n", "no\n", "no\n"] * 20_000
     changed = [*lines[:41_000], "maybe\n", *lines[41_001:]]
-    (line,) = findings(found := texts("".join(lines), "".join(changed)))
+    (line,) = findings(texts("".join(lines), "".join(changed)))
     assert "line 41001" in line and '"no" → "maybe"' in line
 
 

@@ -164,6 +164,7 @@ def test_an_earlier_version_proves_nothing_unless_it_is_joined_to_the_present(st
     history = [(then.round, then.status) for then in stage.ledger.records["r1"].history]
     assert (history, len(stage.refusals("auditor"))) == ([(0, "pending"), (2, "completed")], 1)
     assert "777" in told[0].text
+    assert not any("no earlier versions" in brief for brief in stage.briefs("auditor"))
 
 
 def test_inputs_have_their_originals_on_a_machine_without_checkpoints(stage, sales, tmp_path):
@@ -182,6 +183,7 @@ def test_inputs_have_their_originals_on_a_machine_without_checkpoints(stage, sal
     assert [("500500" in it.text, it.is_error) for it in told] == [(True, False)] * 2 + [(0, 1)]
     second, third = stage.briefs("auditor")[1:]
     assert "sale number 900" in second and "sale number 600" in third
+    assert all("no earlier versions" in it for it in (second, told[2].text))
 
 
 def test_an_apps_database_is_shown_only_if_somebody_names_it(stage):

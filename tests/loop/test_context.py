@@ -54,6 +54,20 @@ def test_each_role_has_its_own_tools_and_no_others_transcript(requests, stage):
     assert [len(request.brief_images) for request in audits] == [0, 1]
 
 
+def test_what_the_manager_wants_to_learn_is_asked_of_the_auditor_and_comes_back(stage):
+    def states_it(request):
+        cited, text = observations(request)["/home/user/rate"]
+        assert "STATE-THE-RATE" in request.brief and "7 percent" in text
+        yield verdict([], facts=[{"text": "It is 7 percent", "evidence": [cited]}])
+
+    stage.play(
+        manager=[executes("Find the rate", acceptance=["STATE-THE-RATE"])],
+        cli=[runs("echo 7 percent > rate")],
+        auditor=[states_it],
+    )
+    assert "7 percent" in stage.briefs("manager")[-1]
+
+
 def test_the_key_is_nowhere_in_the_guest_or_the_run(stage):
     key = stage.server.environment()["ANTHROPIC_API_KEY"]
     stage.play(
