@@ -18,8 +18,9 @@ PRELOADED = ["longdesk.agent.cli.terminal", "longdesk.agent.backends.claude.adap
 
 
 class Counting:
-    def __init__(self, target: int) -> None:
-        self.target = target
+    def __init__(self, target: int, also: str = "") -> None:
+        """`also` is a command for each round, which finds its number in $n."""
+        self.target, self._also = target, also
 
     def __call__(self, request: ScriptedRequest) -> Reply:
         return Reply([getattr(self, str(request.role))(request)])
@@ -48,7 +49,7 @@ class Counting:
         if request.turn:
             return call("report", summary="Appended.")
         number = re.findall(r"Goal: Append (\d+)", request.brief)[-1]
-        return call("bash", command=f"echo {number} >> {FILE}")
+        return call("bash", command=f"n={number}; echo $n >> {FILE}; {self._also}")
 
     def auditor(self, request: ScriptedRequest) -> ToolCall:
         cited, text = observations(request)[FILE]

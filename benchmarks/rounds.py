@@ -3,6 +3,10 @@
 A round is timed from one request of the manager's to the next: four model calls through the SDK,
 a checkpoint, a command, the scan for changes, the outputs and the audit's evidence. The baseline
 is what a plain harness would do to the same home each round: copy it, and hash it.
+
+Rounds that only write a file go by the kernel's reports of what changed. The last five also make a
+folder in the home, and so look at every file. Memory is the resident size of the `longdesk`
+process, without the sandbox and its checkpoint process.
 """
 
 import argparse
@@ -22,6 +26,7 @@ from longdesk.vm.machines.sandbox.layout import prepare_disk
 
 LONGDESK = [sys.executable, "-P", "-m", "longdesk.agent.cli"]
 UNLIMITED = ["--max-rounds", "9999", "--max-cost", "9999", "--no-dashboard"]
+WITH_FOLDERS = 5
 
 
 def fill(home: Path, files: int) -> None:
@@ -33,7 +38,8 @@ def fill(home: Path, files: int) -> None:
 
 def measure(rounds: int, files: int) -> tuple[list[float], list[int], float]:
     """Each round's seconds and the harness's memory then, and the baseline's seconds."""
-    counting, times, memory = Counting(rounds), [], []
+    also = f"[ $n -le {rounds} ] || mkdir folder-$n"
+    counting, times, memory = Counting(rounds + WITH_FOLDERS, also), [], []
 
     def script(request: ScriptedRequest) -> Reply:
         if request.role == "manager":
@@ -67,8 +73,11 @@ def main() -> None:
     for files in asked.files:
         seconds, memory, baseline = measure(asked.rounds, files)
         print(
-            f"{files:,} files, {asked.rounds} rounds: {median_ms(seconds)} a round "
-            f"(the first {median_ms(seconds[:1])}; baseline {median_ms([baseline])}), "
+            f"{files:,} files, {asked.rounds} rounds: "
+            f"{median_ms(seconds[: asked.rounds])} a round (the first {median_ms(seconds[:1])}, "
+            f"the second {median_ms(seconds[1:2])}, "
+            f"with a new folder {median_ms(seconds[asked.rounds :])}; "
+            f"baseline {median_ms([baseline])}), "
             f"at most {max(memory) / 1e6:.0f} MB"
         )
         for start in range(0, asked.rounds, 50) if asked.rounds > 50 else ():

@@ -56,7 +56,7 @@ class Auditing:
                 computer.desktop().settle()
             with suppress(ToolError):
                 submissions.collect(self.journal, self.ledger, computer)
-        self._measure(computer)
+        self._measure(computer, quick=not closing)
         if closing:
             self._let_jobs_finish(computer)
             closing = self._checks_pass(computer)
@@ -130,9 +130,9 @@ class Auditing:
             role, brief, tools, computer, lambda verdict: verdicts.vet_verdict(verdict, ledger)
         )
 
-    def _measure(self, computer: Computer) -> None:
+    def _measure(self, computer: Computer, *, quick: bool = False) -> None:
         self.protection.undo_damage(computer)
-        self.changes.record(computer)
+        self.changes.record(computer, quick=quick)
 
     def _checks_pass(self, computer: Computer) -> bool:
         if self.ledger.options.get("checks"):

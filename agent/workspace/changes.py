@@ -21,10 +21,11 @@ class Changes:
         self._token = self._pending_token = ""
         self._pending: dict[str, str] = {}
 
-    def record(self, computer: Computer) -> list[FileChange]:
+    def record(self, computer: Computer, *, quick: bool = False) -> list[FileChange]:
         """Put what the run has changed since the last scan in the journal and the outputs."""
         protected = tuple(f"{root}/" for root in self._ledger.files.protected)
-        changes = [it for it in self.scan(computer) if not f"{it.path}/".startswith(protected)]
+        found = self.scan(computer, quick=quick)
+        changes = [it for it in found if not f"{it.path}/".startswith(protected)]
         unsure: list[FileChange] = []
         if changes and (authorship := self.authorship(computer)):
             written = self._results.places()
@@ -41,13 +42,13 @@ class Changes:
         shared = computer.has_shell and not self.confined
         return Authorship(self._journal, self._ledger, computer.files) if shared else None
 
-    def scan(self, computer: Computer) -> list[FileChange]:
+    def scan(self, computer: Computer, *, quick: bool = False) -> list[FileChange]:
         """What has changed since the last scan that was committed."""
         if not computer.has_shell:
             return []
         token, roots = secrets.token_hex(8), [computer.home, *BEYOND_HOME * self.confined]
         skipped = [] if self.confined else [str(self._journal.folder.parent.parent)]
-        scan = computer.files.scan(roots, skipped, self._token, token)
+        scan = computer.files.scan(roots, skipped, self._token, token, quick=quick)
         before = self._journal.stamps(None if scan.whole else scan.stamps)
         after = dict.fromkeys(before, "") | scan.stamps
         self._pending = {path: now for path, now in after.items() if before.get(path, "") != now}

@@ -136,14 +136,24 @@ class Files(ReadOnlyFiles):
         """Where it leads, through all links."""
         return self._paths.hide(self._ask(str, "tree.real_path", path=self.real_name(path)))
 
-    def scan(self, roots: Iterable[str], skipped: Iterable[str], since: str, token: str) -> Scan:
-        """What differs from the scan whose token was `since`, or all if the guest has lost that."""
-        roots, skipped = self._real(roots), self._real(skipped)
+    def scan(
+        self, roots: list[str], skipped: list[str], since: str, token: str, *, quick: bool = False
+    ) -> Scan:
+        """What differs from the scan whose token was `since`, or all if the guest has lost that.
+
+        A `quick` one may go by the kernel's reports, in place of a look at every file.
+        """
+        where = {"roots": self._real(roots), "skipped": self._real(skipped)}
         found = self._ask(
-            Scan, "tree.changes", roots=roots, skipped=skipped, since=since, token=token, **LONG
+            Scan, "tree.changes", **where, since=since, token=token, quick=quick, **LONG
         )
         found.stamps = self._paths.hide_keys(found.stamps)
         return found
+
+    def held_open(self) -> list[int] | None:
+        """The inodes of the files that programs can write to just now, if that can be told."""
+        reply = self._link.call("tracking.holders.held_open")
+        return None if reply.value is None else reply.parsed(list[int], "files")
 
     def manifest(self, root: str) -> Manifest:
         return self._ask(Manifest, "tree.manifest", root=self.real_name(root), **LONG)

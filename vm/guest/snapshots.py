@@ -17,6 +17,7 @@ from . import disk
 from .files import remove, stamp
 from .operations import Call, Refusal, operation
 from .pack import READ, Pack, contents, data_ranges, write_at
+from .tracking import Tracker
 
 DISK, STORE = "/disk", "/store"
 CACHE = f"{DISK}/home/user/.cache"
@@ -42,8 +43,30 @@ class Store:
         self.db = sqlite3.connect(f"{STORE}/index.sqlite", check_same_thread=False)
         self.db.executescript(SCHEMA)
         self.pack = Pack(f"{STORE}/pack", self.db)
-        self.stamps = {path: entry["stamp"] for path, entry in self.state().items()}
+        self._trackers: dict[str, Tracker] = {}
         self._room_checked_at = self.pack.size
+
+    def trackers(self) -> list[Tracker]:
+        """One for each top folder, so that a new folder in /tmp costs no walk of the home."""
+        if not self._trackers:
+            query = "SELECT path, entry, max(taken) FROM versions GROUP BY path"
+            for name, entry, _ in self.db.execute(query):
+                if entry:
+                    path = os.fsdecode(name)
+                    self._tracker(path.split("/", 3)[2]).stamps[path] = json.loads(entry)["stamp"]
+        for name in os.listdir(DISK):
+            self._tracker(name)
+        return list(self._trackers.values())
+
+    def _tracker(self, top: str) -> Tracker:
+        if top not in self._trackers:
+            self._trackers[top] = Tracker(f"{DISK}/{top}", _kept_stamp, _skips, watchable=True)
+        return self._trackers[top]
+
+    def recover(self) -> None:
+        """After a transaction that was not committed."""
+        self._trackers = {}
+        self.pack.recover()
 
     def state(self, taken: float = float("inf")) -> dict[str, Entry]:
         query = "SELECT path, entry, max(taken) FROM versions WHERE taken <= ? GROUP BY path"
@@ -114,13 +137,20 @@ def transaction() -> Iterator[Store]:
             with store.db:
                 yield store
         except BaseException:
-            store.pack.recover()
+            store.recover()
             raise
 
 
+def _skips(path: str, name: str) -> bool:
+    return path == CACHE and os.path.isdir(path) and not os.path.islink(path)
+
+
+def _kept_stamp(status: os.stat_result) -> str:
+    return stamp(status) if stat.S_IFMT(status.st_mode) in KEPT_KINDS else ""
+
+
 def walk() -> Iterator[tuple[str, os.stat_result]]:
-    found = disk.walk(DISK, skips=lambda at: at.path == CACHE and at.is_dir(follow_symlinks=False))
-    for path, status in found:
+    for path, status in disk.walk(DISK, skips=lambda at: _skips(at.path, at.name)):
         if stat.S_IFMT(status.st_mode) in KEPT_KINDS:
             yield path, status
 
@@ -139,20 +169,17 @@ def _user() -> tuple[int, int]:
 
 
 @operation(repeatable=True)
-def take(call: Call, name: str) -> None:
+def take(call: Call, name: str, held: list[int] | None) -> bool:
+    """Returns whether the next will be quicker if it is told which files are `held` open."""
     with transaction() as store:
-        stamps: dict[str, str] = {}
         taken = store.db.execute("INSERT INTO names (name) VALUES (?)", (name,)).lastrowid
-        for path, status in walk():
-            if store.stamps.get(path) == (now := stamp(status)):
-                stamps[path] = now
-            elif entry := store.keep(call, path, status):
+        for tracker in (trackers := store.trackers()):
+            for path, status, _ in tracker.changes(held):
+                entry = store.keep(call, path, status) if status else None
                 store.note("versions", taken, path, entry)
-                stamps[path] = entry["stamp"]
-        for path in store.stamps.keys() - stamps.keys():
-            store.note("versions", taken, path, None)
-        store.db.commit()
-        store.stamps = stamps
+                if status and not entry:
+                    tracker.doubt(path)
+    return any(tracker.is_watching for tracker in trackers)
 
 
 @operation(repeatable=True)

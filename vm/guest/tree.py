@@ -11,9 +11,11 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
-from . import disk
+from . import disk, shield
 from .files import file_digest, is_unwatched, remove, stamp
 from .operations import Call, operation
+from .tracking import Tracker
+from .tracking.holders import held_open
 
 APP_STATE = (
     ".cache .config .local .mozilla .thunderbird .dbus .pki .gnupg .java .npm .vscode .var "
@@ -31,7 +33,8 @@ APP_STATE_OF = {
 }
 NOT_FILES = ("/proc/", "/sys/")
 TEMPORARY = ("/var/tmp", "/private/tmp", "/private/var/tmp")
-_last: dict[str, dict[str, str]] = {}
+_scans: dict[str, dict[str, Tracker]] = {}
+"""The latest, by its token."""
 
 
 def _walk(roots: list[str], skipped: set[str]) -> Iterator[tuple[str, os.stat_result]]:
@@ -51,25 +54,40 @@ def app_state() -> set[str]:
     return {posixpath.join(_home(), name) for name in names}
 
 
+def _scan_stamp(status: os.stat_result) -> str:
+    if stat.S_ISDIR(status.st_mode):
+        return f"d {stat.S_IMODE(status.st_mode):o}"
+    return f"{'f' if stat.S_ISREG(status.st_mode) else '-'} {stamp(status)}"
+
+
 @operation(repeatable=True)
-def changes(call: Call, roots: list[str], skipped: list[str], since: str, token: str) -> Any:
+def changes(
+    call: Call, roots: list[str], skipped: list[str], since: str, token: str, quick: bool
+) -> Any:
     """Stamps of the files that differ from the scan named `since`, or of all if that is unknown.
 
     A folder's path ends with a slash, and its stamp changes only with its mode.
     """
-    now = {}
-    for path, status in _walk(roots, {*map(disk.real, skipped), *app_state()}):
-        if stat.S_ISDIR(status.st_mode):
-            now[path + "/"] = f"d {stat.S_IMODE(status.st_mode):o}"
-        else:
-            now[path] = f"{'f' if stat.S_ISREG(status.st_mode) else '-'} {stamp(status)}"
-    before = _last.get(since)
-    _last.clear()
-    _last[token] = now
-    if before is None:
-        return {"whole": True, "stamps": now}
-    different = {path: mark for path, mark in now.items() if before.get(path) != mark}
-    return {"whole": False, "stamps": {**dict.fromkeys(before.keys() - now, ""), **different}}
+    known = _scans.pop(since, {})
+    _scans.clear()
+    whole, left_out = list(known) != roots, {*map(disk.real, skipped), *app_state()}
+
+    def skips(path: str, name: str) -> bool:
+        return is_unwatched(name) or path in left_out
+
+    if whole:
+        # Only where we made the machine is each root a mount, and every process in view.
+        known = {at: Tracker(at, _scan_stamp, skips, watchable=shield.is_up()) for at in roots}
+    held = held_open(call) if quick and any(it.is_watching for it in known.values()) else None
+    stamps = {}
+    for root, tracker in known.items():
+        for path, status, old in tracker.changes(held):
+            if old and path != root:
+                stamps[path + "/" * (old[0] == "d")] = ""
+            if status and path != root:
+                stamps[path + "/" * stat.S_ISDIR(status.st_mode)] = tracker.stamps[path]
+    _scans[token] = known
+    return {"whole": whole, "stamps": stamps}
 
 
 @operation(repeatable=True)

@@ -78,5 +78,6 @@ def _way(start: Path, end: Path) -> str:
 
 
 def _survey(checkpoints: Checkpoints, store: Path, ended: float) -> None:
-    (store / DRAFT).write_bytes(checkpoints.call("survey the disk", "leases.survey", ended=ended))
+    survey = checkpoints.call("survey the disk", "leases.survey", ended=ended)
+    (store / DRAFT).write_bytes(survey.payload)
     (store / DRAFT).replace(store / LEFT)

@@ -54,7 +54,7 @@ class NamespacedMachine(Machine):
 
     def checkpoint(self, name: str) -> None:
         with self._store().link.watch(self.settings.check_stop):
-            self._store().call(f"take the checkpoint {name}", "snapshots.take", name=name)
+            self._store().take(name, self._computer)
 
     def restore(self, name: str) -> Computer:
         self._stop_desktop()
