@@ -19,7 +19,11 @@ INPUT_FORMS, TEXT_FORMS = ("", "stem", "table"), ("", "lower", "upper")
 
 
 class Input(Noted):
-    """`<<name>>` is its name on the desktop, also as `:stem`, and as `:table` for a query."""
+    """A file or folder that each run is given with `--input`.
+
+    `<<name>>` stands for its name on the desktop, `<<name:stem>>` for that without its suffix, and
+    `<<name:table>>` for its table in a query.
+    """
 
     kind: Literal["file", "folder"] = "file"
     many: bool = False
@@ -33,10 +37,17 @@ class Input(Noted):
 
 
 class Value(Noted):
-    """Text, or with a `unit` a period of the calendar. With nothing to go by, it must be set."""
+    """Text or a period of the calendar, which `--set` changes. With no rule, it must be set.
+
+    `<<name>>`, `<<name:lower>>` and `<<name:upper>>` stand for a text. A period takes the fields
+    of `strftime`, as in `<<month:%B %Y>>`, for its first day and in English. `%q` is the quarter,
+    `%-d` has no zero, and `%^B` and `%#B` are in upper and lower case.
+    """
 
     default: str | None = None
+    """What it is unless it is set."""
     unit: Unit | None = None
+    """Makes it a period."""
     ago: int | None = None
     """How many of those units before the day of the run."""
     input: Name | None = None
@@ -50,9 +61,12 @@ class Value(Noted):
 
 
 class Step(Noted):
+    """One call of an executor's tool, or a piece of work for a model."""
+
     tool: str = ""
     """Without one, the step needs judgement, and goes to an executor."""
     arguments: dict[str, Any] = Field(default_factory=dict)
+    """Placeholders in them are quoted for their place. If that is unsafe, an executor steps in."""
     purpose: str = ""
     """What that executor is to do. By default, all that is left of the goal."""
     way: str = ""
@@ -64,6 +78,7 @@ class Step(Noted):
     review: bool = False
     """A model wrote it after it had seen data, so it is reviewed before its first replay."""
     expect: Bearings = Bearings()
+    """The window and the controls that it must find. `*` stands for any text."""
 
     @model_validator(mode="after")
     def _is_a_call_or_judgement(self) -> Self:
@@ -73,26 +88,34 @@ class Step(Noted):
 
 
 class Part(Noted):
-    """What was one round."""
+    """The steps of what was one round."""
 
     executor: ExecutorName
+    """`gui` for steps on the screen, and `cli` for steps in the shell."""
     goal: Sentence
+    """What an executor is told if it has to take over."""
     irreversible: bool = False
+    """It sends, pays or publishes, so it needs approval on a machine that reaches others."""
     steps: tuple[Step, ...] = Field(min_length=1)
 
 
 class Needs(Noted):
-    """What the user who runs it must grant."""
+    """What the user who runs it must grant. A run that lacks any of it is refused."""
 
     machine: str = ""
     """The kind that it was recorded on, if that was not the stock sandbox."""
     network: bool = False
+    """An `--allow` list may stand in for it."""
     allow: Hosts = ()
     secrets: tuple[Secret, ...] = ()
+    """Steps hold them as placeholders, such as `${NAME}`."""
 
 
 class Settings(Noted):
-    """Those that reach nothing outside the run's machine, and lift no limit on spending."""
+    """Settings of a run that reach nothing outside its machine, and lift no limit on spending.
+
+    The user's own settings come first, and their checks and protected paths are added.
+    """
 
     checks: tuple[Sentence, ...] = ()
     protect: tuple[Sentence, ...] = ()
@@ -108,15 +131,26 @@ class Proof(Noted):
     """What the closing audit opens with."""
 
     paths: tuple[str, ...] = ()
+    """The results."""
     sources: tuple[str, ...] = ()
+    """The files that the results were made from."""
     queries: tuple[Query, ...] = Field(default=(), max_length=3)
+    """Queries that compare the two."""
 
 
 class Routine(Noted):
+    """A saved run. Any text in it may hold placeholders for its inputs and values.
+
+    `<<home>>` stands for the machine's home folder, and `<<!name>>` for the text `<<name>>`.
+    """
+
     format: Literal[1]
     version: Annotated[int, Field(ge=1)] = 1
+    """Raised by each `routine save --replace`, which keeps the earlier file beside the new one."""
     task: Sentence
+    """With the user's later messages and answers."""
     boundaries: tuple[str, ...] = ()
+    """What an executor must not do."""
     makes: tuple[str, ...] = ()
     """Files that its steps take to be new, and would add to if they were there."""
     needs: Needs = Needs()
@@ -124,6 +158,7 @@ class Routine(Noted):
     inputs: dict[Name, Input] = Field(default_factory=dict)
     values: dict[Name, Value] = Field(default_factory=dict)
     requirements: tuple[Requirement, ...] = Field(min_length=1)
+    """What the closing audit must find."""
     parts: tuple[Part, ...] = ()
     proof: Proof = Proof()
 

@@ -1,6 +1,12 @@
 """python -m benchmarks.routines [record | replay | drifts] [--only NAME] [--keep DIR] [--manual]
 
-With no action it does all three. docs/replay.md describes the trial.
+Records three routines, replays each on five new inputs, and then under twenty drifts. With no
+action it does all three. Every input comes from a seed, and every result is checked by code.
+
+Without --manual, scripts play the roles. Under a drift the auditor passes whatever it is shown, and
+the executor that takes over offers the whole table again. So it is the harness that must prevent a
+false done, a stale value and a row entered twice. Three controls each break one of those rules on
+purpose, and the trial fails unless it notices.
 """
 
 import argparse

@@ -1,7 +1,10 @@
 """python -m benchmarks.routines.stale [--cases FILE] [--model manual]
 
 Saves each case as a routine. What the rules let through is reviewed, several tasks at a time, so
-that no review sees two ways of doing one task. docs/replay.md describes the trial.
+that no review sees two ways of doing one task.
+
+A model that had not seen the product wrote the cases, and labelled those that hold one week's data
+in a way that is hard to notice.
 """
 
 import argparse

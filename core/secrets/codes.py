@@ -11,6 +11,7 @@ from pathlib import Path
 from urllib.parse import parse_qsl, urlsplit
 
 SEED_NAME = re.compile(r"OTP|2FA|MFA|SEED|FACTOR|AUTHENTICATOR", re.I)
+"""Under another name, a seed with no site is a plain secret until its first code is asked for."""
 ALGORITHMS = ("SHA1", "SHA256", "SHA512")
 LEAST_LEFT = 1 / 3
 """Of its period, since the form has yet to be sent."""

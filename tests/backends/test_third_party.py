@@ -9,7 +9,7 @@ import pytest
 from longdesk.core.errors import UsageError
 from tests.backends.contract import BackendContract
 
-PAGE = (Path(__file__).parents[2] / "docs" / "backends.md").read_text(encoding="utf-8")
+PAGE = (Path(__file__).parents[2] / "docs/contributing/backends.md").read_text(encoding="utf-8")
 
 
 def block(language):

@@ -80,7 +80,7 @@ def test_running_a_task_and_exporting_it(shell, tmp_path):
     shell(commands("docs/tasks.md")[1])
     summary = RunStore().open("last").summary()
     assert (summary.status, summary.rounds) == ("done", 1)
-    for page in ("docs/dashboard.md", "docs/agents.md"):
+    for page in ("docs/dashboard.md", "docs/models.md"):
         shell(next(line for line in commands(page) if " export " in line))
     assert "There is a report" in (tmp_path / "run.html").read_text()
     assert "There is a report" in (tmp_path / "trajectory.json").read_text()

@@ -1,4 +1,7 @@
-"""Runs the checks in `isolated/` against others' servers, where they can reach nothing."""
+"""Runs the checks in `isolated/` against others' servers, where they can reach nothing.
+
+They show that the two sides understand each other, and are no score. Each takes some minutes.
+"""
 
 import pytest
 

@@ -1,4 +1,7 @@
-"""A private home for OpenCode: the user's login for one provider, and nothing else of theirs."""
+"""A private home for OpenCode: the user's login for one provider, and nothing else of theirs.
+
+So a login that lives elsewhere in their home, such as in ~/.aws, must be given by variable.
+"""
 
 import base64
 import json
@@ -34,6 +37,7 @@ SETTINGS: Json = {
 }
 FOREIGN = ("OPENCODE", "XDG_", "GIT_")
 SEES = {"modalities": {"input": ["text", "image"], "output": ["text"]}}
+"""Every model is sent pictures, so a text-only one cannot audit."""
 
 
 class OpenCodeHome:

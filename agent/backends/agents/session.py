@@ -4,6 +4,9 @@ The program runs its own loop, and asks for one tool call at a time. But it also
 of its model, whole. So a reply's calls are run here as one turn, by the same rules as on any other
 backend, and the program's requests collect the results. Holding those results back is also what
 keeps it from a model request that the budget does not allow.
+
+Codex is followed through its session file, and OpenCode through plugin hooks that are marked
+experimental, so a new version of either may need a change here.
 """
 
 import time

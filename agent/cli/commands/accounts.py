@@ -26,7 +26,11 @@ def login(
     ] = "",
     **flags: Any,
 ) -> None:
-    """Sign in by hand in a named machine's browser. Later runs there have the login."""
+    """Sign in by hand in a named machine's browser. Later runs there have the login.
+
+    Each other host that the site tries is printed, with the flag that would allow it. What a site
+    keeps for only one tab does not last, and a run that is killed may lose its newest cookies.
+    """
     from longdesk.agent.cli.signing_in import sign_in
 
     sign_in(machine, address, flags)

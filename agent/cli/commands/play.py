@@ -30,7 +30,12 @@ def play(
     ] = 60,
     as_json: Json = False,
 ) -> None:
-    """Play a role yourself: show the waiting episode, or call its tools."""
+    """Play a role yourself: show the waiting episode, or call its tools.
+
+    The role's closing tool ends the episode. Only the time that tools take counts against its
+    budget. The exit code is 0 once a turn is played, even if a tool failed. It is 1 if there is no
+    episode to play, and 2 if the command was wrong and nothing was run.
+    """
     from longdesk.agent.backends.play.mailbox import Mailbox, Move
     from longdesk.agent.cli import player
     from longdesk.agent.runs import RunStore

@@ -20,14 +20,24 @@ Name = Annotated[str, Argument(metavar="NAME", help="Name the schedule.")]
 When = Annotated[
     str | None,
     Argument(
-        metavar="[WHEN]", help='Say when, as in "mon 09:00", "monthly 1 7am" or "0 9 * * 1-5".'
+        metavar="[WHEN]",
+        help='Say when, as in "daily 6pm", "mon,thu 09:00", "mon-fri 7:30", "weekends 10:00", '
+        '"hourly", "monthly 1 7am", "monthly last 17:00" or "0 9 * * 1-5".',
     ),
 ]
 Zone = Annotated[
     str | None,
     Option("--zone", metavar="ZONE", help="Read WHEN in this time zone.  [default: yours]"),
 ]
-Watch = Annotated[Path | None, Option(metavar="DIR", help="Run when files arrive in this folder.")]
+Watch = Annotated[
+    Path | None,
+    Option(
+        metavar="DIR",
+        help="Run when files arrive here. They stand for the inputs that no --input gives. If that "
+        "is one file, each gets its own run. If it is a folder, the run gets a copy of the new "
+        "files, to which nothing is applied.",
+    ),
+]
 Quiet = Annotated[
     float | None,
     Option(
@@ -63,7 +73,11 @@ def schedule(
     as_json: Json = False,
     **flags: Any,
 ) -> None:
-    """Have the daemon run a routine on a calendar, or when files arrive."""
+    """Have the daemon run a routine on a calendar, or when files arrive.
+
+    A run that cannot start is tried again after 1, 10 and 60 minutes. If an input is missing or
+    does not fit, that time is recorded as `refused`, and you get a notice.
+    """
     from longdesk.agent.cli.schedules import hand_to_daemon
     from longdesk.agent.routines.schedules import api
 
@@ -127,7 +141,10 @@ def change(
 
 @group.command()
 def pause(name: Name) -> None:
-    """Start no more runs. One that is under way goes on."""
+    """Start no more runs. One that is under way goes on.
+
+    Times that pass in a pause give no run. Files that arrive in it do, afterwards.
+    """
     from longdesk.agent.routines.schedules import api
 
     typer.echo(f"The schedule {api.pause_schedule(name).name} is paused.")

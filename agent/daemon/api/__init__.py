@@ -30,6 +30,12 @@ from longdesk.core.errors import LongdeskError, ToolError, UsageError
 from longdesk.core.text import one_line
 
 STATIC = Path(__file__).parent.parent / "static"
+ABOUT = (
+    "Send the link's token as `Authorization: Bearer TOKEN`, or as `?token=`. An error is "
+    '`{"detail": "one line"}`. A body may have 90 MB where it can hold files, and 64 KiB '
+    "elsewhere. No route takes a secret's value, a model's server, or the settings `output`, "
+    "`apply` and `notify`."
+)
 STATUS_CODES: dict[type[Exception], int] = {
     NotFound: 404,
     RunBusy: 409,
@@ -54,6 +60,7 @@ def create_app(context: Context, token: str) -> FastAPI:
     app = FastAPI(
         title="longdesk",
         summary="Start, watch and steer runs.",
+        description=ABOUT,
         version=version("longdesk"),
         docs_url=None,  # These pages would load their scripts from the network.
         redoc_url=None,

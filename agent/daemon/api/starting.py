@@ -70,6 +70,7 @@ class Settings(Limits):
 
 class WithFiles(Settings):
     inputs: list[InputFile] = Field(default_factory=list, max_length=10_000)
+    """Copies of files. A browser tells no page where one came from, so they have no originals."""
     paths: list[OwnPath] = Field(default_factory=list, max_length=1000)
     """Further inputs, on the server's computer. Only these have originals to apply changes to."""
 

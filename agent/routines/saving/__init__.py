@@ -1,4 +1,9 @@
-"""Makes a routine of a finished run, with no model, and with none of that run's values."""
+"""Makes a routine of a finished run, with no model, and with none of that run's values.
+
+Calls that only looked, dead ends and rounds that were undone are left out. Each remaining step is
+kept only if the user's words or the inputs' form explain all that it holds. Any other goes to an
+executor, with the rest of its round; `Doubt` lists the reasons.
+"""
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress

@@ -1,4 +1,8 @@
-"""The company's proxy, as the host's variables name it. Its password stays on this side."""
+"""The company's proxy, as the host's variables name it. Its password stays on this side.
+
+Only http:// proxies with a Basic password or none are spoken to. For SOCKS, NTLM, Kerberos or a PAC
+file, the user names a local relay. A proxy resolves names itself, and so decides where they lead.
+"""
 
 import base64
 import socket

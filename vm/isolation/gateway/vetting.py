@@ -1,4 +1,7 @@
-"""Reads which site a connection asks for, since one server often has many people's sites."""
+"""Reads which site a connection asks for, since one server often has many people's sites.
+
+What travels inside TLS or a WebSocket is not read.
+"""
 
 import re
 import ssl
