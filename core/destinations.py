@@ -3,7 +3,7 @@
 import re
 from contextlib import suppress
 from dataclasses import dataclass
-from ipaddress import IPv4Address, IPv6Address, ip_address
+from ipaddress import IPv4Address, IPv4Network, IPv6Address, ip_address
 from typing import Self
 from urllib.parse import urlsplit
 
@@ -14,6 +14,8 @@ SCHEME_PORTS = {"http": 80, "https": 443, "ws": 80, "wss": 443}
 WEB_PORTS = (80, 443)
 PRIVATE_ENDINGS = (LOCALHOST, "test", "internal", "local", "lan", "corp", "home", "home.arpa")
 """Nobody can register a name under these."""
+MADE_UP = IPv4Network("198.18.0.0/15")
+"""The addresses that a confined machine's name server gives out."""
 # Browsers and resolvers read a name that ends in a number, such as 127.1, as an address.
 NAME = re.compile(r"(?:[a-z0-9_-]{1,63}\.)*(?!(?:\d+|0x[0-9a-f]*)$)[a-z0-9_-]{1,63}")
 FORMS = "Write it like example.com, *.example.com, localhost:8000, 192.0.2.7:22 or [::1]:8000."

@@ -5,7 +5,9 @@ from contextlib import ExitStack
 import pytest
 
 from longdesk.agent.demo.playbook import call, saying
-from longdesk.agent.loop.replay.memory import RowMemory, note_proved
+from longdesk.agent.loop.replay.memory import note_proved
+from longdesk.agent.loop.replay.record import SentRecord
+from longdesk.agent.loop.replay.whole import WholeSending
 from longdesk.agent.routines import api, rows
 from longdesk.agent.routines.binding import bind
 from longdesk.agent.routines.replaying import new_replay
@@ -130,12 +132,12 @@ class Sender:
         with new_replay(bind(self.stored, inputs, {}), self.options, inputs, resend=resend) as run:
             [given] = run.journal.latest("routine_given")
         run = RunStore().open(run.id)
-        return run, RowMemory(run.journal, given.event.routine, self.options, list)
+        return run, WholeSending(SentRecord(run.journal, given.event.routine, self.options, list))
 
     def send(self, text, proved=True, **how):
-        run, memory = self.start(text, **how)
-        memory.claim_everything()
-        memory.begin_everything()
+        run, sending = self.start(text, **how)
+        sending.claim()
+        sending.begin()
         if proved:
             self.prove(run)
 
@@ -156,27 +158,27 @@ def test_a_script_does_not_send_the_same_inputs_twice(tmp_path):
 
 def test_after_a_run_that_broke_off_the_next_one_looks_first_whatever_its_inputs(tmp_path):
     sender = Sender(tmp_path)
-    sender.start("Kestrel,4")[1].claim_everything()  # It never came to send.
+    sender.start("Kestrel,4")[1].claim()  # It never came to send.
     sender.send("Kestrel,5\nNorwood,x", proved=False)
-    run, memory = sender.start("Kestrel,5\nNorwood,2")
+    run, sending = sender.start("Kestrel,5\nNorwood,2")
     with pytest.raises(ToolError, match="never proved"):
-        memory.claim_everything()
+        sending.claim()
     sender.prove(run)
     sender.send("Kestrel,7")
 
 
 def test_of_two_runs_on_the_same_inputs_one_waits_and_then_sends_nothing(tmp_path):
     sender = Sender(tmp_path)
-    first, memory = sender.start("Kestrel,5")
+    first, sending = sender.start("Kestrel,5")
     second, later = sender.start("Kestrel,5")
     with ExitStack() as going:
         going.enter_context(first.owned())
-        memory.claim_everything()
-        memory.begin_everything()
+        sending.claim()
+        sending.begin()
         sender.send("Norwood,1")
         second.journal.listeners.append(lambda notice: (sender.prove(first), going.close()))
         with pytest.raises(ToolError, match="already sent"):
-            later.claim_everything()
+            later.claim()
 
 
 def test_a_replay_whose_sending_has_gone_runs_no_step(stage, tmp_path):

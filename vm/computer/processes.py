@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from pydantic import BaseModel
 
+from longdesk.core.destinations import MADE_UP, address_in
 from longdesk.vm.computer.paths import Paths
 from longdesk.vm.link import Link
 
@@ -47,7 +48,8 @@ class Terminal(BaseModel):
 def _is_the_gateways(protocol: str, address: str, port: int, pid: int) -> bool:
     """In a sandbox the host itself listens: as the name server, and for each allowed name."""
     is_name_server = (protocol, address, port) == ("udp", "0.0.0.0", 53)
-    return not pid and (is_name_server or address.startswith(("198.18.", "198.19.")))
+    is_made_up = (parsed := address_in(address)) is not None and parsed in MADE_UP
+    return not pid and (is_name_server or is_made_up)
 
 
 class Processes:

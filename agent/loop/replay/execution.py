@@ -12,6 +12,7 @@ from longdesk.agent.loop.episodes import Outcome, cleaning_up
 from longdesk.agent.loop.executing import Execution, executor_of
 from longdesk.agent.loop.replay.planning import tables_at_hand
 from longdesk.agent.loop.replay.stepping import Stepper
+from longdesk.agent.loop.replay.whole import WholeSending
 from longdesk.core.contract import Contract, Report
 from longdesk.core.errors import ToolError
 from longdesk.core.role import uses_screen
@@ -44,7 +45,7 @@ class Replaying:
     def __init__(self, execution: Execution, routine: BoundRoutine) -> None:
         self._execution, self._routine, self._journal = execution, routine, execution.journal
         assert execution.memory
-        self._memory = execution.memory
+        self._whole = WholeSending(execution.memory.record)
         self._shown: list[int] = []
         self._reports: list[tuple[Sequence[int], Report]] = []
 
@@ -78,7 +79,7 @@ class Replaying:
     def _claim_rows(self) -> None:
         """At once, so that whoever takes over before they are reached knows which are sent."""
         context = self._execution.context("gui")
-        self._memory.claim_everything()
+        self._whole.claim()
         for job in tables_at_hand(self._routine, context).values():
             if "://" in job.site and "*" not in job.site:
                 held = context.claim_rows(job)
@@ -89,7 +90,7 @@ class Replaying:
         name, outcomes = self._step(numbers[0]).executor, []
         make, shell = executor_of(name).TOOLS, None
         if self._step(numbers[0]).irreversible:
-            self._memory.begin_everything()
+            self._whole.begin()
         with ExitStack() as stack:
             if not uses_screen(name):
                 shell = make(self._execution.context(name))

@@ -6,9 +6,8 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
-from longdesk.core.destinations import PRIVATE_ENDINGS, address_in
+from longdesk.core.destinations import MADE_UP, PRIVATE_ENDINGS, address_in
 from longdesk.vm.isolation.allow_list import LOOPBACK, AllowList, is_loopback
-from longdesk.vm.isolation.gateway.names import MADE_UP
 
 WINDOWS_HOSTS = r"%SystemRoot%\System32\drivers\etc\hosts"
 HOSTS_FILE = Path(os.path.expandvars(WINDOWS_HOSTS) if os.name == "nt" else "/etc/hosts")

@@ -5,11 +5,9 @@ Every name gets a made-up address, which tells us the name again when the guest 
 
 import zlib
 from collections.abc import Callable
-from ipaddress import IPv4Network
 
-from longdesk.core.destinations import address_in, canonical_host
+from longdesk.core.destinations import MADE_UP, address_in, canonical_host
 
-MADE_UP = IPv4Network("198.18.0.0/15")
 MOST_NAMES = 4096
 LIFETIME_S = 5
 
