@@ -1,4 +1,4 @@
-"""The servers that speak OpenAI's APIs, by their short names, and all that sets each apart.
+"""The servers that speak OpenAI's APIs, and the hosts of Claude: all that sets each apart.
 
 What a server says of itself is learnt instead: see `gpt/refusals.py` and `gpt/listing.py`.
 """
@@ -96,3 +96,38 @@ PROVIDERS = {
         responses="gpt-[5-9]",
     ),
 }
+
+
+@dataclass(frozen=True)
+class ClaudeHost:
+    key: str
+    """The variable that may hold its key."""
+    address: str
+    """The variable that may hold its address."""
+    remark: str
+
+
+CLAUDE_HOSTS = {
+    "anthropic": ClaudeHost(
+        "ANTHROPIC_API_KEY", "ANTHROPIC_BASE_URL", "Any other sign-in that the SDK knows works too."
+    ),
+    "bedrock": ClaudeHost(
+        "AWS_BEARER_TOKEN_BEDROCK",
+        "ANTHROPIC_BEDROCK_BASE_URL",
+        "Needs the `bedrock` extra and AWS_REGION. AWS credentials work in place of the key. Give "
+        "Bedrock's own id, as in `anthropic:bedrock/global.anthropic.claude-opus-5-6`.",
+    ),
+    "vertex": ClaudeHost(
+        "ANTHROPIC_VERTEX_ACCESS_TOKEN",
+        "ANTHROPIC_VERTEX_BASE_URL",
+        "Needs the `vertex` extra and ANTHROPIC_VERTEX_PROJECT_ID. Google credentials work in "
+        "place of the key. CLOUD_ML_REGION is `global` unless it is set.",
+    ),
+    "foundry": ClaudeHost(
+        "ANTHROPIC_FOUNDRY_API_KEY",
+        "ANTHROPIC_FOUNDRY_BASE_URL",
+        "ANTHROPIC_FOUNDRY_RESOURCE works in place of the address. Keep the model's name in the "
+        "deployment's, since that decides which computer tool it gets.",
+    ),
+}
+"""Claude is `anthropic:MODEL`, and on one of the clouds `anthropic:CLOUD/MODEL`."""

@@ -10,6 +10,7 @@ import anthropic
 
 from longdesk.agent.backends import connection
 from longdesk.agent.backends.adapter import ModelChoice
+from longdesk.agent.backends.providers import CLAUDE_HOSTS
 from longdesk.core.errors import UsageError
 
 Client = anthropic.Anthropic | anthropic.AnthropicBedrock | anthropic.AnthropicVertex
@@ -46,9 +47,14 @@ def connect(choice: ModelChoice) -> Host:
         raise UsageError(f"{choice.spec} cannot sign in: {error}") from error
 
 
+def _key_and_address(choice: ModelChoice) -> tuple[str | None, str | None]:
+    host = CLAUDE_HOSTS[choice.provider]
+    url = connection.read_base_url(choice, host.address)
+    return connection.read_key(choice, host.key), url
+
+
 def _direct(choice: ModelChoice, options: dict[str, Any]) -> Host:
-    url = connection.read_base_url(choice, "ANTHROPIC_BASE_URL")
-    key = connection.read_key(choice, "ANTHROPIC_API_KEY")
+    key, url = _key_and_address(choice)
     if url is None and "ANTHROPIC_BASE_URL" in os.environ:  # blank, which the SDK would use
         url = "https://api.anthropic.com"
     if connection.is_elsewhere(choice, "ANTHROPIC"):
@@ -73,12 +79,9 @@ def _direct(choice: ModelChoice, options: dict[str, Any]) -> Host:
 
 def _bedrock(choice: ModelChoice, model: str, options: dict[str, Any]) -> Host:
     aws_error = _from_extra("bedrock", "botocore.exceptions:BotoCoreError")
+    key, url = _key_and_address(choice)
     try:
-        client = anthropic.AnthropicBedrock(
-            api_key=connection.read_key(choice, "AWS_BEARER_TOKEN_BEDROCK"),
-            base_url=connection.read_base_url(choice, "ANTHROPIC_BEDROCK_BASE_URL"),
-            **options,
-        )
+        client = anthropic.AnthropicBedrock(api_key=key, base_url=url, **options)
     except aws_error as error:
         raise UsageError(f"{choice.spec} cannot sign in: {error}") from error
     connection.drop_inherited_headers(client, keep=("x-amz",))
@@ -89,22 +92,18 @@ def _vertex(choice: ModelChoice, model: str, options: dict[str, Any]) -> Host:
     google_error = _from_extra("vertex", "google.auth.exceptions:GoogleAuthError")
     if not os.environ.get("ANTHROPIC_VERTEX_PROJECT_ID"):
         raise UsageError(f"{choice.spec} needs a project. Set ANTHROPIC_VERTEX_PROJECT_ID.")
-    client = anthropic.AnthropicVertex(
-        region=os.environ.get("CLOUD_ML_REGION") or "global",
-        access_token=connection.read_key(choice, "ANTHROPIC_VERTEX_ACCESS_TOKEN"),
-        base_url=connection.read_base_url(choice, "ANTHROPIC_VERTEX_BASE_URL"),
-        **options,
-    )
+    (key, url), region = _key_and_address(choice), os.environ.get("CLOUD_ML_REGION") or "global"
+    client = anthropic.AnthropicVertex(region=region, access_token=key, base_url=url, **options)
     connection.drop_inherited_headers(client, keep=("x-goog", "x-vertex"))
     return Host(client, model, "google", "Check your Google Cloud credentials.", (google_error,))
 
 
 def _foundry(choice: ModelChoice, model: str, options: dict[str, Any]) -> Host:
-    variable = choice.key_variable or "ANTHROPIC_FOUNDRY_API_KEY"
-    if not (key := connection.read_key(choice, variable)):
+    variable = choice.key_variable or CLAUDE_HOSTS["foundry"].key
+    key, url = _key_and_address(choice)
+    if not key:
         raise UsageError(f"There is no key for {choice.spec}. Set {variable}.")
     resource = os.environ.get("ANTHROPIC_FOUNDRY_RESOURCE", "").strip()
-    url = connection.read_base_url(choice, "ANTHROPIC_FOUNDRY_BASE_URL")
     if not (url or re.fullmatch("[A-Za-z0-9-]+", resource)):
         raise UsageError(f"{choice.spec} needs a resource's name. Set ANTHROPIC_FOUNDRY_RESOURCE.")
     url = url or f"https://{resource}.services.ai.azure.com/anthropic"
