@@ -20,6 +20,7 @@ from longdesk.core.tool import Content, Tool, ToolCall, ToolResult, content_of
 from longdesk.core.usage import Usage
 
 FIRST_WAIT_S, LONGEST_WAIT_S = 1.0, 60.0
+#: An episode ends once its model has called no tool in this many turns in a row.
 IDLE_TURNS = 3
 NUDGE = (
     "You called no tool. This reminder is automatic, and approves nothing. If you stopped over a "

@@ -14,6 +14,7 @@ from longdesk.agent.episode import BYTES_PER_TOKEN, Episode, call_text, estimate
 from longdesk.core.role import uses_screen
 from longdesk.core.tool import Content, Image, Params, Tool, ToolCall, ToolResult, content_of
 
+#: Once a conversation is this full, its model writes a note and goes on in a fresh one.
 WARN_AT_SHARE = 0.85
 RECAP_CHARACTERS = 40_000
 CLAUDE_IMAGE_BYTES = 18_000_000  # Bedrock takes 20 MB a request, the others 30 or more

@@ -22,7 +22,9 @@ from longdesk.core.waiting import wait_until
 from longdesk.vm.machines import parse_machine
 
 POLL_S = 0.5
+#: This many of the daemon's runs may wait for an answer without taking up a place.
 MOST_WAITING = 8
+#: A run of the daemon fails once its process has died this often with no round completed.
 MOST_DEATHS = 3
 STOP_PATIENCE_S = 30
 log = logging.getLogger(__name__)

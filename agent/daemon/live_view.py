@@ -11,6 +11,7 @@ from pathlib import Path
 
 from longdesk.core.processes import given_socket
 
+#: How long a finished run's link keeps working with no page open.
 UNUSED_S = 15 * 60
 
 

@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 
 AT_ONCE = 200
 SLIDES_AT_ONCE = 20
+#: The dashboard previews this many columns of a table.
 MOST_COLUMNS = 100
 MOST_LINES = 2000
 LONGEST = 2000

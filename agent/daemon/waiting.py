@@ -16,8 +16,8 @@ from longdesk.agent.routines.store import RoutineStore
 from longdesk.agent.runs import RunStore
 from longdesk.core.errors import UsageError
 
+#: How long an ended run stays under "Waiting for you". A question stays until it is answered.
 LASTING_S = 14 * 86_400
-"""How long an ended run stays in the list. A question stays until it is answered."""
 Need = Literal["question", "approval", "paused", "budget", "access", "apply", "repair", "schedule"]
 
 

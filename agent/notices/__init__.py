@@ -20,6 +20,7 @@ from tempfile import TemporaryFile
 from longdesk.agent.notices.wording import Notice
 from longdesk.core.processes import detached
 
+#: How long a command waits, after its result, to hear that a notice was not delivered.
 LINGER_S = 5
 log = logging.getLogger(__name__)
 _under_way: set[threading.Thread] = set()

@@ -16,6 +16,7 @@ DESKTOP = "desktop://"
 OTHER_DESKTOPS = {"darwin": "macosx://", "win32": "windows://"}
 VERBATIM = re.compile(r"(mailto|json|xml|form)s?://", re.IGNORECASE)
 """These show text as it is, or escape it."""
+#: How long a receiver has to take a notice, which is sent only once.
 PATIENCE_S = 30
 EXAMPLES = f"mailto://user:password@example.com, jsons://example.com/hook or {DESKTOP}"
 

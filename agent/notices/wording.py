@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 from longdesk.agent.journal.events import Asked, RunEnded
 from longdesk.core.text import one_line, printable
 
+#: A notice holds this many characters of a run's reply or question.
 MOST_QUOTED = 1200
 LOOK_ALIKES = str.maketrans("@<>[]*`~|\\&#", "＠‹›⟦⟧∗ˋ∼¦⧵＆＃")
 Kind = Literal["info", "success", "warning", "failure"]

@@ -20,6 +20,7 @@ from longdesk.core.text import one_line
 
 SUFFIX = ".toml"
 NAME = re.compile(r"\w[\w.-]{0,79}")
+#: The largest that a routine's file may be.
 MAX_BYTES = 2 * 2**20
 SMALL = ("before", "after", "aims", "fields")
 HEADER = "# A longdesk routine. `longdesk routine show` says what it does.\n"

@@ -8,8 +8,8 @@ from contextlib import suppress
 from longdesk.core.errors import UsageError
 
 SERVICE = "longdesk"
+#: How long a run waits for a locked keyring, which asks for its password on the screen.
 UNLOCK_S = 60
-"""A locked keyring asks for its password on the screen, where there may be nobody."""
 
 
 def value_of(name: str) -> str:

@@ -2,7 +2,7 @@
 
 from dataclasses import fields
 
-from longdesk.agent.backends.providers import PROVIDERS, Provider
+from longdesk.agent.backends.providers import CLAUDE_HOSTS, PROVIDERS, Provider
 from longdesk.agent.backends.registry import BUILT_IN
 from scripts.reference.markdown import Blocks, code, prose, table
 from scripts.reference.notes import field_notes
@@ -11,8 +11,15 @@ from scripts.reference.notes import field_notes
 def page() -> Blocks:
     yield (
         f"A model's name starts with one of {code(*BUILT_IN)}. [Models](../models.md) explains "
-        "them. The providers below all speak OpenAI's API."
+        "them."
     )
+    yield "## Claude"
+    yield "Write `anthropic:MODEL`, or for one of the clouds `anthropic:CLOUD/MODEL`."
+    yield table(
+        ["Host", "Key", "Address", "Remark"],
+        ([code(at), code(it.key), code(it.address), it.remark] for at, it in CLAUDE_HOSTS.items()),
+    )
+    yield "## Servers that speak OpenAI's API"
     yield table(
         ["Provider", "Key", "Address", "Usual address", "Assumed context"],
         (

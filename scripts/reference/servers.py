@@ -18,8 +18,8 @@ def http() -> Blocks:
     spec = app.openapi()
     tables.learn(spec["components"]["schemas"])
     yield (
-        "[The daemon](../dashboard.md) serves these routes. Send its token as "
-        "`Authorization: Bearer TOKEN`. Its `/openapi.json` also describes every answer."
+        "[The daemon](../dashboard.md) serves these routes, and its `/openapi.json` also describes "
+        f"every answer. {app.description}"
     )
     yield table(["Error", "Meaning"], ([str(status), text] for status, text in PROBLEMS.items()))
     routes = [

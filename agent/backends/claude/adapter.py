@@ -25,6 +25,7 @@ from longdesk.core.errors import ProviderError, UsageError
 from longdesk.core.tool import Content, ToolResult, content_of
 from longdesk.core.usage import Usage
 
+#: The most images in one request to Claude, unless `--max-images` says otherwise.
 MAX_IMAGES = 100
 BAD_KEY = re.compile("security token|signature|api key", re.IGNORECASE)
 NO_SUCH_MODEL = re.compile(r"^model\b|model identifier is invalid|deployment.* not exist")

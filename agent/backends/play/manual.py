@@ -10,7 +10,7 @@ from longdesk.agent.backends.schemas import described
 from longdesk.agent.backends.tokens import estimate_request
 from longdesk.agent.episode import Episode, call_text
 from longdesk.core.errors import Interruption, LongdeskError
-from longdesk.core.role import EXECUTORS
+from longdesk.core.role import EXECUTORS, TITLES
 from longdesk.core.tool import ToolResult, content_of
 
 LONGEST_RECORDED_PAUSE_S = 2.0
@@ -41,7 +41,7 @@ class _PlayedEpisode:
     def play(self) -> None:
         episode = self._episode
         command = f"longdesk play {episode.journal.folder.name}"
-        episode.journal.notify(f"Waiting for the {episode.role.name}: {command}")
+        episode.journal.notify(f"Waiting for the {TITLES[episode.role.name]}: {command}")
         episode.before_request()
         self._mailbox.publish(self._briefing)
         while not episode.finished:

@@ -17,8 +17,10 @@ from longdesk.agent.views.steps import Step
 from longdesk.agent.views.timeline import Round
 
 STYLE_SHEETS = ("static/base.css", "static/story.css", "report/report.css")
-# These keep the report of a very long run small enough to send.
-MOST_SCREENSHOTS, MOST_COMMANDS = 120, 600
+#: A report holds this many of the executors' screenshots, so that it stays small enough to send.
+MOST_SCREENSHOTS = 120
+#: A report holds this many of the executors' commands.
+MOST_COMMANDS = 600
 COMMANDS = ("bash", "powershell", "edit_file", "office")
 EVIDENCE_WIDTH, STEP_WIDTH = 1400, 960
 

@@ -16,8 +16,8 @@ from longdesk.core.waiting import wait_until
 from longdesk.vm.isolation.allow_list import is_loopback
 from longdesk.vm.machines import parse_machine
 
+#: How long a replay waits for another that is sending the same rows.
 TURN_S = 900
-"""How long a run waits for another that is sending the same rows."""
 
 
 def lasting_site(site: str, options: RunOptions, *, irreversible: bool) -> str:

@@ -14,9 +14,10 @@ from longdesk.agent.delivery.names import guest_name
 from longdesk.agent.routines.schedules.schedule import Seen
 from longdesk.core.errors import UsageError
 
+#: The most files that a watched folder may hold.
 MOST_FILES = 50_000
+#: A file at rest waits this many quiet times for others that are still growing.
 MOST_PATIENCE = 10
-"""A file at rest waits this many quiet times for others that are still growing."""
 UNFINISHED = re.compile(
     r"(.+)\.(?:part|partial|filepart|crdownload|download|opdownload|aria2|!qb|tmp|temp|lock|lck)"
     r"|\.~lock\.(.+)#|~\$(.+)|\.(.+)\.swp",

@@ -13,6 +13,7 @@ from longdesk.agent.runs import Run
 from longdesk.agent.runs.run import RunBusy, RunOpen
 from longdesk.agent.views import rows
 
+#: A schedule remembers this many of the times that it was due.
 MOST_HISTORY = 500
 RECORDS = ("report.md", rows.FILE_NAME)
 

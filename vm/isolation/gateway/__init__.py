@@ -19,6 +19,7 @@ from longdesk.vm.isolation.gateway.remote import RemoteDoorway
 from longdesk.vm.isolation.namespace import Namespace
 from longdesk.vm.isolation.relay import Connection, abort
 
+#: The most connections open at once under `--allow`, or a fifth of `ulimit -n` if that is less.
 MOST_CONNECTIONS = 1000
 
 
