@@ -13,8 +13,9 @@ from longdesk.agent.journal.decision import Requirement
 from longdesk.agent.journal.routine import BoundRoutine, BoundStep
 from longdesk.agent.ledger.reach import Reach
 from longdesk.agent.routines import code, matching
+from longdesk.agent.routines.code.program import Program
 from longdesk.agent.routines.periods import Period, only_period
-from longdesk.agent.routines.routine import Part, Routine, Step, Value
+from longdesk.agent.routines.routine import Input, Part, Routine, Step, Value
 from longdesk.agent.routines.slots import HOME, each_text, filled, slots_in
 from longdesk.agent.routines.spelling import check_spelling
 from longdesk.agent.routines.store import Stored
@@ -73,12 +74,23 @@ def occasion(routine: Routine, values: Mapping[str, str], today: date) -> str:
 
 
 def _changes(routine: Routine, matched: Mapping[str, list[matching.Offered]]) -> Iterator[str]:
-    """`for_each` checks the table that it goes through at its own step."""
-    ordered = any(step.tool in ("bash", "office", "type") for step in routine.steps)
-    tables = {name for step in routine.steps for name, _ in slots_in(step.arguments.get("table"))}
+    """Those that a replayed step could trip over. An executor sees its input for itself."""
+    steps = [step for step in routine.steps if step.tool]
+    ordered = any(map(_may_parse, steps))
+    # `for_each` checks the table that it goes through at its own step.
+    tables = {name for step in steps for name, _ in slots_in(step.arguments.get("table"))}
+    others = [step.model_dump() for step in steps if step.tool != "bash"]
+    opened = {name for name, _ in slots_in(others)} - tables
+    commands = " ".join(str(step.arguments.get("command", "")) for step in steps).lower()
+    if commands.strip() and any(map(_opens_an_app, steps)):  # Perhaps on a copy of an input.
+        opened = set(matched)
     for name, given in matched.items():
-        for each in given if ordered or name not in tables else ():
-            yield from matching.differences(routine.inputs[name], each, ordered=ordered)
+        wanted = routine.inputs[name]
+        if not (ordered or name in opened):
+            picks = {suffix[1:] for suffix in wanted.suffixes} & set(re.findall(r"\w+", commands))
+            wanted = Input(suffixes=wanted.suffixes if picks else ())
+        for each in given:
+            yield from matching.differences(wanted, each, ordered=ordered)
 
 
 def options_for(routine: Routine, bound: BoundRoutine, own: RunOptions) -> RunOptions:
@@ -287,8 +299,22 @@ class _Filling:
         return False
 
 
-def _is_loose(step: Step) -> bool:
+def _shell_of(step: Step) -> Program:
     with suppress(code.Unreadable):
         command = filled(str(step.arguments.get("command", "")), lambda *_: code.mark(0))
-        return step.tool == "bash" and code.read_shell(command).loose
-    return False
+        return code.read_shell(command)
+    return Program()
+
+
+def _is_loose(step: Step) -> bool:
+    return step.tool == "bash" and _shell_of(step).loose
+
+
+def _opens_an_app(step: Step) -> bool:
+    return step.tool == "open" and not re.match(
+        r"https?:|<<site", str(step.arguments.get("target"))
+    )
+
+
+def _may_parse(step: Step) -> bool:
+    return step.tool in ("office", "type") or (step.tool == "bash" and _shell_of(step).parses)

@@ -242,6 +242,28 @@ def test_other_columns_are_a_surprise(tmp_path, table, named):
     assert named in bound(stored, written(tmp_path, {"c.csv": table})).surprise
 
 
+FILING = 'for f in inbox/*.*; do mkdir -p "${f##*.}"; mv "$f" "${f##*.}/"; done'
+
+
+@pytest.mark.parametrize(
+    ("steps", "named"),
+    [
+        ([bash(FILING)], []),
+        ([bash("grep -l Kestrel inbox/* > found")], []),  # It goes to an executor.
+        ([bash("mv inbox/*.csv .")], [".jpg"]),
+        ([bash("tr , ' ' < inbox/* > all")], [".jpg", "Left"]),
+        ([bash(f"{FILING}; wc -l */* > all")], [".jpg", "Left"]),
+        ([python("open('all', 'w').write(str(__import__('os').listdir()))")], [".jpg", "Left"]),
+    ],
+)
+def test_a_change_of_form_surprises_only_the_steps_that_it_concerns(tmp_path, steps, named):
+    old = written(tmp_path, {"inbox/a.csv": "Region,Amount\nKestrel,1\n"})
+    stored = Recording("File the inbox", old).round(*steps, bash("mkdir done")).saved()
+    new = written(tmp_path, {"next/b.csv": STOCK, "next/c.jpg": "?"})
+    surprise = bound(stored, new).surprise
+    assert [word for word in (".jpg", "Left") if word in surprise] == named
+
+
 def test_only_the_user_grants(tmp_path, monkeypatch):
     monkeypatch.setenv("SHOP_KEY", "correct-horse-battery")
     inputs = written(tmp_path, {"sales.csv": SALES})

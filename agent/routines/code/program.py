@@ -19,6 +19,10 @@ LOOKING = frozenset(
 )
 ON_FILES = LOOKING | set("cp mkdir mktemp pandoc pdffonts pdfimages pdftoppm rm tee".split())
 """Commands that leave nothing behind but files."""
+BY_NAME_ALONE = frozenset(
+    ": [ basename cd continue cp dirname echo ls mkdir mv printf rmdir set shopt test tr".split()
+)
+"""Commands to which it is all the same what a file holds."""
 
 Role = typing.Literal[
     "entered",  # written out as it stands
@@ -87,6 +91,8 @@ class Program:
     """Each text that is stored under a fixed key, such as a cell's address, after that key."""
     reads: bool = True
     """It may take something from a file or another program."""
+    parses: bool = True
+    """What a file holds may matter to it, and not only the file's name."""
     picks_lines: bool = False
     """It changes a line, other than the headings, by its place."""
     acts: bool = False

@@ -10,6 +10,7 @@ import tree_sitter_bash
 from tree_sitter import Language, Node, Parser
 
 from longdesk.agent.routines.code.program import (
+    BY_NAME_ALONE,
     LOOKING,
     MARK,
     NOT_MILD,
@@ -136,7 +137,7 @@ def _files_of_a_filter(arguments: list[Node]) -> list[Node]:
 
 class _Reader:
     def __init__(self) -> None:
-        self.program = Program(reads=False)
+        self.program = Program(reads=False, parses=False)
 
     def statement(self, node: Node) -> None:
         """One that only looks, or the end of a list that does, can be done without."""
@@ -167,6 +168,7 @@ class _Reader:
             case "file_redirect":
                 writes = re.match(r"[\d&]*>(?!&| */dev/null)", _text(node))
                 program.acts |= bool(writes)
+                program.parses |= "<" in _text(node)
                 fresh = writes and ">>" not in _text(node)
                 place = replace(place, command="", role="written" if fresh else "path")
             case "variable_assignment" | "function_definition":
@@ -228,6 +230,7 @@ class _Reader:
         inline = name == "python" and {*map(_text, arguments[:1])} <= {"-", "-c"}
         self.program.acts |= not (name in LOOKING or inline)
         self.program.acts |= bool(ACTING_FORMS.match(_text(node)))
+        self.program.parses |= name not in BY_NAME_ALONE
         self.program.reaches_out |= bool(SENDER.match(name))
         self.program.opaque |= not (name in ON_FILES or inline or CONVERTS.match(_text(node)))
         self.program.opaque |= bool(RUNS_OTHERS.match(_text(node)))
