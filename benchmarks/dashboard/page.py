@@ -8,13 +8,12 @@ open     From asking for the page until it shows the last step. The baseline is 
          A new window keeps Chromium busy for a while, so each is timed in a settled one too.
 """
 
-import argparse
 import json
 import multiprocessing
 import statistics
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager, suppress
 from itertools import pairwise
 from multiprocessing.synchronize import Event
@@ -276,21 +275,12 @@ def measure_opening(browser: Browser) -> None:
             )
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
-    )
-    parser.add_argument("--only", choices=["screen", "viewers", "open"])
-    only = parser.parse_args().only
+def measure(parts: Collection[str]) -> None:
     with scripted_home(typist := Typist()) as home:
-        if only in (None, "viewers"):
+        if "viewers" in parts:
             measure_viewers(home, typist)
         with chromium() as browser:
-            if only in (None, "screen"):
+            if "screen" in parts:
                 measure_screen(home, browser)
-            if only in (None, "open"):
+            if "open" in parts:
                 measure_opening(browser)
-
-
-if __name__ == "__main__":
-    main()

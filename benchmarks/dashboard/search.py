@@ -32,7 +32,7 @@ QUERIES = {
 def fill(store: RunStore, size: int) -> None:
     """Copies of twenty runs of three rounds and thirty steps."""
     chance, journals = random.Random(1), []
-    for number, ending in zip(range(20), cycle(ENDINGS)):
+    for number, ending in zip(range(min(20, size)), cycle(ENDINGS)):
         story = Story(" ".join([*chance.choices(WORDS, k=60), f"batch{number}"]))
         with story.run.journal.transaction():
             for _ in range(3):
@@ -82,8 +82,3 @@ def measure(size: int) -> None:
             with closing(run):
                 found += "batch7" in run.summary().task
         print(f"  baseline: {(time.perf_counter() - began) * 1000:,.0f} ms to find {found}")
-
-
-if __name__ == "__main__":
-    for size in (500, 5000):
-        measure(size)

@@ -1,0 +1,1 @@
+"""The daemon: its page, its search, and each of its routes and tools."""
