@@ -1,16 +1,21 @@
-"""Runs stored by a released version must open whole. Never edit or remake these folders."""
+"""What a released version has stored must go on working. Never edit or remake these files."""
 
 import hashlib
 import json
 import shutil
 import sqlite3
+import tarfile
 from contextlib import closing
 from pathlib import Path
 
 import pytest
 
+from longdesk.agent.demo import routine as demo
+from longdesk.agent.demo.playbook import saying
 from longdesk.agent.journal import FORMAT_VERSION, JournalError
+from longdesk.agent.routines.api import run_routine
 from longdesk.agent.runs import RunStore
+from tests.support.parts import checks, executes, finds_nothing, runs, verdict
 from tests.support.stage import longdesk
 
 
@@ -64,3 +69,35 @@ def test_a_later_format_is_refused(stored):
 def test_it_is_shown_on_a_terminal_that_has_only_ascii(stored):
     shown = longdesk("show", "last", environment={"PYTHONIOENCODING": "ascii"})
     assert shown.returncode == 0 and "Both files are written." in shown.stdout
+
+
+def test_a_run_that_was_killed_goes_back_to_its_old_checkpoint_and_on_to_done(stage, state_home):
+    """Round 1 wrote a.txt. Round 2 wrote a wrong b.txt and deleted order.txt before the kill."""
+    with tarfile.open(Path(__file__).with_name("killed-in-0.1.0.tar.gz")) as archive:
+        archive.extractall(state_home, numeric_owner=True)
+    notes = "Desktop/notes"
+    summary = stage.resume(
+        model="anthropic:claude-opus-5-6",
+        manager=[executes("Write b.txt", ["r2"], decision={"rollback_to": 1}, last=True)],
+        cli=[runs(f"test ! -e {notes}/b.txt && echo second > {notes}/b.txt")],
+        auditor=[
+            finds_nothing("b.txt is wrong."),
+            checks(r1=(f"{notes}/a.txt", "first"), r2=(f"{notes}/b.txt", "second")),
+        ],
+    )
+    assert (summary.status, summary.rounds) == ("done", 3), summary.reply
+    assert f"deleted /home/user/{notes}/order.txt" in stage.briefs("auditor")[0]
+    assert (stage.home / notes / "order.txt").read_text() == "pens\n"
+    assert stage.outputs() == {f"{notes}/a.txt": "first\n", f"{notes}/b.txt": "second\n"}
+    assert [each.passed for each in stage.events("check_ran")] == [True]
+    assert longdesk("export", "last", "--output", state_home / "run.html").returncode == 0
+    assert "a.txt is there." in (state_home / "run.html").read_text()
+
+
+def test_a_saved_routine_file_is_replayed_with_no_executor(stage, tmp_path):
+    results = {"r1": ("Desktop/totals.csv", "West,4500"), "r2": ("Desktop/summary.txt", "sold 720")}
+    stage.script(auditor=[saying(verdict()), checks(**results)])
+    file = Path(__file__).with_name("routine-format-1.toml")
+    summary = run_routine(str(file), [demo.write_input(tmp_path, demo.NEXT)])
+    assert (summary.status, summary.routine.replayed) == ("done", 6), summary.reply
+    assert {request.role for request in stage.server.requests} == {"auditor"}
