@@ -56,9 +56,9 @@ class Systemd:
         self.file = platformdirs.user_config_path("systemd") / "user" / f"{NAME}.service"
         self.advice = "To have it run while you are logged out: loginctl enable-linger"
 
-    def text(self, command: Sequence[str]) -> str:
+    def write(self, command: Sequence[str]) -> None:
         words = (json.dumps(word, ensure_ascii=False).replace("%", "%%") for word in command)
-        return UNIT.format(command=" ".join(words), patience=PATIENCE_S)
+        write_private(self.file, UNIT.format(command=" ".join(words), patience=PATIENCE_S))
 
     def reload(self) -> None:
         _run("systemctl", "--user", "daemon-reload")
@@ -76,7 +76,7 @@ class Launchd:
         self.file = Path.home() / "Library/LaunchAgents" / f"{NAME}.plist"
         self.advice = ""
 
-    def text(self, command: Sequence[str]) -> str:
+    def write(self, command: Sequence[str]) -> None:
         agent = {
             "Label": NAME,
             "ProgramArguments": list(command),
@@ -84,7 +84,7 @@ class Launchd:
             "KeepAlive": {"SuccessfulExit": False},
             "ExitTimeOut": PATIENCE_S,
         }
-        return plistlib.dumps(agent).decode()
+        write_private(self.file, plistlib.dumps(agent).decode())
 
     def reload(self) -> None:
         """It reads the file as it starts the agent."""
@@ -101,18 +101,28 @@ class StartupFolder:
 
     def __init__(self) -> None:
         programs = Path(os.environ["APPDATA"], "Microsoft/Windows/Start Menu/Programs")
-        self.file = programs / "Startup" / f"{NAME}.cmd"
+        self.file = programs / "Startup" / f"{NAME}.lnk"
         self.advice = "If it fails, it starts again only at your next login."
 
-    def text(self, command: Sequence[str]) -> str:
-        words = (f'"{word}"' for word in (*PYTHON, processes.__name__, *command))
-        return f"@chcp 65001 >nul\n@{' '.join(words).replace('%', '%%')}\n"
+    def write(self, command: Sequence[str]) -> None:
+        """A shortcut holds any path. A script would be read in the console's code page."""
+        import pythoncom
+        from win32com.shell import shell
+
+        program, *arguments = *PYTHON, processes.__name__, *command
+        link = pythoncom.CoCreateInstance(
+            shell.CLSID_ShellLink, None, pythoncom.CLSCTX_INPROC_SERVER, shell.IID_IShellLink
+        )
+        link.SetPath(program)
+        link.SetArguments(subprocess.list2cmdline(arguments))
+        link.QueryInterface(pythoncom.IID_IPersistFile).Save(str(self.file), True)
 
     def reload(self) -> None:
         """It is read as it is run."""
 
     def start(self) -> None:
-        _run(str(self.file))
+        if sys.platform == "win32":
+            os.startfile(self.file)
 
     def stop(self) -> None:
         """It is stopped like any other daemon."""
@@ -150,7 +160,7 @@ def install(home: Path, flags: Sequence[str], needed: Iterable[str]) -> list[str
     service.file.parent.mkdir(parents=True, exist_ok=True)
     write_private(file, json.dumps(variables))
     command = [*LONGDESK, "serve", "--quiet", "--service", str(home), *flags]
-    write_private(service.file, service.text(command))
+    service.write(command)
     try:
         service.reload()
         with suppress(LongdeskError):

@@ -237,12 +237,12 @@ def test_a_routine_is_replayed(user):
 def test_the_service_starts_from_the_startup_folder(user):
     user.call("serve", "--install", "--port", "0")
     try:
-        (script,) = user.wine.drive_c.glob("users/*/AppData/**/Start[uU]p/longdesk.cmd")
+        (shortcut,) = user.wine.drive_c.glob("users/*/AppData/**/Start[uU]p/longdesk.lnk")
         eventually((user.state / "daemon.sock").exists, 400)
         assert not (user.state / "service.json").stat().st_mode & stat.S_IROTH
     finally:
         user.call("serve", "--uninstall")
-    assert not script.exists() and not (user.state / "daemon.sock").exists()
+    assert not shortcut.exists() and not (user.state / "daemon.sock").exists()
 
 
 def test_the_hosts_own_tests_pass(user):

@@ -85,6 +85,8 @@ def test_a_service_that_cannot_start_leaves_no_key_behind(systemctl, state_home)
     assert not service.Systemd().file.exists() and service.stored_variables(state_home) is None
 
 
-def test_the_launchd_agent_keeps_its_arguments_whole():
-    command = ["/opt/a b/python", "<&>"]
-    assert plistlib.loads(service.Launchd().text(command).encode())["ProgramArguments"] == command
+def test_the_launchd_agent_keeps_its_arguments_whole(tmp_path):
+    command, launchd = ["/opt/a b/python", "<&>"], service.Launchd()
+    launchd.file = tmp_path / "agent.plist"
+    launchd.write(command)
+    assert plistlib.loads(launchd.file.read_bytes())["ProgramArguments"] == command
