@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from longdesk.vm.link.ssh import FAR_FOLDER
+from tests.support.desk import eventually
 from tests.support.wayland import SESSION, far_desktop
 
 COMMON = """dbus python3 pipewire wireplumber xdg-desktop-portal at-spi2-core fonts-dejavu-core
@@ -108,9 +109,10 @@ def answer(far, *controls):
     as_user(far, f"PYTHONPATH={bundle} python3 - {shlex.join(controls)}", USER.encode())
 
 
-def consenting(far, machine, *controls):
+def consenting(far, machine, *controls, once=lambda: True):
     """Starts the machine, and answers the question that this brings up."""
     with ThreadPoolExecutor() as pool:
         starting = pool.submit(machine.start)
+        eventually(once)
         answer(far, *(controls or ("Allow Remote Interaction:switch", "Share:button")))
         return starting.result()

@@ -26,8 +26,7 @@ def test_gnome_asks_once_and_takes_no_for_an_answer(tmp_path):
             consenting(far, machine, "Cancel:button")
         with pytest.raises(MachineError, match="Allow Remote Interaction"):
             consenting(far, machine, "Share:button")
-        consenting(far, machine)
-        assert any("Share" in notice for notice in notices)
+        consenting(far, machine, once=lambda: any("Share" in notice for notice in notices))
         assert as_user(far, f"stat -c %a {TOKEN}") == "600\n"
         machine.stop()
         desktop = machine.start().desktop()

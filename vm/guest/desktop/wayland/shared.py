@@ -93,8 +93,11 @@ class SharedPointer(EventPointer):
             return
         # Mutter takes a point in pixels, and the portal refuses one beyond the size in units.
         if not (self._held and self._at):
-            self._notify("PointerMotionAbsolute", "udd", monitor.name, 0.0, 0.0)
-            was = monitor.box[:2]
+            left, top, width, height = monitor.box
+            x_near = min(across * monitor.density, width - 1)
+            y_near = min(down * monitor.density, height - 1)
+            self._notify("PointerMotionAbsolute", "udd", monitor.name, x_near, y_near)
+            was = left + x_near / monitor.density, top + y_near / monitor.density
         self._notify("PointerMotion", "dd", self._exact[0] - was[0], self._exact[1] - was[1])
 
     def _press(self, name: str, down: bool) -> None:
