@@ -94,3 +94,11 @@ def write_private(path: Path, text: str) -> None:
 def share(file: Path, name: Path) -> None:
     """Give a file a second name. Windows lets only administrators make symbolic links."""
     name.hardlink_to(file.resolve()) if sys.platform == "win32" else name.symlink_to(file.resolve())
+
+
+def files_in(path: Path) -> list[Path]:
+    """The file itself, or those at any depth in the folder, without Python's caches."""
+    if not path.is_dir():
+        return [path]
+    found = (file for file in path.rglob("*") if file.is_file())
+    return sorted(file for file in found if "__pycache__" not in file.relative_to(path).parts)

@@ -10,6 +10,8 @@ from contextlib import suppress
 from subprocess import PIPE
 from typing import Any
 
+from longdesk.core.text import one_line
+
 Process = subprocess.Popen[bytes]
 PR_SET_CHILD_SUBREAPER = 36
 STOP_SIGNALS = [
@@ -110,6 +112,13 @@ else:
             import ctypes
 
             ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+
+
+def last_words(said: str | bytes, lines: int = 1, width: int = 400) -> str:
+    """The end of what a program printed, where it says why it failed."""
+    text = said[-8000:] if isinstance(said, str) else said[-8000:].decode(errors="replace")
+    last = list(filter(str.strip, text.splitlines()))[-lines:]
+    return one_line(" ".join(last), width) or "no message"
 
 
 def kill_descendants(patience_s: float) -> None:

@@ -1,4 +1,4 @@
-"""Sockets to listen on: the loopback's, and ones at a path that only their owner can reach."""
+"""Sockets: TCP ones that send at once, and ones at a path that only their owner can reach."""
 
 import os
 import secrets
@@ -22,6 +22,13 @@ def on_loopback(port: int = 0) -> socket.socket:
     listener = socket.create_server(("127.0.0.1", port))
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener
+
+
+def dial(target: tuple[str, int], timeout: float | None = None) -> socket.socket:
+    """A TCP connection that sends at once."""
+    connection = socket.create_connection(target, timeout)
+    connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return connection
 
 
 @contextmanager

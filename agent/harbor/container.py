@@ -8,8 +8,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
-from longdesk.core.text import one_line
-
 Result = TypeVar("Result")
 
 
@@ -17,10 +15,6 @@ Result = TypeVar("Result")
 class Output:
     ok: bool
     text: str
-
-    @property
-    def last_words(self) -> str:
-        return one_line(self.text.strip().rpartition("\n")[2], 300) or "no message"
 
 
 class Container:

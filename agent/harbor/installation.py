@@ -10,6 +10,7 @@ from pathlib import Path
 
 from longdesk.agent.harbor.container import Container
 from longdesk.core.errors import MachineError
+from longdesk.core.processes import last_words
 from longdesk.vm.link import bundle
 
 FIND_PYTHON = """
@@ -57,7 +58,7 @@ def install(container: Container) -> Installation:
         if "python" not in (found := _look(container)):
             raise MachineError(
                 "The container has no Python 3.9 or newer, and none could be installed: "
-                f"{tried.last_words}. Add python3 to its image."
+                f"{last_words(tried.text)}. Add python3 to its image."
             )
     # A hidden name outlasts `rm -rf /tmp/*`.
     folder = f"/tmp/.longdesk-{secrets.token_hex(6)}"
@@ -74,4 +75,4 @@ def _look(container: Container) -> dict[str, str]:
 
 def _must(container: Container, command: str) -> None:
     if not (done := container.run(command)).ok:
-        raise MachineError(f"longdesk could not be put into the container: {done.last_words}")
+        raise MachineError(f"longdesk could not be put into the container: {last_words(done.text)}")

@@ -12,6 +12,7 @@ import zlib
 from longdesk.agent.harbor.container import Container
 from longdesk.agent.harbor.installation import Installation
 from longdesk.agent.harbor.relay import PRINTED_BYTES
+from longdesk.core.processes import last_words
 from longdesk.vm.guest import protocol
 
 UNANSWERED = ("cancel", "quit")
@@ -65,7 +66,7 @@ class CommandStream:
                 packed = self._container.download(path, protocol.MAX_FRAME)
                 self._container.run(f"rm -f {path}")
             else:
-                raise OSError(done.last_words)
+                raise OSError(last_words(done.text))
             frame = zlib.decompressobj().decompress(packed, protocol.MAX_FRAME)
             return protocol.pack(*protocol.unpack(io.BytesIO(frame).read))
         except (ValueError, EOFError, zlib.error) as error:

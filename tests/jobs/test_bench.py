@@ -7,11 +7,10 @@ from pathlib import Path
 import pytest
 
 from longdesk.agent.jobs.running.planning import _in_turn
-from longdesk.agent.jobs.tasks.loading import find_tasks
 from longdesk.agent.runs import job_machines
 from longdesk.core.errors import UsageError
 from tests.support import stage
-from tests.support.jobs import call, longdesk, note_task, one_round, roles, write_index
+from tests.support.jobs import call, find_tasks, longdesk, note_task, one_round, roles, write_index
 from tests.support.stories import Story
 
 WRITE = "echo ready > ~/note.txt"

@@ -2,9 +2,9 @@ import json
 
 import pytest
 
-from longdesk.agent.jobs.tasks.loading import MAX_FILE, find_tasks, load_task
+from longdesk.agent.jobs.tasks.loading import MAX_FILE, load_task
 from longdesk.core.errors import UsageError
-from tests.support.jobs import note_task, write_index
+from tests.support.jobs import find_tasks, note_task, write_index
 
 
 @pytest.fixture

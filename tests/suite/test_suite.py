@@ -2,9 +2,9 @@ from pathlib import Path
 
 import pytest
 
-from longdesk.agent.jobs.tasks.loading import find_tasks
 from tests.suite import solutions
 from tests.suite.fakes import FAKES
+from tests.support.jobs import find_tasks
 from tests.support.scoring import Desk
 
 ENTRIES = [entry for entry in find_tasks(Path("suite")) if entry.domain != "apps"]

@@ -7,11 +7,11 @@ from pathlib import Path
 
 import pytest
 
-from longdesk.agent.jobs.tasks.loading import find_tasks
 from longdesk.vm.computer.controls.web.record import WebRecord
 from tests.support import desk as gui
 from tests.support.by_name import click, fill, key, work
 from tests.support.desk import call, eventually
+from tests.support.jobs import find_tasks
 from tests.support.scoring import Desk
 
 TASKS = {it.id: it.task for it in find_tasks(Path("suite")) if it.domain == "apps"}

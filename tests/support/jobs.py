@@ -3,12 +3,19 @@
 import json
 import re
 
+from longdesk.agent.jobs.running.suites import open_suite
+from longdesk.agent.jobs.tasks.loading import chosen
 from longdesk.agent.scripted import Reply, ToolCall
 from tests.support import stage
 
 
 def longdesk(*arguments, **more):
     return stage.longdesk("jobs", *arguments, **more)
+
+
+def find_tasks(source, domains=(), ids=()):
+    suite, copy = open_suite(source)
+    return chosen(suite.tasks(copy), source, domains, ids)
 
 
 def note_task(id, plan, **more):

@@ -12,6 +12,7 @@ from functools import cache
 from pathlib import Path
 
 from longdesk.core.errors import MachineError, UsageError
+from longdesk.core.processes import last_words
 from longdesk.vm.isolation.packages import find_program
 from longdesk.vm.link import bundle
 
@@ -21,7 +22,7 @@ BUNDLE = "/run/longdesk-guest"
 # Without the ABI, AppArmor's parser does not know the rule.
 PROFILE = "abi <abi/4.0>, profile bwrap /usr/bin/bwrap flags=(unconfined) { userns, }"
 PROFILE_FILE = "/etc/apparmor.d/longdesk-bwrap"
-SETTINGS = Path("/proc/sys")
+SETTINGS, USR = Path("/proc/sys"), Path("/usr")
 # By kernel setting, the value that forbids user namespaces, and how to allow them.
 REMEDIES = {
     "user/max_user_namespaces": ("0", "sudo sysctl user.max_user_namespaces=15000"),
@@ -67,6 +68,21 @@ def bundle_mounts() -> list[str]:
         for name, source in bundle.sources().items()
         for word in bind(source, f"{BUNDLE}/{name}")
     ]
+
+
+def python_mounts(python: Path, *homes: str) -> list[str]:
+    """`homes` are its prefixes. Its links may lead through folders that must stay unseen."""
+    steps = [python]
+    while steps[-1].is_symlink():
+        steps.append(Path(os.path.normpath(steps[-1].parent / steps[-1].readlink())))
+    folders = {path for home in map(Path, homes) for path in (home, home.resolve())}
+    folders |= {USR / "local" for step in steps if step.is_relative_to(USR / "local")}
+    folders -= {USR, Path("/")}
+    options = [word for folder in sorted(folders) for word in bind(folder, str(folder))]
+    for step in steps:
+        if not any(map(step.is_relative_to, (*folders, USR, Path("/bin")))):
+            return options + bind(python.resolve(), str(step), "--symlink")
+    return options
 
 
 def bind(source: Path | str, target: str, how: str = "--ro-bind") -> list[str]:
@@ -156,8 +172,7 @@ class Jail:
         return self._process.poll() is None
 
     def failure(self) -> MachineError:
-        lines = self._log.read_text(errors="replace").strip().splitlines()
-        return MachineError(f"The sandbox did not start: {' '.join(lines[-3:]) or 'no message'}")
+        return MachineError(f"The sandbox did not start: {last_words(self._log.read_bytes(), 3)}")
 
     def end(self) -> None:
         if self.running:

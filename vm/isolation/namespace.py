@@ -9,6 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from longdesk.core.errors import MachineError
+from longdesk.core.processes import last_words
 
 MAKER = Path(__file__).with_name("socket_maker.py")
 
@@ -40,8 +41,7 @@ class Namespace:
                 self._control.sendall(bytes([family, kind, protocol]))
                 answer, made, _, _ = socket.recv_fds(self._control, 1, 1)
             if not answer:
-                said = self._maker.communicate()[1].decode(errors="replace").strip()
-                cause = said.rpartition("\n")[2] or "its helper was killed"
+                cause = last_words(self._maker.communicate()[1] or "its helper was killed")
                 raise MachineError(f"The guest's network cannot be entered: {cause}.")
         if not made:
             raise OSError(answer[0], os.strerror(answer[0]))

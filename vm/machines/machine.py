@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from longdesk.core.destinations import Destination, Refusal
-from longdesk.core.errors import GuestFault, MachineError, UsageError
+from longdesk.core.errors import GuestFault, MachineError, Stopped, UsageError
 from longdesk.vm.computer import Computer
 from longdesk.vm.isolation.allow_list import AllowList, is_loopback
 from longdesk.vm.isolation.gateway import Gateway
@@ -46,6 +46,13 @@ class MachineSettings:
     """That, or a language and a country with no encoding, as in `de_DE`."""
     root: bool = False
     """Whether executors are to have it, on a kind that `can_root`."""
+
+    def is_stopping(self) -> bool:
+        try:
+            self.check_stop()
+        except Stopped:
+            return True
+        return False
 
 
 def computer_on(link: Link, check_stop: Callable[[], None], has_screen: bool | None) -> Computer:

@@ -63,10 +63,3 @@ def beside(task: Task, name: str) -> Path:
     if not all(each.resolve().is_relative_to(root) for each in (path, *path.rglob("*"))):
         raise EvaluatorError(f"{name} leads out of the task's folder {root}.")
     return path.resolve()
-
-
-def files_in(path: Path) -> list[Path]:
-    if not path.is_dir():
-        return [path]
-    found = (file for file in path.rglob("*") if file.is_file())
-    return sorted(file for file in found if "__pycache__" not in file.relative_to(path).parts)

@@ -8,13 +8,14 @@ from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import BaseModel, Field, ValidationError
 
-from longdesk.agent.jobs.builtin.context import Parameters, beside, files_in
+from longdesk.agent.jobs.builtin.context import Parameters, beside
 from longdesk.agent.jobs.builtin.getters import GETTERS, Getter
 from longdesk.agent.jobs.builtin.metrics import METRICS
 from longdesk.agent.jobs.builtin.steps import STEPS, Step
 from longdesk.agent.jobs.tasks import task as written
 from longdesk.agent.jobs.tasks.evaluator import EvaluatorError
 from longdesk.agent.jobs.tasks.task import Task
+from longdesk.core.files import files_in
 
 INFEASIBLE = "infeasible"
 IN_PYTHON = re.compile(r"(.+\.py):(\w+)")

@@ -14,8 +14,15 @@ from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 
 from longdesk.agent.jobs.builtin.plan import Check
 from longdesk.agent.jobs.tasks.evaluator import EvaluatorError
+from longdesk.core.processes import last_words
 from longdesk.core.text import one_line
-from longdesk.vm.isolation.jail import bind, check_namespaces, require_linux, system_mounts
+from longdesk.vm.isolation.jail import (
+    bind,
+    check_namespaces,
+    python_mounts,
+    require_linux,
+    system_mounts,
+)
 from longdesk.vm.isolation.packages import find_program
 
 HERE = Path(__file__).resolve().parent
@@ -67,27 +74,18 @@ def run(calls: list[tuple[Check, list[Any]]]) -> list[Mark]:
     except subprocess.TimeoutExpired as error:
         raise EvaluatorError(f"The checks did not finish within {TIMEOUT_S} s.") from error
     except ValidationError as error:
-        said = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
-        raise EvaluatorError(one_line(said, 400) or "The checks' process broke off.") from error
+        said = last_words(done.stderr or "The checks' process broke off.")
+        raise EvaluatorError(said) from error
     return [mark.model_copy(update={"note": one_line(mark.note, 200)}) for mark in marks]
 
 
 def _command(mounts: dict[Path, str]) -> list[str]:
     options = ["--unshare-all", "--unshare-user", "--new-session", "--die-with-parent"]
     options += ["--cap-drop", "ALL", *system_mounts(), "--dev", "/dev", "--tmpfs", "/tmp"]
-    homes = {path for home in (sys.prefix, sys.base_prefix) for path in _spellings(Path(home))}
-    for home in sorted(homes - {Path("/usr"), Path("/")}):
-        options += bind(home, str(home))
+    options += python_mounts(Path(sys.executable), sys.prefix, sys.base_prefix)
     options += bind(HERE / "saved.py", f"{LIBRARY}/longdesk/agent/jobs/builtin/saved.py")
     options += bind(HERE / "script_runner.py", f"{LIBRARY}/script_runner.py")
     for source, target in {Path("/etc/ld.so.cache"): "/etc/ld.so.cache", **mounts}.items():
         options += bind(source, target, "--ro-bind-try")
     python = [sys.executable, "-B", "-s", "-X", "utf8", f"{LIBRARY}/script_runner.py"]
     return [find_program("bwrap") or "bwrap", *options, "--chdir", "/tmp", "--", *python]
-
-
-def _spellings(home: Path) -> set[Path]:
-    """An environment's `python` is a link, whose way may lead through a linked folder."""
-    link = Path(sys.executable)
-    through = {link.readlink().parent.parent} if link.is_symlink() else set()
-    return {home, home.resolve(), *(path for path in through if path.is_absolute())}

@@ -6,9 +6,11 @@ from abc import abstractmethod
 
 from pydantic import Field
 
-from longdesk.agent.jobs.builtin.context import Context, Parameters, WithCommand, beside, files_in
+from longdesk.agent.jobs.builtin.context import Context, Parameters, WithCommand, beside
 from longdesk.agent.jobs.tasks.downloads import cache_name
 from longdesk.agent.jobs.tasks.evaluator import EvaluatorError
+from longdesk.core.files import files_in
+from longdesk.core.processes import last_words
 from longdesk.vm.computer.osworld import Command
 
 
@@ -38,7 +40,7 @@ class Execute(WithCommand, Step):
                 file.parent.mkdir(parents=True, exist_ok=True)
                 file.write_text(text, encoding="utf-8")
         if done.exit_code and not self.may_fail:
-            said = done.stderr.strip().rpartition("\n")[2] or "no message"
+            said = last_words(done.stderr)
             raise CommandFailed(
                 f"The set-up command {self.command!r:.200} exited with {done.exit_code} ({said}). "
                 'If that is harmless, give it "may_fail": true.'

@@ -23,10 +23,19 @@ from longdesk.agent.jobs.judging.relay import Relay
 from longdesk.agent.jobs.osworld import worker
 from longdesk.agent.jobs.tasks.evaluator import EvaluatorError
 from longdesk.core.errors import UsageError
+from longdesk.core.processes import last_words
 from longdesk.core.text import one_line
-from longdesk.vm.isolation.jail import GUEST_ID, Jail, bind, host_id, require_linux, system_mounts
+from longdesk.vm.isolation.jail import (
+    GUEST_ID,
+    Jail,
+    bind,
+    host_id,
+    python_mounts,
+    require_linux,
+    system_mounts,
+)
 from longdesk.vm.isolation.network import Network
-from longdesk.vm.machines.sandbox import layout
+from longdesk.vm.machines.base_system import ETC
 
 WORK = "/work"
 WORKER = "/run/worker.py"
@@ -57,14 +66,12 @@ class UpstreamCode:
         return f"desktop-env {_ask(self.python, ask)[0]}"
 
     def mounts(self) -> list[str]:
-        homes = map(
-            Path, _ask(self.python, "import sys; print(sys.prefix, sys.base_prefix, sep='\\n')")
-        )
-        folders = {path for home in homes for path in (home, home.resolve())}
-        pairs = [(path, str(path)) for path in sorted(folders - {Path("/usr"), Path("/")})]
+        homes = _ask(self.python, "import sys; print(sys.prefix, sys.base_prefix, sep='\\n')")
+        options = python_mounts(self.python, *homes)
         if self.checkout:  # Not its `.env`, which holds the user's keys.
-            pairs += [(self.checkout / name, f"{WORK}/{name}") for name in FROM_CHECKOUT]
-        return [word for pair in pairs if pair[0].exists() for word in bind(*pair)]
+            for name in FROM_CHECKOUT:
+                options += bind(self.checkout / name, f"{WORK}/{name}", "--ro-bind-try")
+        return options
 
 
 class EvaluatorProcess:
@@ -135,10 +142,7 @@ class EvaluatorProcess:
     def _died(self) -> EvaluatorError:
         with self._log.open("rb") as log:
             log.seek(max(0, self._log.stat().st_size - 300))
-            last = log.read().decode(errors="replace").strip().rpartition("\n")[2]
-        return EvaluatorError(
-            f"The evaluators' process broke off: {one_line(last) or 'no message'}"
-        )
+            return EvaluatorError(f"The evaluators' process broke off: {last_words(log.read())}")
 
 
 def confinement(code: UpstreamCode, work: Path) -> list[str]:
@@ -149,7 +153,7 @@ def confinement(code: UpstreamCode, work: Path) -> list[str]:
     for path in BORROWED:
         options += bind(path, path, "--ro-bind-try")
     for name in ("passwd", "hosts", "resolv.conf"):
-        options += bind(layout.HERE / "etc" / name, f"/etc/{name}")
+        options += bind(ETC / name, f"/etc/{name}")
     if host_id():  # The worker gives these up as it stops being root.
         options += ["--cap-add", "CAP_SETUID", "--cap-add", "CAP_SETGID"]
     else:
@@ -161,8 +165,7 @@ def confinement(code: UpstreamCode, work: Path) -> list[str]:
 def _ask(python: Path, program: str) -> list[str]:
     done = subprocess.run([python, "-I", "-c", program], capture_output=True, text=True)
     if done.returncode:
-        cause = done.stderr.strip().rpartition("\n")[2]
-        raise UsageError(f"{python} cannot run OSWorld's evaluators: {cause}")
+        raise UsageError(f"{python} cannot run OSWorld's evaluators: {last_words(done.stderr)}")
     return done.stdout.splitlines()
 
 

@@ -13,7 +13,14 @@ from longdesk.agent.jobs.osworld.actions import GuestActions
 from longdesk.agent.jobs.osworld.confined import WORK, EvaluatorProcess, UpstreamCode
 from longdesk.agent.jobs.osworld.lacking import Lookout
 from longdesk.agent.jobs.osworld.server import GuestServer
-from longdesk.agent.jobs.tasks.evaluator import Evaluator, EvaluatorError, Part, Score, TaskInputs
+from longdesk.agent.jobs.tasks.evaluator import (
+    ROUNDING,
+    Evaluator,
+    EvaluatorError,
+    Part,
+    Score,
+    TaskInputs,
+)
 from longdesk.agent.jobs.tasks.task import Task
 from longdesk.core.text import one_line
 from longdesk.vm.computer import Computer
@@ -21,7 +28,6 @@ from longdesk.vm.isolation.jail import bind
 
 LIMIT_S = 1800
 ASSETS = "/assets"
-ROUNDING = 1e-9
 
 
 class UpstreamEvaluator(Evaluator):

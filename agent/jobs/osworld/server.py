@@ -2,13 +2,11 @@
 
 import io
 import json
-import select
 import socket
 import threading
 import urllib.parse
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from http.server import BaseHTTPRequestHandler
 from typing import Any, Self
 
 import python_multipart
@@ -16,6 +14,7 @@ import python_multipart
 from longdesk.agent.jobs.osworld.actions import GuestActions
 from longdesk.agent.jobs.osworld.endpoints import ENDPOINTS, NotFound
 from longdesk.agent.jobs.osworld.lacking import GuestLacks
+from longdesk.agent.jobs.serving import Acceptor, HttpExchange
 from longdesk.agent.jobs.tasks.evaluator import EvaluatorError
 from longdesk.core.errors import Interruption, MachineError, ToolError
 from longdesk.core.text import one_line
@@ -34,17 +33,15 @@ class GuestServer:
         """Our own failures. Upstream would swallow them, and score 0."""
         self.refusal = ""
         """Why the latest request was refused, if it was. Upstream reports only the status."""
-        self._ports = {listener: port for port, listener in listeners.items()}
-        self._closed = threading.Event()
-        self._acceptor = threading.Thread(target=self._accept, daemon=True)
+        self._listeners, self._closed = listeners, threading.Event()
 
     def __enter__(self) -> Self:
-        self._acceptor.start()
+        self._acceptor = Acceptor([*self._listeners.values()], self._serve)
         return self
 
     def __exit__(self, *error: object) -> None:
         self._closed.set()
-        self._acceptor.join()
+        self._acceptor.close()
 
     def answer(self, path: str, read_arguments: Callable[[], dict[str, Any]]) -> tuple[int, Any]:
         self.refusal = ""
@@ -62,45 +59,18 @@ class GuestServer:
             self.faults.append(error if isinstance(error, GuestLacks) else EvaluatorError(cause))
             return 500, {"status": "error", "message": str(error), "error": str(error)}
 
-    def _accept(self) -> None:
-        while not self._closed.is_set():
-            for listener in select.select(self._ports, [], [], 0.05)[0]:
-                arguments = (listener.accept()[0], self._ports[listener])
-                threading.Thread(target=self._serve, args=arguments, daemon=True).start()
-
-    def _serve(self, connection: socket.socket, port: int) -> None:
-        with connection, suppress(OSError, MachineError, Interruption):
-            if port == SERVER_PORT:
-                _Request(connection, self)
+    def _serve(self, connection: socket.socket) -> None:
+        with suppress(MachineError, Interruption):
+            if (port := connection.getsockname()[1]) == SERVER_PORT:
+                HttpExchange(connection, self._reply, MAX_BODY)
             else:
                 _relay(connection, self.guest.computer.osworld.tunnel(port), self._closed)
 
-
-class _Request(BaseHTTPRequestHandler):
-    def __init__(self, connection: socket.socket, server: GuestServer) -> None:
-        self._answer = server.answer
-        super().__init__(connection, ("", 0), server)  # type: ignore[arg-type]
-
-    def do_POST(self) -> None:
-        length = self.headers.get("Content-Length", "0")
-        if not length.isdecimal() or int(length) > MAX_BODY:
-            self.send_error(413)
-            return
-        sent = self.rfile.read(int(length))
-        kind = self.headers.get("Content-Type", "")
-        status, value = self._answer(self.path, lambda: _arguments(kind, sent))
-        raw = isinstance(value, bytes)
-        body = value if raw else json.dumps(value).encode()
-        self.send_response(status)
-        self.send_header("Content-Type", "application/octet-stream" if raw else "application/json")
-        self.send_header("Content-Length", str(len(body)))
-        self.end_headers()
-        self.wfile.write(body)
-
-    do_GET = do_POST
-
-    def log_message(self, format: str, *arguments: Any) -> None:
-        """The evaluators keep their own log."""
+    def _reply(self, path: str, kind: str, read: Callable[[], bytes]) -> tuple[int, str, bytes]:
+        status, value = self.answer(path, lambda: _arguments(kind, read()))
+        if isinstance(value, bytes):
+            return status, "application/octet-stream", value
+        return status, "application/json", json.dumps(value).encode()
 
 
 def _arguments(kind: str, body: bytes) -> dict[str, Any]:

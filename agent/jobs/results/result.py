@@ -4,11 +4,10 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
-from longdesk.agent.jobs.tasks.evaluator import Part
+from longdesk.agent.jobs.tasks.evaluator import ROUNDING, Part
 from longdesk.core.usage import Usage
 
 Stage = Literal["check", "machine", "set-up", "run", "scoring", "worker"]
-ROUNDING = 1e-9  # weights that add up to 1 rarely do so exactly
 
 
 class JobResult(BaseModel):

@@ -14,6 +14,8 @@ from longdesk.core.errors import LongdeskError
 from longdesk.core.usage import Usage
 from longdesk.vm.computer import Computer
 
+ROUNDING = 1e-9  # Weights that add up to 1 rarely do so exactly.
+
 
 class EvaluatorError(LongdeskError):
     """The task could not be set up or scored, which is not the same as scoring 0."""

@@ -41,12 +41,6 @@ class ListedTask:
         return f"{self.domain}/{self.id}"
 
 
-def find_tasks(
-    source: Path, domains: Sequence[str] = (), ids: Sequence[str] = ()
-) -> list[ListedTask]:
-    return chosen(listed_tasks(source), source, domains, ids)
-
-
 def listed_tasks(source: Path) -> Iterator[ListedTask]:
     return _entries(_locate(source))
 
@@ -83,8 +77,6 @@ def load_task(file: Path, domain: str | None = None) -> Task:
 
 
 def _locate(source: Path) -> Path:
-    if str(source) == "suite" and not source.exists():
-        return SUITE
     if not source.exists():
         raise UsageError(f"There is no index or task file {source}.")
     if not source.is_dir():

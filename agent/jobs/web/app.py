@@ -14,6 +14,7 @@ from longdesk.agent.jobs.osworld.confined import ENVIRONMENT, WORK, UpstreamCode
 from longdesk.agent.jobs.tasks.evaluator import EvaluatorError
 from longdesk.agent.jobs.web import worker
 from longdesk.agent.jobs.web.site import STREAM, Site
+from longdesk.core.processes import last_words
 from longdesk.core.text import one_line
 from longdesk.vm.computer.kept_browser import Request, Response
 from longdesk.vm.isolation.jail import GUEST_ID, Jail, host_id, require_linux
@@ -99,5 +100,5 @@ class App(Site):
         except TimeoutError as error:
             raise EvaluatorError(f"The app or its verifier took over {LIMIT_S} s.") from error
         except (OSError, ValueError) as error:
-            last = self._log.read_text(errors="replace").strip().rpartition("\n")[2]
-            raise EvaluatorError(f"The app or its verifier broke off: {one_line(last)}") from error
+            last = last_words(self._log.read_bytes())
+            raise EvaluatorError(f"The app or its verifier broke off: {last}") from error

@@ -12,8 +12,7 @@ from tempfile import TemporaryFile
 from typing import Any
 
 from longdesk.core.errors import MachineError, UsageError
-from longdesk.core.processes import detached
-from longdesk.core.text import one_line
+from longdesk.core.processes import detached, last_words
 from longdesk.vm.link.child import ChildStream
 
 VARIABLE = "LONGDESK_CONTAINER_ENGINE"
@@ -69,7 +68,7 @@ class Engine:
             process.wait()
             raise
         if process.returncode:
-            raise MachineError(f"{self} said: {last_words(output + errors)}")
+            raise MachineError(f"{self} said: {last_words(output + errors, 4, 700)}")
         return str(output, errors="replace").strip()
 
     def attempt(self, *words: str) -> str:
@@ -86,8 +85,3 @@ class Engine:
         if not (path := shutil.which(self.program)):
             raise MachineError(f"{self.program} is no longer installed.")
         return [path, *words]
-
-
-def last_words(said: bytes) -> str:
-    lines = list(filter(str.strip, said[-4000:].decode(errors="replace").splitlines()))
-    return one_line(" ".join(lines[-4:]), 700) or "nothing"

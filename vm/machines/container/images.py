@@ -8,29 +8,28 @@ import hashlib
 import json
 import os
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from math import inf
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from filelock import FileLock, Timeout
+from filelock import FileLock
 from platformdirs import user_cache_path
 
 from longdesk.core.conventions import NEUTRAL
 from longdesk.core.errors import MachineError, UsageError
 from longdesk.vm.isolation import packages
 from longdesk.vm.link import bundle
-from longdesk.vm.machines import locales
+from longdesk.vm.machines import base_system, locales
 from longdesk.vm.machines.container import OUR_IMAGES, check_image
 from longdesk.vm.machines.container.engine import Engine
+from longdesk.vm.machines.locks import acquired
 from longdesk.vm.machines.machine import MachineSettings
 from longdesk.vm.machines.profiles import PLAIN
-from longdesk.vm.machines.qemu.recipe import SUITE, Recipe, files_in
 
 VARIABLE = "LONGDESK_CONTAINER_IMAGE"
-BASE = f"docker.io/library/debian:{SUITE}-slim"
+BASE = f"docker.io/library/debian:{base_system.SUITE}-slim"
 HERE = Path(__file__).resolve().parent
 BUNDLE = "/var/lib/longdesk/guest"
 # With this host's name before them, no registry is ever asked for one.
@@ -82,7 +81,8 @@ class Image:
 
     def add_packages(self, engine: Engine, names: Sequence[str]) -> None:
         """For every later container. They are remembered only once they are installed."""
-        wanted = sorted({*self._further_packages(), *Recipe(further=tuple(names)).further})
+        base_system.check_packages(names)
+        wanted = sorted({*self._further_packages(), *names})
         self.install(engine, wanted, agreed=True)
         self._further.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         self._further.write_text("".join(f"{name}\n" for name in wanted))
@@ -126,8 +126,7 @@ class Image:
         return True
 
     def ready(self, engine: Engine, installed: str) -> Built:
-        common = (HERE.parent / "qemu/setup/common").glob("chromium-*")
-        setup = {file.name: file.read_bytes() for file in (*common, *files_in(HERE / "image"))}
+        setup = base_system.contents(base_system.CHROMIUM, HERE / "image")
         setup |= self.profile.setup_files()
         parts = installed, CONFIGURING, bundle.version(), self._settings.locale
         name = _named(READY, *parts, repr(sorted(setup.items())))
@@ -147,34 +146,26 @@ class Image:
             sources = engine.run("run", "--rm", "--network=none", *listing).split()
             if (nearest := locales.nearest(self._settings.locale, sources)) in sources:
                 locale = nearest
-        for module, folder in packages.brought_modules().items():
-            for file in files_in(folder):
-                setup[f"python/{module}/{file.relative_to(folder).as_posix()}"] = file.read_bytes()
+        setup = setup | base_system.library_files()
         files = {f"etc/longdesk/{name}": data for name, data in setup.items()} | program_files()
-        files["etc/machine-id"] = (HERE.parent / "sandbox/etc/machine-id").read_bytes()
+        files["etc/machine-id"] = (base_system.ETC / "machine-id").read_bytes()
         text = CONFIGURING.format(base=installed, locale=locale)
         return {"Dockerfile": text.encode(), "files.tar": bundle.tar_of(files)}
 
     def _build(self, engine: Engine, name: str, context: Callable[[], dict[str, bytes]]) -> None:
         repository, _, tag = name.rpartition(":")
         lock = FileLock(user_cache_path("longdesk", ensure_exists=True) / f"image-{tag}.lock")
-        while not lock.is_locked:  # Parallel runs wait for the one that builds.
-            self._settings.check_stop()
-            with suppress(Timeout):
-                lock.acquire(timeout=0.2)
-        try:
+        with acquired(lock, self._settings.check_stop), TemporaryDirectory() as folder:
             if engine.attempt("image", "inspect", "--format={{.Id}}", name):
-                return
-            with TemporaryDirectory() as folder:
+                return  # A parallel run has built it meanwhile.
+            try:
                 for file, data in context().items():
                     Path(folder, file).write_bytes(data)
                 words = ["build", "--force-rm", "--no-cache", f"--tag={name}"]
                 words += ["--network=none"] * (repository == READY)
                 engine.run(*words, folder, timeout=inf, check_stop=self._settings.check_stop)
-        except MachineError as error:
-            raise MachineError(f"The container's image could not be built. {error}") from error
-        finally:
-            lock.release()
+            except MachineError as error:
+                raise MachineError(f"The container's image could not be built. {error}") from error
         # Newest first. The engine keeps one that a container uses.
         kept = KEPT_OF_A_PROFILE if repository.removeprefix(f"{OURS}-") in OUR_IMAGES else KEPT
         for old in engine.attempt("images", "--format={{.Tag}}", repository).split()[kept:]:

@@ -9,6 +9,7 @@ from functools import cached_property, partial
 from pathlib import Path
 
 from longdesk.core.errors import MachineError, MachineLost, UsageError
+from longdesk.core.processes import last_words
 from longdesk.vm.computer import Computer
 from longdesk.vm.guest import protocol
 from longdesk.vm.isolation import caps
@@ -17,7 +18,7 @@ from longdesk.vm.isolation.gateway.remote import RemoteDoorway
 from longdesk.vm.link import Link, Stream, bundle
 from longdesk.vm.link.child import ChildStream
 from longdesk.vm.machines.container import images, options, volumes
-from longdesk.vm.machines.container.engine import Engine, last_words
+from longdesk.vm.machines.container.engine import Engine
 from longdesk.vm.machines.container.volumes import Owner
 from longdesk.vm.machines.localisation import TRUST, Localisation
 from longdesk.vm.machines.machine import Abilities, MachineSettings, computer_on
@@ -128,7 +129,7 @@ class Container(NamespacedMachine):
                 _ = to_first.hello
             computer = computer_on(Link(attach), self.settings.check_stop, None)
         except MachineLost as error:
-            cause = last_words(self._log.read_bytes())
+            cause = last_words(self._log.read_bytes(), 4, 700)
             raise MachineError(f"The container did not start: {cause}") from error
         self._desktop.callback(computer.close)
         if self.settings.network:

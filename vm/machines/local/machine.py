@@ -2,40 +2,21 @@
 
 import os
 import platform
-import re
 import sys
 from contextlib import ExitStack
-from pathlib import Path
 
 from longdesk.core.errors import UsageError
 from longdesk.vm.computer import Computer
 from longdesk.vm.guest import discovery, environments
 from longdesk.vm.link import Link
-from longdesk.vm.link.child import ChildStream
 from longdesk.vm.machines import unconfined
+from longdesk.vm.machines.guest_process import ordinary_variables, start_guest
 from longdesk.vm.machines.local import permissions
 from longdesk.vm.machines.local.stop_keys import GESTURE, StopKeys
 from longdesk.vm.machines.machine import Machine, MachineSettings
 
-# A list of what is let through, because no list could name every variable that holds a key.
-PASSED_ON = re.compile(
-    r"HOME|USER|LOGNAME|SHELL|PATH|TMPDIR|TZ|LANG|LANGUAGE|(LC|XDG|GTK|GDK|QT)_\w+"
-    r"|DISPLAY|XAUTHORITY|XMODIFIERS|DBUS_SESSION_BUS_ADDRESS|DESKTOP_SESSION|SSH_AUTH_SOCK"
-    r"|(HTTPS?|NO)_PROXY|SSL_CERT_(FILE|DIR)"
-    f"|__CF_USER_TEXT_ENCODING|{environments.OF_WINDOWS}",
-    re.IGNORECASE,
-)
 BARE = "Apps are worked by pointer and keys, and LibreOffice cannot be scripted"
 ON_X11 = {"XDG_SESSION_TYPE": "x11", "GDK_BACKEND": "x11", "QT_QPA_PLATFORM": "xcb"}
-
-
-class GuestProcess(ChildStream):
-    def __init__(
-        self, environment: dict[str, str], log: Path, module: str = "longdesk.vm.guest.main"
-    ) -> None:
-        start = f"from {module} import main; main()"
-        command = [sys.executable, "-P", "-X", "utf8", "-c", start, "stdio"]
-        super().__init__(command, log, 1, env=environment, cwd=Path.home())
 
 
 class LocalMachine(Machine):
@@ -75,18 +56,15 @@ class LocalMachine(Machine):
         if self._computer is None:
             self.check()
             has_screen = not self._why_no_screen
-            environment = {
-                name: value
-                for name, value in os.environ.items()
-                if PASSED_ON.fullmatch(name) and (has_screen or name != "DISPLAY")
-            }
+            environment = ordinary_variables()
+            if not has_screen:
+                environment.pop("DISPLAY", None)
             if self._wayland:
                 environment |= discovery.wayland_variables(os.environ)
             elif has_screen and discovery.on_wayland(os.environ):
                 # The user has named a real X server, and apps would open on Wayland instead.
                 environment |= ON_X11
-            self.settings.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-            link = Link(lambda: GuestProcess(environment, self.settings.folder / "guest.log"))
+            link = Link(lambda: start_guest(environment, self.settings.folder / "guest.log"))
             with ExitStack() as held:
                 held.callback(link.close, quit_guest=True)
                 if self._wayland == "portal":

@@ -12,8 +12,8 @@ import paramiko
 
 from longdesk.core.errors import MachineError, MachineLost
 from longdesk.vm.computer import Computer
-from longdesk.vm.isolation.packages import brought_modules
 from longdesk.vm.link import Link, bundle, ssh
+from longdesk.vm.machines import base_system
 from longdesk.vm.machines.machine import computer_on
 from longdesk.vm.machines.profiles import PLAIN, PROFILES
 from longdesk.vm.machines.qemu import accelerator, keys
@@ -21,7 +21,6 @@ from longdesk.vm.machines.qemu.config import VmConfig
 from longdesk.vm.machines.qemu.images import Progress
 from longdesk.vm.machines.qemu.monitor import Agent, Monitor
 from longdesk.vm.machines.qemu.process import Process, Running
-from longdesk.vm.machines.qemu.recipe import files_in
 from longdesk.vm.machines.skeleton import ENVIRONMENT
 
 SETUP = Path(__file__).parent / "setup"
@@ -118,7 +117,7 @@ class BuiltGuest(Guest):
             ):
                 program = gzip.compress(bundle.archive(), 1)
                 agent.shell(". /etc/longdesk/replace-program", bundle.version(), stdin=program)
-                files = {path.name: path.read_bytes() for path in SETUP.glob("common/chromium-*")}
+                files = base_system.contents(base_system.CHROMIUM)
                 script = "cd /etc/longdesk; tar -xm; sh chromium-install"
                 agent.shell(script, stdin=bundle.tar_of(files))
             agent.shell('date --set "@$1"', f"{time.time():.3f}")
@@ -149,8 +148,6 @@ def configuration(config: VmConfig) -> dict[str, bytes]:
     texts = {f"home/{name}": text for name, text in sorted(profile.home().items())}
     texts["environment"] = "".join(f"{name}={value}\n" for name, value in ENVIRONMENT.items())
     texts["screen"] = "{}x{}\n".format(*config.hardware.screen)
-    files = {file.name: file for file in files_in(SETUP / "common")}
-    for name, folder in brought_modules().items():
-        files |= {f"python/{name}/{file.relative_to(folder)}": file for file in files_in(folder)}
-    given = {name: file.read_bytes() for name, file in files.items()} | profile.setup_files()
+    given = base_system.contents(SETUP, base_system.CHROMIUM) | base_system.library_files()
+    given |= profile.setup_files()
     return given | {name: text.encode() for name, text in texts.items()}

@@ -17,9 +17,11 @@ from filelock import FileLock, Timeout
 from pydantic import BaseModel
 
 from longdesk.core.errors import MachineError, UsageError
+from longdesk.vm.machines.base_system import SUITE
+from longdesk.vm.machines.locks import acquired
 from longdesk.vm.machines.qemu import disks
 from longdesk.vm.machines.qemu.config import INITRD, KERNEL, Hardware, program
-from longdesk.vm.machines.qemu.recipe import PACKING, SUITE, Recipe, architecture
+from longdesk.vm.machines.qemu.recipe import PACKING, Recipe, architecture
 
 BASE = "base.qcow2"
 FILES = (BASE, KERNEL, INITRD)
@@ -113,14 +115,11 @@ def damaged(recipe: Recipe, cause: Exception) -> MachineError:
 def locked(target: Path, progress: Progress) -> AbstractContextManager[object]:
     """Parallel runs that need the same thing wait for the one that makes it."""
     target.parent.mkdir(parents=True, exist_ok=True)
-    lock, told = FileLock(target.with_name(f".{target.name}.lock")), False
-    while True:
-        with suppress(Timeout):
-            return lock.acquire(timeout=2)
-        progress.check_stop()
-        if not told:
-            progress.notify("Waiting for another process that prepares the same image.")
-        told = True
+    lock = FileLock(target.with_name(f".{target.name}.lock"))
+    with suppress(Timeout):
+        return lock.acquire(timeout=2)
+    progress.notify("Waiting for another process that prepares the same image.")
+    return acquired(lock, progress.check_stop)
 
 
 @contextmanager

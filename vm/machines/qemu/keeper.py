@@ -22,6 +22,7 @@ from longdesk.core.errors import MachineError
 from longdesk.core.sockets import connect
 from longdesk.vm.isolation.namespace import Namespace
 from longdesk.vm.isolation.relay import chunks_from, relay
+from longdesk.vm.machines.base_system import ETC
 from longdesk.vm.machines.qemu.monitor import AGENT_SOCKET, Agent
 
 PR_SET_PDEATHSIG = 1
@@ -29,7 +30,6 @@ FLUSH_S = 20
 NAMESPACE_ADDRESS = "10.0.2.100"
 NETWORK_SOCKET = "network.sock"
 READY = b"."
-RESOLVER = Path(__file__).parents[1] / "sandbox/etc/resolv.conf"
 PID_FILE = "qemu.pid"
 # QEMU's own networking lets a guest reach the loopback around it, so it gets a private one.
 APART = ("bwrap", "--unshare-user", "--unshare-net", "--dev-bind", "/", "/", "--die-with-parent")
@@ -49,7 +49,7 @@ def start(plan: dict[str, Any], events: socket.socket, held: ExitStack) -> subpr
         jail = [*APART, "--info-fd", str(told), "--block-fd", str(gate)]
         if plan["network"] and (names := Path("/etc/resolv.conf").resolve()).exists():
             # QEMU passes on the look-ups of a guest with DHCP, and the host's server may be local.
-            jail += ["--ro-bind", str(RESOLVER), str(names)]
+            jail += ["--ro-bind", str(ETC / "resolv.conf"), str(names)]
         command = [*jail, "--", *command]
     process = subprocess.Popen(
         command,

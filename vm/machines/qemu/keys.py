@@ -1,9 +1,10 @@
 """Each VM's own SSH keys, and connecting with them."""
 
-import socket
 from pathlib import Path
 
 import paramiko
+
+from longdesk.core.sockets import dial
 
 USER_KEY, HOST_KEY, KNOWN_HOST = "key", "host_key", "known_host"
 HOST_ALIAS = "longdesk-vm"
@@ -38,9 +39,7 @@ def log_in(
 ) -> paramiko.Transport:
     """The `first` login to a user's own disk takes whatever host key it has."""
     _, key_type, expected = ("", "", "") if first else (folder / KNOWN_HOST).read_text().split()
-    connection = socket.create_connection(("127.0.0.1", port), timeout)
-    connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    transport = paramiko.Transport(connection)
+    transport = paramiko.Transport(dial(("127.0.0.1", port), timeout))
     transport.banner_timeout = transport.handshake_timeout = transport.auth_timeout = timeout
     if key_type and key_type != "ssh-rsa":
         transport.get_security_options().key_types = (key_type,)

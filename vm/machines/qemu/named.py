@@ -8,6 +8,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from longdesk.core.errors import UsageError
+from longdesk.vm.machines.locks import acquired
 from longdesk.vm.machines.qemu.images import Progress
 from longdesk.vm.machines.qemu.instance import CONFIG, Instance
 from longdesk.vm.machines.spec import check_name
@@ -46,22 +47,18 @@ class NamedVms:
         """The sole right to start, stop or change it."""
         vm, lock = self.slot(name), self._lock(name)
         deadline = time.monotonic() + CLAIM_WAIT_S + longer_s
-        while not lock.is_locked:
-            try:
-                lock.acquire(timeout=0.2)
-            except Timeout:
-                self._progress.check_stop()
-                if time.monotonic() > deadline:
-                    message = f"Another run or command is using the VM {name}. Stop it first."
-                    raise UsageError(message) from None
-        try:
+
+        def meanwhile() -> None:
+            self._progress.check_stop()
+            if time.monotonic() > deadline:
+                raise UsageError(f"Another run or command is using the VM {name}. Stop it first.")
+
+        with acquired(lock, meanwhile):
             running = vm.process.running
             if vm.process.alive and (not running or running.owned):
                 vm.process.end(flush=True)  # Its owner is gone, and it is on its way out.
             vm.sweep()
             yield vm
-        finally:
-            lock.release()
 
     def _lock(self, name: str) -> FileLock:
         self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)

@@ -1,17 +1,16 @@
 """What goes into a guest image. Every command imports this, so slow imports wait for their use."""
 
 import platform
-import re
 from dataclasses import dataclass
 from pathlib import Path
 
 from longdesk.core.errors import UsageError
+from longdesk.core.files import files_in
 from longdesk.vm.isolation.packages import DESKTOP, IMAGES_ADD
 from longdesk.vm.machines import profiles
+from longdesk.vm.machines.base_system import SUITE, check_packages
 
-SUITE = "bookworm"
 PACKING = Path(__file__).parent / "image"
-PACKAGE_NAME = re.compile(r"[a-z0-9][a-z0-9+.-]+")
 
 SYSTEM = """
     systemd systemd-sysv dbus dbus-user-session libpam-systemd initramfs-tools busybox-static kmod
@@ -32,11 +31,6 @@ def architecture() -> str:
     return "arm64" if platform.machine().lower() in ("aarch64", "arm64") else "amd64"
 
 
-def files_in(folder: Path) -> list[Path]:
-    found = (path for path in folder.rglob("*") if "__pycache__" not in path.parts)
-    return sorted(path for path in found if path.is_file())
-
-
 @dataclass(frozen=True)
 class Recipe:
     profile: str = DEFAULT_PROFILE
@@ -45,9 +39,7 @@ class Recipe:
     def __post_init__(self) -> None:
         if self.profile not in PROFILES:
             raise UsageError(f"There is no profile {self.profile!r}: use {' or '.join(PROFILES)}.")
-        for name in self.further:
-            if not PACKAGE_NAME.fullmatch(name):
-                raise UsageError(f"{name!r} is not the name of a Debian package.")
+        check_packages(self.further)
 
     @property
     def packages(self) -> list[str]:

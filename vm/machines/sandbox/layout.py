@@ -14,7 +14,7 @@ from longdesk.vm.isolation.jail import (
     system_mounts,
 )
 from longdesk.vm.isolation.packages import brought_modules, find_browser, find_program
-from longdesk.vm.machines import locales
+from longdesk.vm.machines import base_system, locales
 from longdesk.vm.machines.localisation import (
     CHROMIUM_TEXTS,
     POINT_READERS,
@@ -25,7 +25,6 @@ from longdesk.vm.machines.localisation import (
 from longdesk.vm.machines.namespaced.machine import WRITABLE
 from longdesk.vm.machines.profiles.profile import Profile
 
-HERE = Path(__file__).resolve().parent
 # Only what programs need in order to start. The rest of /etc is the host's own business.
 BORROWED = (
     "etc/ImageMagick-* etc/X11 etc/alternatives etc/chromium.d/* etc/debian_version "
@@ -130,12 +129,12 @@ def desktop_options(
     for pattern in BORROWED:
         for path in Path("/").glob(pattern):
             options += bind(path, str(path), "--ro-bind-try")
-    for file in (HERE / "etc").iterdir():
+    for file in base_system.ETC.iterdir():
         options += bind(file, f"/etc/{file.name}")
     for service in (path for pattern in KEYRINGS for path in SERVICES.glob(pattern)):
         options += bind(os.devnull, str(service))
     for name, place in CHROMIUM_FILES.items():
-        options += bind(HERE.parent / "qemu/setup/common" / name, place)
+        options += bind(base_system.CHROMIUM / name, place)
     if host_id():
         # The first process gives these up as it becomes the user.
         for capability in ("CAP_SETUID", "CAP_SETGID", "CAP_CHOWN"):

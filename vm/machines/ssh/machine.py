@@ -8,7 +8,7 @@ from contextlib import suppress
 
 import paramiko
 
-from longdesk.core.errors import MachineError, MachineLost, Stopped
+from longdesk.core.errors import MachineError, MachineLost
 from longdesk.vm.computer import Computer
 from longdesk.vm.link import Link, ssh
 from longdesk.vm.machines import unconfined
@@ -47,7 +47,7 @@ class SshMachine(Machine):
             dial = ssh.dialler(
                 self._connect, self._bundle_folder, self._socket_path, found.environment
             )
-            link = Link(dial, 1.0, self._is_stopping, OUTAGE_S, self.settings.notify)
+            link = Link(dial, 1.0, self.settings.is_stopping, OUTAGE_S, self.settings.notify)
             has_screen = not found.why_no_screen
             try:
                 self._computer = computer_on(link, self.settings.check_stop, has_screen)
@@ -109,16 +109,9 @@ class SshMachine(Machine):
         self._give_up_soon_after_a_stop()
         return self._server.connect(self._give_up_soon_after_a_stop)
 
-    def _is_stopping(self) -> bool:
-        try:
-            self.settings.check_stop()
-        except Stopped:
-            return True
-        return False
-
     def _give_up_soon_after_a_stop(self) -> None:
         """Cleaning up is worth a reconnection, but not a wait for a machine that is gone."""
-        if self._is_stopping():
+        if self.settings.is_stopping():
             self._give_up_at = min(self._give_up_at, time.monotonic() + LAST_RECONNECTION_S)
             if time.monotonic() > self._give_up_at:
                 raise MachineLost("The machine does not answer.")

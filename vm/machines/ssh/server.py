@@ -12,6 +12,7 @@ import paramiko
 
 from longdesk.core.errors import UsageError
 from longdesk.core.processes import start_on
+from longdesk.core.sockets import dial
 from longdesk.vm.machines.machine import MachineSettings
 from longdesk.vm.machines.ssh.config import Address, HostConfig
 from longdesk.vm.machines.ssh.host_keys import HostKeys
@@ -86,13 +87,10 @@ class Server:
             return self._jump.forward(target, check_stop)
         if config.proxy_command:
             return self._through_command()
-        connection = interruptibly(
-            lambda: socket.create_connection(target, config.timeout_s), check_stop
-        )
-        connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        return connection
+        return interruptibly(lambda: dial(target, config.timeout_s), check_stop)
 
     def _through_command(self) -> socket.socket:
+        """No `ChildStream`: it may ask at our terminal, and paramiko needs reads that time out."""
         ours, theirs = socket.socketpair()
         proxy = start_on(theirs, self.config.proxy_command)
         self._held.callback(proxy.wait)

@@ -2,17 +2,17 @@
 
 import ipaddress
 import json
-import os
 import secrets
 import socket
 from contextlib import ExitStack, suppress
 
-from longdesk.core.errors import GuestFault, MachineError, MachineLost, Stopped
-from longdesk.core.sockets import on_loopback
+from longdesk.core.errors import GuestFault, MachineError, MachineLost
+from longdesk.core.sockets import dial, on_loopback
 from longdesk.vm.computer import Computer
 from longdesk.vm.link import Link
+from longdesk.vm.link.child import ChildStream
 from longdesk.vm.machines import unconfined
-from longdesk.vm.machines.local.machine import PASSED_ON, GuestProcess
+from longdesk.vm.machines.guest_process import ordinary_variables, start_guest
 from longdesk.vm.machines.machine import Abilities, Machine, MachineSettings
 from longdesk.vm.machines.ssh.machine import OUTAGE_S, SshMachine
 from longdesk.vm.machines.ssh.server import interruptibly
@@ -63,7 +63,7 @@ class VncMachine(Machine):
         if self._computer is None:
             self.check()
             settings = self.settings
-            screen = Link(self._dial, 1.0, self._is_stopping, OUTAGE_S, settings.notify)
+            screen = Link(self._dial, 1.0, settings.is_stopping, OUTAGE_S, settings.notify)
             try:
                 link = SplitLink(screen, self._ssh.start().link if self._ssh else None)
                 self._computer = Computer(link, has_screen=True)
@@ -114,8 +114,7 @@ class VncMachine(Machine):
             channel, (connection, theirs) = self._ssh.forward(*target), socket.socketpair()
             join(channel, theirs)
         else:
-            connection = interruptibly(lambda: socket.create_connection(target, 15), check_stop)
-            connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            connection = interruptibly(lambda: dial(target, 15), check_stop)
         with ExitStack() as unless_greeted:
             unless_greeted.enter_context(connection).settimeout(15)
             interruptibly(lambda: connection.recv(1, socket.MSG_PEEK), check_stop)
@@ -128,7 +127,7 @@ class VncMachine(Machine):
             return ipaddress.ip_address(host).is_loopback
         return host == "localhost"
 
-    def _dial(self) -> GuestProcess:
+    def _dial(self) -> ChildStream:
         """Each connection gets a program of its own, which ends with it."""
         if self._computer is None:
             raise MachineLost("The machine was stopped.")
@@ -140,13 +139,9 @@ class VncMachine(Machine):
             plan = {"port": listener.getsockname()[1], "token": token, "size": greeting[:2]}
             far = bool(self._address.via) or not self._is_private(wire)
             plan |= {"far": far, "keyboard": self._address.keyboard}
-            variables = {
-                key: value for key, value in os.environ.items() if PASSED_ON.fullmatch(key)
-            }
-            variables |= {"DISPLAY": "", "VNC_SESSION": json.dumps(plan)}
-            self.settings.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            variables = ordinary_variables() | {"DISPLAY": "", "VNC_SESSION": json.dumps(plan)}
             log = self.settings.folder / "screen.log"
-            program = GuestProcess(variables, log, f"{__package__}.session")
+            program = start_guest(variables, log, f"{__package__}.session")
             unless_joined.callback(program.close)
             listener.settimeout(SILENCE_S)
             near = Wire(unless_joined.enter_context(listener.accept()[0]))
@@ -155,9 +150,3 @@ class VncMachine(Machine):
             join(wire.socket, near.socket, then=program.close)
             unless_joined.pop_all()
         return program
-
-    def _is_stopping(self) -> bool:
-        with suppress(Stopped):
-            self.settings.check_stop()
-            return False
-        return True

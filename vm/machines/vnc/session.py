@@ -2,8 +2,8 @@
 
 import json
 import os
-import socket
 
+from longdesk.core.sockets import dial
 from longdesk.vm.guest import main as program
 from longdesk.vm.guest.desktop.activity import ACTIVITY
 from longdesk.vm.guest.desktop.camera import Area, Camera
@@ -66,8 +66,7 @@ class VncSession(Session):
 def main() -> None:
     """The host has logged in, and passes the connection on through a port on its loopback."""
     plan = json.loads(os.environ["VNC_SESSION"])
-    wire = Wire(socket.create_connection(("127.0.0.1", plan["port"])))
-    wire.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    wire = Wire(dial(("127.0.0.1", plan["port"])))
     wire.socket.sendall(plan["token"].encode())
     ACTIVITY.blind = True
     use(VncSession(Remote(wire, tuple(plan["size"]), compressed=plan["far"]), plan["keyboard"]))

@@ -11,8 +11,7 @@ from urllib.parse import urlsplit
 from longdesk.agent.jobs.running.job import Job
 from longdesk.core.errors import UsageError
 from longdesk.core.text import one_line
-
-GIB = 2**30
+from longdesk.vm.machines.spec import GIB
 
 
 @dataclass(frozen=True)

@@ -17,6 +17,7 @@ from longdesk.agent.jobs.running.job import Job, JobSettings, Monitor
 from longdesk.agent.jobs.running.machines import scratch_folder
 from longdesk.agent.runs import RunStore
 from longdesk.core.errors import LongdeskError, Stopped, UsageError
+from longdesk.core.processes import last_words
 from longdesk.vm.machines import parse_machine
 
 ATTEMPTS = 3
@@ -62,7 +63,7 @@ class RayPool(Pool):
             except Stopped:
                 result = job.result(state="unfinished")
             except RayError as error:
-                cause = str(error).strip().rpartition("\n")[2]
+                cause = last_words(str(error))
                 if not isinstance(error, RayActorError) or error.actor_init_failed:
                     raise LongdeskError(f"The worker cannot run longdesk: {cause}") from error
                 losses.append(cause)
