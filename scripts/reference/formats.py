@@ -5,9 +5,11 @@ from typing import get_args
 from longdesk.agent.delivery import applications
 from longdesk.agent.jobs.builtin.getters import GETTERS
 from longdesk.agent.jobs.builtin.metrics import METRICS
+from longdesk.agent.jobs.builtin.plan import Aggregation
 from longdesk.agent.jobs.builtin.steps import STEPS
 from longdesk.agent.jobs.results.result import JobResult
 from longdesk.agent.jobs.results.summary import Summary
+from longdesk.agent.jobs.running.suites import SUITES, suite_named
 from longdesk.agent.jobs.tasks.task import Task
 from longdesk.agent.journal.events import KINDS
 from longdesk.agent.routines.routine import Routine
@@ -49,6 +51,7 @@ def jobs() -> Blocks:
     tables = Tables()
     yield "A [job](../jobs.md) is a JSON file with these fields."
     yield tables.described(schema_of(Task), without=["file"])
+    yield tables.described(schema_of(Aggregation))
     for title, kinds in (("Step", STEPS), ("Getter", GETTERS)):
         yield f"## {title}s"
         for name, kind in kinds.items():
@@ -57,6 +60,9 @@ def jobs() -> Blocks:
     yield "## Metrics"
     yield table(["Name", "Meaning"], ([code(n), prose(it.__doc__)] for n, it in METRICS.items()))
     yield "A check in Python can use [these functions](python.md#longdeskagentjobsbuiltinsaved)."
+    yield "## What `--set` takes"
+    extras = ((name, *it) for name in SUITES for it in suite_named(name).extras.items())
+    yield table(["Suite", "Name", "Meaning"], ([code(a), code(b), prose(c)] for a, b, c in extras))
     yield from tables.named_types()
 
 

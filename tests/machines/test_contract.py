@@ -193,7 +193,7 @@ def test_someone_elses_computer_is_never_rolled_back_or_emptied(kind, tmp_path):
 
 def test_the_table_in_the_docs_says_the_same():
     lines = (REPOSITORY / "docs/machines.md").read_text().splitlines()
-    rows = {cells[1].strip(): cells[2:-1] for line in lines if len(cells := line.split("|")) == 8}
+    rows = {cells[1].strip(): cells[2:-2] for line in lines if len(cells := line.split("|")) == 9}
     for title, field in {
         "Confined": "confined",
         "Checkpoints": "checkpoints",

@@ -13,7 +13,7 @@ from longdesk.agent.jobs.tasks.loading import load_task
 from tests.support.jobs import step
 from tests.support.scoring import Desk
 
-MANUAL = Path(__file__).parents[2] / "docs/writing-jobs.md"
+MANUAL = Path(__file__).parents[2] / "docs/jobs.md"
 OUTPUT = {"type": "vm_command_line", "command": "echo yes"}
 SAYS_YES = {
     "func": "exact_match",

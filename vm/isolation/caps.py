@@ -14,10 +14,15 @@ class CapSettings(BaseSettings):
     model_config = SettingsConfigDict(env_prefix="LONGDESK_SANDBOX_", env_ignore_empty=True)
 
     processes: Annotated[int, Field(ge=64)] | None = None
+    """Processes and threads. By default 128 for each core, from 2,048 up to 8,192."""
     memory: Size | None = None
+    """By default 8 GiB or a quarter of the host's if that is more, but at most half of it."""
     disk: Size | None = None
+    """Growth of the disk, such as `40GiB`. By default a quarter of the free room, up to 16 GiB."""
     file: Size | None = None
+    """The size of one file. By default half of the free room."""
     reserve: Size | None = None
+    """What stays free on the host's disk. By default 2 GiB, or less on a nearly full one."""
 
 
 def read_settings() -> dict[str, int]:

@@ -1,4 +1,9 @@
-"""The kinds of machine. Each has a folder, with its spec in `__init__.py`, and a line here."""
+"""The kinds of machine. Each has a folder, with its spec in `__init__.py`, and a line here.
+
+The spec must be light to import. Its `Machine` is in `machine.py`, imported only to be opened. A
+confined kind gets `--allow` from `_open_gateway`, and one that keeps only some folders gets its
+checkpoints from `NamespacedMachine`. Every kind must pass `tests/machines/test_contract.py`.
+"""
 
 import pkgutil
 import sys

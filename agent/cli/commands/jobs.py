@@ -1,4 +1,4 @@
-"""`longdesk jobs run`, `check`, `show` and `compare`."""
+"""`longdesk jobs`."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -112,7 +112,11 @@ def run_batch(
     json: Json = False,
     **flags: Any,
 ) -> None:
-    """Set up, run and score each task on a fresh machine."""
+    """Set up, run and score each task on a fresh machine.
+
+    The exit code is 0 when every job was scored, whatever the scores. It is 1 if any is an error
+    or was refused, 5 at the cost cap, and 130 when stopped.
+    """
     from longdesk.agent.cli import batches
     from longdesk.agent.cli.origins import origin_of
     from longdesk.agent.jobs.running.planning import Plan, run_plans
@@ -176,7 +180,11 @@ def bench(
     json: Json = False,
     **flags: Any,
 ) -> None:
-    """Run a suite with the paper's settings, beside the baseline, and compare the two."""
+    """Run a suite with the paper's settings, beside the baseline, and compare the two.
+
+    Those settings win over longdesk.toml, and a flag wins over them. The tasks come in a fixed
+    shuffled order, so a batch that its cap cuts off is a smaller fair sample.
+    """
     from longdesk.agent.cli import batches
     from longdesk.agent.cli.origins import origin_of
     from longdesk.agent.jobs.running.bench import PAPER, Bench, named_suite
@@ -229,7 +237,10 @@ def check(
     json: Json = False,
     **flags: Any,
 ) -> None:
-    """Say which tasks cannot run on a machine, and why. No model is called."""
+    """Say which tasks cannot run on a machine, and why. No model is called.
+
+    The exit code is 1 if any task cannot run.
+    """
     from longdesk.agent.cli import batches
     from longdesk.agent.jobs.running.checking import check_tasks
 
@@ -258,7 +269,10 @@ def show(results: Results, json: Json = False) -> None:
 
 @jobs.command()
 def compare(first: Results, second: Results, json: Json = False) -> None:
-    """Set two batches side by side, over the tasks that both finished."""
+    """Set two batches side by side, over the tasks that both finished.
+
+    It gives the difference in success with a paired interval and a sign test.
+    """
     from longdesk.agent.cli import batches
     from longdesk.agent.jobs.results.folder import ResultsFolder
     from longdesk.agent.jobs.results.summary import Comparison

@@ -61,7 +61,11 @@ def build(
     force: Annotated[bool, typer.Option(help="Build it again, with today's packages.")] = False,
     yes: Yes = False,
 ) -> None:
-    """Build the Debian desktop image that runs and new VMs start from."""
+    """Build the Debian desktop image that runs and new VMs start from.
+
+    It needs no root. The packages, memory and cores apply to all later runs of that profile, and
+    a build without --package goes back to the plain image. Images are kept in your cache folder.
+    """
     from longdesk.vm.machines.qemu import accelerator, creation, images
     from longdesk.vm.machines.qemu.config import KERNEL
 
@@ -112,7 +116,15 @@ def create(
     cores: Cores = None,
     screen: Screen = None,
 ) -> None:
-    """Make a VM that keeps its disk between runs."""
+    """Make a VM that keeps its disk between runs.
+
+    Your own disk must be a self-contained qcow2 or raw image that boots from virtio, uses DHCP,
+    and has sshd and Python 3.9. It is booted once to leave a key. A cloud image takes that
+    through cloud-init. Any other needs --password, which is not stored.
+
+    Runs use its X11 desktop if it has one. Setting its locale and clock needs sudo without a
+    password. Its clones share its keys.
+    """
     from longdesk.vm.machines.qemu import creation, images
     from longdesk.vm.machines.qemu.config import Hardware, VmConfig
 
@@ -155,7 +167,10 @@ def start(
         ),
     ] = None,
 ) -> None:
-    """Start a VM, and leave it running."""
+    """Start a VM, and leave it running.
+
+    A run leaves it running too, and is refused if the two differ in --network.
+    """
     from longdesk.vm.machines.qemu.config import parse_forward
     from longdesk.vm.machines.qemu.process import StartOptions
 

@@ -15,7 +15,9 @@ from longdesk.agent.jobs.builtin.context import Context, Parameters, WithCommand
 from longdesk.agent.jobs.tasks.evaluator import EvaluatorError
 
 WEB_APP_STATE = "state.json"
+#: Files in a folder that a job's check is given.
 MAX_FILES = 5000
+#: The size of a folder that a job's check is given.
 MAX_BYTES = 512 * 2**20
 FORMULA_WITHOUT_VALUE = re.compile(rb"(</f>|<f [^<>]*/>)\s*(<v\s*/>|<v></v>)?\s*</c>")
 CALCULATE = """
@@ -33,6 +35,8 @@ class Getter(Parameters):
 
 
 class Rule(Getter):
+    """Gives its `rules` as they are."""
+
     rules: Any
 
     def get(self, context: Context) -> Any:
@@ -40,6 +44,8 @@ class Rule(Getter):
 
 
 class CommandOutput(WithCommand, Getter):
+    """What a command prints: its errors for `vm_command_error`, and otherwise its output."""
+
     def get(self, context: Context) -> str:
         done = context.actions.execute(self.command, self.shell)
         return done.stderr if self.type == "vm_command_error" else done.stdout
@@ -58,6 +64,8 @@ class LocalFile(Getter):
 
 
 class CacheFile(Getter):
+    """A step's saved output, or for `cloud_file` the download of the URL in `path`."""
+
     path: str
     dest: str = ""
 
@@ -68,7 +76,10 @@ class CacheFile(Getter):
 
 
 class GuestFile(Getter):
-    """If the guest has no such file, nothing is at the path that the check is given."""
+    """A copy of the guest's file. If there is none, nothing is at the path that the check gets.
+
+    A workbook whose formulas were saved without values is first calculated by LibreOffice.
+    """
 
     path: str
     dest: str = ""

@@ -22,27 +22,32 @@ def _strings(rules: Rules, *keys: str) -> list[list[str]]:
 
 
 def exact_match(result: Path | str, rules: Rules) -> bool:
+    """The text equals the rule `expected`, with its final newline."""
     if not isinstance(expected := rules["expected"], str):
         raise ValueError("its rule expected takes text, in quotes")
     return _text(result) == expected
 
 
 def match_in_list(result: Path | str, rules: Rules) -> bool:
+    """The text is one of the list `expected`."""
     (allowed,) = _strings(rules, "expected")
     return _text(result) in allowed
 
 
 def is_in_list(result: Path | str, rules: Rules) -> bool:
+    """The text contains `expected`."""
     return rules["expected"] in _text(result)
 
 
 def check_include_exclude(result: Path | str, rules: Rules) -> bool:
+    """The text contains each of `include`, and none of `exclude`."""
     include, exclude = _strings(rules, "include", "exclude")
     text = _text(result)
     return all(part in text for part in include) and not any(part in text for part in exclude)
 
 
 def check_list(result: Path | str, rules: Rules) -> bool:
+    """Some line matches each pattern of `expect`, and none matches one of `unexpect`."""
     expect, unexpect = _strings(rules, "expect", "unexpect")
     lines = _text(result).splitlines(keepends=True)
 
@@ -53,6 +58,7 @@ def check_list(result: Path | str, rules: Rules) -> bool:
 
 
 def check_json_settings(result: Path | str, rules: Rules) -> bool:
+    """The JSON object contains each pair of `expected`."""
     wanted = rules["expected"].items()
     try:
         settings = json.loads(_text(result))
@@ -64,6 +70,8 @@ def check_json_settings(result: Path | str, rules: Rules) -> bool:
 def compare_text_file(
     result: Path, expected: Path, ignore_blanks: bool = False, ignore_case: bool = False
 ) -> bool:
+    """Two files are the same. Its options are `ignore_blanks` and `ignore_case`."""
+
     def plain(file: Path) -> str:
         text = " ".join(_text(file).split()) if ignore_blanks else _text(file)
         return text.lower() if ignore_case else text
@@ -74,6 +82,8 @@ def compare_text_file(
 def compare_csv(
     result: Path, expected: Path, strict: bool = True, ignore_case: bool = False
 ) -> bool:
+    """Two files have the same lines. Its options are `strict` and `ignore_case`."""
+
     def lines(file: Path) -> list[str]:
         text = _text(file).lower() if ignore_case else _text(file)
         return [line if strict else line.strip() for line in text.splitlines()]

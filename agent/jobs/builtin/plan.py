@@ -23,9 +23,14 @@ Model = TypeVar("Model", bound=BaseModel)
 
 
 class Aggregation(BaseModel):
-    conj: Literal["and", "or", "avg", "sum"]
+    """These keys of the evaluator make one score of its checks."""
+
+    conj: Literal["and", "or", "avg", "sum"] = "and"
+    """`avg` is the mean, and so is `and` unless a check is 0. `or` is the best. `sum` ends at 1."""
     weights: list[Annotated[float, Field(ge=0, allow_inf_nan=False)]] | None = None
+    """A check of weight 0 earns nothing, and the task scores 0 if it fails."""
     names: list[str] | None = None
+    """These label the partial scores in the results."""
 
 
 @dataclass(frozen=True)

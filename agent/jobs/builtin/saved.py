@@ -50,10 +50,12 @@ def numbers(text: str) -> list[float]:
 
 
 def text(file: Path) -> str:
+    """A text file's content."""
     return file.read_text("utf-8-sig", "replace")
 
 
 def csv_rows(file: Path, delimiter: str = ",") -> list[Row]:
+    """Each row as a dictionary, by its headings in lower case."""
     content = text(file)
     with _opening(file, "CSV"):
         return _records(list(csv.reader(io.StringIO(content), delimiter=delimiter)))
@@ -71,6 +73,7 @@ def sheet(file: Path, name: str = "", *, formulas: bool = False) -> "Worksheet":
 
 
 def sheet_rows(file: Path, name: str = "", *, formulas: bool = False) -> list[Row]:
+    """Each row as a dictionary, by its headings in lower case."""
     return _records(list(sheet(file, name, formulas=formulas).iter_rows(values_only=True)))
 
 
@@ -81,6 +84,7 @@ def _records(rows: Sequence[Sequence[Any]]) -> list[Row]:
 
 
 def document(file: Path) -> "Document":
+    """As python-docx reads it."""
     import docx
 
     with _opening(file, "a Word document") as data:
@@ -96,6 +100,7 @@ def paragraphs(file: Path) -> list["Paragraph"]:
 
 
 def presentation(file: Path) -> "Presentation":
+    """As python-pptx reads it."""
     import pptx
 
     with _opening(file, "a PowerPoint presentation") as data:

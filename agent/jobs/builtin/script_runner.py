@@ -11,7 +11,8 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-MEMORY = 4 * 2**30
+#: The memory of a job's Python checks.
+MEMORY_BYTES = 4 * 2**30
 load = cache(runpy.run_path)
 
 
@@ -31,7 +32,7 @@ def mark(call: dict[str, Any]) -> dict[str, Any]:
 
 def main() -> None:
     with suppress(ValueError):  # the host's own cap is lower
-        resource.setrlimit(resource.RLIMIT_AS, (MEMORY, MEMORY))
+        resource.setrlimit(resource.RLIMIT_AS, (MEMORY_BYTES, MEMORY_BYTES))
     answer = os.fdopen(os.dup(1), "w")
     os.dup2(2, 1)
     marks = []

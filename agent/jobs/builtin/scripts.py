@@ -27,6 +27,7 @@ from longdesk.vm.isolation.packages import find_program
 
 HERE = Path(__file__).resolve().parent
 LIBRARY = "/run/library"
+#: The time for a job's Python checks together.
 TIMEOUT_S = 300
 
 

@@ -24,9 +24,14 @@ class Step(Parameters):
 
 
 class Execute(WithCommand, Step):
+    """Runs a command. One that fails before the run makes the job an error."""
+
     stdout: str = ""
+    """A name to keep its output under, for the getter `cache_file`."""
     stderr: str = ""
+    """The same for its errors."""
     may_fail: bool = False
+    """Whether to ignore a failure, as OSWorld always does."""
 
     def take(self, context: Context) -> None:
         if isinstance(self.command, str):
@@ -57,11 +62,15 @@ def _filled(text: str, context: Context) -> str:
 
 
 class Launch(WithCommand, Step):
+    """Starts a program. Going back to a checkpoint ends it, so tell the agent how to start it."""
+
     def take(self, context: Context) -> None:
         context.actions.launch(self.command, self.shell)
 
 
 class Open(Step):
+    """Opens a file in its usual app, and waits for the window."""
+
     path: str
 
     def take(self, context: Context) -> None:
@@ -69,15 +78,21 @@ class Open(Step):
 
 
 class ActivateWindow(Step):
+    """Brings a window to the front."""
+
     window_name: str
     strict: bool = False
+    """Whether the name must be the whole title, and not a part of it."""
     by_class: bool = False
+    """Whether the name is that of the window's app."""
 
     def take(self, context: Context) -> None:
         context.actions.activate_window(self.window_name, self.strict, self.by_class)
 
 
 class CloseWindow(ActivateWindow):
+    """Closes a window."""
+
     def take(self, context: Context) -> None:
         context.actions.close_window(self.window_name, self.strict, self.by_class)
 
@@ -95,7 +110,7 @@ class LocalCopy(Parameters):
 
 
 class UploadFile(Step):
-    """A folder's content is added to the guest's folder."""
+    """Copies files from beside the task file. A folder's content is added to the guest's folder."""
 
     files: list[LocalCopy]
 
@@ -116,6 +131,8 @@ class RemoteCopy(Parameters):
 
 
 class Download(Step):
+    """The host fetches each file once, into the cache, and copies it to the guest."""
+
     files: list[RemoteCopy]
 
     def take(self, context: Context) -> None:

@@ -1,4 +1,7 @@
-"""The guest's accessibility tree as the XML that upstream's selectors expect."""
+"""The guest's accessibility tree as the XML that upstream's selectors expect.
+
+It has no positions and no spreadsheet cells.
+"""
 
 import re
 from xml.etree import ElementTree

@@ -47,7 +47,7 @@ OF_THE_WORK = {
     "b337d106": ("vim",),
     "b6781586": (ROOT,),
 }
-"""What doing one of OSWorld's own tasks takes and no step shows, by the start of its id."""
+"""Model-labelled: what doing an OSWorld task takes and no step shows, by the start of its id."""
 
 
 def needs_of(task: Task, cache: Path) -> set[str]:

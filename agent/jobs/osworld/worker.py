@@ -103,6 +103,10 @@ def wait_for_the_guest(session: Any) -> None:
 
 
 def load_task_class(path: str) -> Any:
+    """It has `instruction`, `setup(setup_controller, use_proxy)`, and `evaluate(env)` or phases.
+
+    `evaluate` gives a number, or `score` with `partial_scores`. See `tests/papers/classes.py`.
+    """
     sys.path.append(str(Path(path).parent))
     module = importlib.import_module(Path(path).stem)
     if hasattr(module, "get_task"):

@@ -1,4 +1,8 @@
-"""A results folder: OSWorld's layout, and what a batch needs in order to resume."""
+"""A results folder: OSWorld's layout, and what a batch needs in order to resume.
+
+A job's folder is `longdesk/screenshot/MODEL/DOMAIN/ID`, with `baseline` first for that side, and
+`MODEL-repeat2` for a later repeat. Only a scored job has `result.txt`.
+"""
 
 import json
 import re

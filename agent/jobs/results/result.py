@@ -15,6 +15,7 @@ class JobResult(BaseModel):
     id: str
     repeat: int = 1
     state: Literal["scored", "error", "unfinished"]
+    """An error at the stage `check` is a refusal. An unfinished job was stopped or cut off."""
     score: float | None = None
     partial_scores: list[Part] = Field(default_factory=list)
     pass_mark: float = 1.0
@@ -22,8 +23,10 @@ class JobResult(BaseModel):
     """Where the error arose."""
     error: str = ""
     evaluator: str = ""
+    """Whose code scored it, and its version."""
     machine: str = ""
     run: str = ""
+    """The id that `longdesk show` takes."""
     earlier_runs: list[str] = Field(default_factory=list)
     """Of the phases before the last."""
     status: str = ""

@@ -21,6 +21,7 @@ from longdesk.core.errors import Stopped
 from longdesk.core.text import one_line
 
 Halt = Literal["stopped", "cap", "failing"]
+#: Failures of the machine or the model in a row that end a batch.
 FAILURES_IN_A_ROW = 3
 
 

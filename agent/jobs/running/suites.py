@@ -1,4 +1,7 @@
-"""What the runner asks of a suite of tasks. A suite has no loop of its own."""
+"""What the runner asks of a suite of tasks. A suite has no loop of its own.
+
+To add one, subclass `Suite` and add a line to `SUITES`. `web/infinity.py` is a short example.
+"""
 
 import pkgutil
 from abc import ABC, abstractmethod

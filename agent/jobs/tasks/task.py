@@ -29,12 +29,22 @@ class Step(Extensible):
 
 
 class EvaluatorConfig(Extensible):
+    """Each check is called as `func(result, expected, **options)`.
+
+    Those three are lists that run parallel to `func`, or one object that serves every check.
+    """
+
     func: str | list[str]
+    """Each is a metric, `FILE.py:NAME`, or `infeasible`, which passes if the run says so."""
     conj: str = "and"
+    """How the checks make one score: `and`, `or`, `avg` or `sum`."""
     result: dict[str, Any] | list[dict[str, Any] | None] | None = None
+    """Getters for what the run left."""
     expected: dict[str, Any] | list[dict[str, Any] | None] | None = None
+    """Getters for what to compare it with."""
     options: dict[str, Any] | list[dict[str, Any] | None] | None = None
     postconfig: list[Step] = Field(default_factory=list)
+    """Steps that are taken after the run, before the checks."""
 
     @property
     def metrics(self) -> list[str]:
@@ -58,19 +68,34 @@ class Answer(Extensible):
 
 
 class Task(Extensible):
+    """One task. Local paths start at its file's folder, and cannot leave it.
+
+    It may also have `requires`, a list of programs that the machine must have, and `web_app`, a
+    folder with a `server.py --port N`. That app runs outside the machine, and the browser opens
+    on it. Its page must send its state to `PUT /api/state` on loading and after each change.
+    """
+
     suite: ClassVar[str] = "files"
     """Whose it is. Any other suite has a subclass, with the fields that it needs."""
 
     id: FolderName
+    """It names the results. A file without one takes its own name."""
     instruction: Sentence
+    """All that the agent is told."""
     config: list[Step] = Field(default_factory=list)
+    """The steps that prepare the machine."""
     evaluator: EvaluatorConfig | None = None
-    """None for a Python task class, which scores itself."""
+    """How it is scored. Only a Python task class has none."""
     answers: list[Answer] = Field(default_factory=list)
+    """What the user says if asked. Any other question is told that there is no more to tell."""
     proxy: bool = False
+    """OSWorld's mark for a task that needs the internet. Its pool of proxies is not used."""
     timezone: Annotated[str, AfterValidator(checked_zone)] = "UTC"
+    """The one that it is written for, whatever your computer's is."""
     locale: Annotated[str, AfterValidator(checked_locale)] | None = None
+    """Such as `en_GB`. By default it is `en_US` for OSWorld's tasks, and `C` for others."""
     domain: FolderName = "tasks"
+    """The group that it is counted in."""
     file: Path
     """Where it was read from. Relative paths in it start at that file's folder."""
 

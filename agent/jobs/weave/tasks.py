@@ -1,4 +1,8 @@
-"""Reads `DOMAIN/ID.md` by upstream's rules, so that the agent gets the same prompt."""
+"""Reads `DOMAIN/ID.md` by upstream's rules, so that the agent gets the same prompt.
+
+Skills, Automated Checks and `timeout_seconds` go unused, as in the paper's runs. A bare name
+under Env is not filled in from the user's environment.
+"""
 
 import re
 from collections.abc import Iterator

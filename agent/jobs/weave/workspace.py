@@ -18,6 +18,7 @@ from longdesk.vm.computer import Computer
 FOLDER = "/tmp_workspace"
 VARIABLES = "/tmp/task_variables.sh"
 SUDO = "sudo -S -p ''"
+#: The time for a WeaveBench task's warm-up.
 LIMIT_S = 1800
 OLD_PYTHON = re.compile(r"(?:~|/root)/miniconda3/envs/eval/bin/(pip|python)")
 # What upstream's archive leaves out, and its limits.

@@ -93,7 +93,11 @@ def _pages_in(source: Path) -> Path | None:
 
 
 class Episode(Site, Evaluator):
-    """The first answer is the only one. A page that is loaded again before that starts over."""
+    """The first answer is the only one. A page that is loaded again before that starts over.
+
+    The page never shows its reward, so the auditor cannot learn it. The score is the raw reward,
+    with no penalty for time, which MiniWoB's documentation names as that of most publications.
+    """
 
     lasting = True
 

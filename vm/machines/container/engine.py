@@ -15,6 +15,7 @@ from longdesk.core.errors import MachineError, UsageError
 from longdesk.core.processes import detached, last_words
 from longdesk.vm.link.child import ChildStream
 
+#: `podman`, `docker` or the path of either. By default it is the first that answers.
 VARIABLE = "LONGDESK_CONTAINER_ENGINE"
 PROGRAMS = ("podman", "docker")  # Podman first, since it needs no root.
 ANSWER_S, COMMAND_S, ENDING_S = 20, 600, 5

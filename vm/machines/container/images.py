@@ -2,6 +2,9 @@
 
 The first installs packages, which takes minutes and a network. The second adds the guest program
 and the user's locale, which takes seconds, and is done again whenever one of them changes.
+
+A user's own image is built upon and never changed. Its variables apply, but not its entry point.
+Its user 1000 is replaced, and what lies outside the writable folders is given to root.
 """
 
 import hashlib
@@ -28,6 +31,7 @@ from longdesk.vm.machines.locks import acquired
 from longdesk.vm.machines.machine import MachineSettings
 from longdesk.vm.machines.profiles import PLAIN
 
+#: Your own image, for `container` and `container:NAME`.
 VARIABLE = "LONGDESK_CONTAINER_IMAGE"
 BASE = f"docker.io/library/debian:{base_system.SUITE}-slim"
 HERE = Path(__file__).resolve().parent

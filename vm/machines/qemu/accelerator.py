@@ -18,7 +18,10 @@ from longdesk.vm.machines.qemu.config import EMULATION, board, direct_boot, prog
 from longdesk.vm.machines.qemu.keeper import die_with_parent
 from longdesk.vm.machines.qemu.recipe import cache_folder
 
+#: `kvm`, `hvf` or `tcg`, in place of the accelerator that a trial boot finds.
+VARIABLE = "LONGDESK_VM_ACCELERATOR"
 PROBE_S = 15
+#: How many times longer the time limits are in a VM under software emulation.
 EMULATED_SLOWNESS = 8.0
 EMULATION_NOTICE = (
     "Hardware virtualisation does not work here, so the VM runs under software emulation. "
@@ -47,9 +50,9 @@ def candidate() -> str:
 
 def known() -> str | None:
     """The answer, if it takes no boot to give it."""
-    if forced := os.environ.get("LONGDESK_VM_ACCELERATOR"):
+    if forced := os.environ.get(VARIABLE):
         if forced not in ("kvm", "hvf", EMULATION):
-            raise UsageError(f"LONGDESK_VM_ACCELERATOR must be kvm, hvf or tcg, not {forced!r}.")
+            raise UsageError(f"{VARIABLE} must be kvm, hvf or tcg, not {forced!r}.")
         return forced
     if candidate() == EMULATION:
         return EMULATION

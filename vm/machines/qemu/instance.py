@@ -27,6 +27,7 @@ from longdesk.vm.machines.qemu.monitor import Monitor
 from longdesk.vm.machines.qemu.process import Process, StartOptions
 
 CONFIG = "vm.json"
+#: Bytes that must be free to start a VM or take its checkpoint.
 ROOM_TO_RUN = disks.GIB
 
 

@@ -1,6 +1,9 @@
 """Verifies a server's key against the user's known_hosts files.
 
-paramiko's own reader knows neither wildcards nor `@revoked`, and rewrites the file when it saves.
+paramiko's own reader knows neither wildcards nor `@revoked`, and rewrites the file when it
+saves.
+
+`@cert-authority` is not used, so such a host is unknown until its plain key is accepted.
 """
 
 import re

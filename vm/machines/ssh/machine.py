@@ -18,6 +18,7 @@ from longdesk.vm.machines.ssh.server import Server
 from longdesk.vm.machines.survey import SSH_FAULTS, TIMEOUT_S, Survey, survey
 
 LAST_RECONNECTION_S = 0.6
+#: How long a dropped connection to `ssh://` or `vnc://` is tried again.
 OUTAGE_S = 300  # The guest program waits twice as long for its host.
 
 

@@ -19,8 +19,8 @@ RESIZE, CURSOR, POINTER_KIND, KEY_CODES, LIGHTS = -223, -239, -257, -258, -261
 CLIPBOARD = 0xC0A1E5CE - 2**32
 TEXT, ABILITIES, REQUEST, NOTIFY, PROVIDE = 1, 1 << 24, 1 << 25, 1 << 27, 1 << 28
 SCROLL_LOCK = 0xFF14
+#: Pixels of a VNC server's screen. An 8K screen has fewer.
 MOST_PIXELS = 40_000_000
-"""More than an 8K screen has."""
 MOST_CLIPBOARD = 2**24
 LONGEST_UPDATE_S = 120
 

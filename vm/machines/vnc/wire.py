@@ -1,4 +1,8 @@
-"""A connection to a VNC server. All that it says is untrusted, so every length is bounded."""
+"""A connection to a VNC server. All that it says is untrusted, so every length is bounded.
+
+We speak the protocol ourselves: asyncvnc is under the GPL, vncdotool needs Twisted, and neither
+has VeNCrypt.
+"""
 
 import select
 import socket

@@ -20,6 +20,7 @@ from longdesk.core.errors import LongdeskError, Stopped, UsageError
 from longdesk.core.processes import last_words
 from longdesk.vm.machines import parse_machine
 
+#: Lost workers after which a cluster's job is an error.
 ATTEMPTS = 3
 MAX_SLOTS = 1024
 RECOUNT_S = 5

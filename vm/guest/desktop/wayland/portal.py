@@ -1,4 +1,8 @@
-"""The desktop portal's leave to see and drive the screen, which the user gives and can end."""
+"""The desktop portal's leave to see and drive the screen, which the user gives and can end.
+
+Portals before 1.18 remember no consent, and Plasma 5 does not ask. KDE's ways come from the
+source of Plasma 5.27 and 6.3, since a KWin with no graphics device sends no picture to test on.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,7 @@
-"""A connection to the compositor. A thread of its own hands each event to a listener."""
+"""A connection to the compositor. A thread of its own hands each event to a listener.
+
+python-wayland has one polling connection for the whole process, and no virtual keyboard.
+"""
 
 from __future__ import annotations
 
