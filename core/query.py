@@ -8,7 +8,10 @@ from pydantic.json_schema import SkipJsonSchema
 from longdesk.core.tool import Params
 
 ORIGINAL = "original"
-MAX_SQL, MAX_ALSO = 8000, 11
+#: Characters in one SQL query over files.
+MAX_SQL = 8000
+#: Further files that one query may join to its first.
+MAX_ALSO = 11
 Version = Annotated[str, BeforeValidator(lambda given: str(given) if type(given) is int else given)]
 """`ORIGINAL`, or the number of the round that left it. Empty for the present."""
 

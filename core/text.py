@@ -27,3 +27,8 @@ def as_text(value: object) -> str:
 def quoted(name: str) -> str:
     """A name with a line break in it must not pass for a line of ours."""
     return name if name.isprintable() else repr(name)
+
+
+def in_quotes(text: str, limit: int = 200) -> str:
+    """A window's words, always in quotes and on one line, so that they cannot pass for ours."""
+    return json.dumps(text if len(text) <= limit else text[:limit] + "…", ensure_ascii=False)

@@ -17,7 +17,7 @@ from longdesk.documents.markup import (
     texts,
     value,
 )
-from longdesk.documents.ooxml import Theme
+from longdesk.documents.ooxml.package import Theme
 
 SERIES_DATA = {"tx": "name", "cat": "categories", "xVal": "x", "val": "values", "yVal": "y"}
 SERIES_DATA["bubbleSize"] = "sizes"

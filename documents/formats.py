@@ -43,6 +43,10 @@ SUFFIXES = {
     "rtf": ".rtf",
     "media": ".mp3 .mp4 .m4a .mov .mkv .webm .avi .wav .flac .ogg .opus",
 }
+FAMILIES = {
+    **dict.fromkeys(("docx", "pptx", "xlsx"), "ooxml."),
+    **dict.fromkeys(("odt", "odp", "ods"), "odf."),
+}
 LEGACY = ("doc", "xls", "xlsb", "ppt", "rtf")
 ONLY_FOR = {
     "cells": (("xlsx", "ods", "xls", "xlsb"), "spreadsheets"),
@@ -73,15 +77,15 @@ def read(source: Source, depth: int = 0) -> Document:
     # Each library takes a tenth of a second to load, so only the one that is needed is.
     kind, member = sniff(source), source.request.member
     if kind == "compound":
-        kind = _module("legacy").kind_of(source.path)
+        kind = module_of("legacy").kind_of(source.path)
     if kind in LEGACY and member is not None:
-        source, kind = _module("legacy").modernised(source, kind), "zip"
+        source, kind = module_of("legacy").modernised(source, kind), "zip"
     if kind in ("zip", "tar", "mail", "compressed"):
         if depth >= MAX_NESTING:
             raise ToolError(f"it is packed more than {MAX_NESTING} levels deep")
         if kind == "compressed":
-            return read(_module("archives").decompressed(source), depth + 1)
-        archive = getattr(_module("mail" if kind == "mail" else "archives"), kind.title())(source)
+            return read(module_of("archives").decompressed(source), depth + 1)
+        archive = getattr(module_of("mail" if kind == "mail" else "archives"), kind.title())(source)
         if member == "*":
             return cast(Document, archive.listing())
         if member is not None:
@@ -92,12 +96,12 @@ def read(source: Source, depth: int = 0) -> Document:
     elif member is not None:
         raise ToolError("`member` is for archives, mail and office documents; it is none of these")
     if kind in LEGACY:
-        return _checked(source, kind, _module("legacy").read(source, kind))
-    return _checked(source, kind, _module(kind).read(source))
+        return _checked(source, kind, module_of("legacy").read(source, kind))
+    return _checked(source, kind, module_of(kind).read(source))
 
 
-def _module(name: str) -> ModuleType:
-    return import_module(f"{__package__}.{name}")
+def module_of(name: str) -> ModuleType:
+    return import_module(f"{__package__}.{FAMILIES.get(name, '')}{name}")
 
 
 def _checked(source: Source, kind: str, document: Document) -> Document:

@@ -1,13 +1,12 @@
 """Office's older and binary formats, read from the copy that LibreOffice makes in today's."""
 
 from dataclasses import replace
-from importlib import import_module
 from pathlib import Path
 
 import olefile
 
 from longdesk.core.errors import ToolError
-from longdesk.documents import libreoffice
+from longdesk.documents import formats, libreoffice
 from longdesk.documents.document import Document, Source, listed
 from longdesk.documents.programs import Unavailable
 
@@ -29,7 +28,7 @@ def modernised(source: Source, kind: str) -> Source:
 
 
 def read(source: Source, kind: str) -> Document:
-    reader = import_module(f"{__package__}.{SUCCESSORS[kind]}")
+    reader = formats.module_of(SUCCESSORS[kind])
     if SUCCESSORS[kind] != "xlsx":
         document: Document = reader.read(modernised(source, kind))
     else:

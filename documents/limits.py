@@ -2,19 +2,19 @@
 
 MB = 1024 * 1024
 
+#: The largest file that a role can read.
 MAX_BYTES = 500 * MB
-"""The largest file that is read."""
+#: Bytes that a document, or one member of an archive, may unpack to.
 MAX_UNPACKED = 256 * MB
-"""The most that a document, or one member of an archive, may unpack to."""
+#: Members of an archive that is read.
 MAX_MEMBERS = 50_000
-"""Of one archive."""
+#: Pixels of a picture that is read.
 MAX_PIXELS = 100_000_000
-"""Of one picture."""
+#: Bytes of memory for one reading, query or comparison.
 MAX_MEMORY = 1536 * MB
-"""Of the process that reads a file."""
+#: Processor time for one reading, query or comparison.
 MAX_CPU_S = 30
-"""Processor time for one reading, query or comparison."""
+#: Elapsed time for the same. It is longer, so that a busy host reads all that an idle one does.
 MAX_WALL_S = 150
-"""Well above the processor's share, so that a busy host refuses nothing that an idle one reads."""
+#: Characters that one reading shows. A role can ask for the next ones.
 DEFAULT_LIMIT = 16_000
-"""Characters in one reading."""

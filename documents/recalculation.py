@@ -26,8 +26,8 @@ LONG_AGO = datetime.datetime(1999, 2, 3, 4, 5, 6, tzinfo=datetime.UTC)
 PLAIN_ERRORS = ("#DIV/0!", "#N/A", "#REF!")
 """The others often mean only that an engine lacks something."""
 AS_NUMBERS = {'""': "0", "FALSE": "0", "TRUE": "1"}
+#: Formulas in a workbook whose saved results are checked. With more, the reading says so.
 MAX_FORMULAS = 250_000
-"""With more, saved results are not checked, and the reading says so."""
 MAX_FOR_LIBREOFFICE = 3_000_000
 """Bytes of a workbook."""
 

@@ -30,8 +30,8 @@ from longdesk.documents.paths import PathReader
 from longdesk.executors import progress
 from longdesk.vm.computer import Computer
 
+#: How often an audit is taken while what it judges keeps changing.
 TAKES = 3
-"""Of one audit, if what it judged keeps changing under it."""
 LISTED = 10
 JOB_PATIENCE_S = 10
 

@@ -19,8 +19,6 @@ from longdesk.documents.tables.grid import TableFile
 
 __all__ = ["Answer", "Rows", "TableFile", "outline", "query", "read_rows"]
 
-MAX_FILES = 12
-"""That one query may name."""
 NO_SECRETS = Secrets()
 
 
@@ -91,8 +89,6 @@ def _ask(
     secrets: Secrets,
     check: Callable[[], None],
 ) -> Any:
-    if len(files) > MAX_FILES:
-        raise ToolError(f"A query may name at most {MAX_FILES} files.")
     for file in files:
         if file.path.stat().st_size > limits.MAX_BYTES:
             most = limits.MAX_BYTES // limits.MB

@@ -25,9 +25,8 @@ from longdesk.documents.tables.layout import ROW
 from longdesk.documents.tables.loading import Wanted, fill, raw_hint, read_together
 from longdesk.documents.tables.statement import Statement
 
-MAX_SQL = 20_000
+#: Rows in the answer to one query.
 MAX_ROWS = 2_000_000
-"""Of one query's answer."""
 MAX_VALUE = 16 * MB
 SHOWN_ROWS = 30
 """Unless the query has a LIMIT of its own."""
@@ -52,8 +51,6 @@ def answer_once(*arguments: Any, **options: Any) -> dict[str, Any]:
 def answer(
     files: Sequence[TableFile], sql: str, limit: int, cpu_s: int, secrets: Secrets
 ) -> dict[str, Any]:
-    if len(sql) > MAX_SQL:
-        raise ToolError(f"The query is longer than the limit of {MAX_SQL:,} characters.")
     keep_repeatable(sql)
     statement, catalog = Statement(sql.replace("\0", " ")), Catalog(files, secrets)
     db = sqlite3.connect(":memory:", cached_statements=0)

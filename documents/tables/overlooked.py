@@ -1,6 +1,8 @@
 """What the fast workbook reader passes over, found by scanning a sheet's XML.
 
 It gives a formula with no saved result as an empty cell, and a code such as 01234 as 1234.
+`ooxml.xlsx_scan` finds these too, but it notes every cell's style and takes ten times as long,
+which would more than double the time of a query.
 """
 
 import posixpath

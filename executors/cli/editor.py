@@ -18,8 +18,8 @@ from longdesk.executors.cli.output import open_in_office
 from longdesk.executors.cli.text_file import NEWLINE, TextFile
 from longdesk.vm.computer import Computer
 
+#: The largest file that `edit_file` can change.
 MAX_BYTES = 16 * 2**20
-"""The largest file that can be edited."""
 SNIPPET_CHARACTERS = 2000
 LINE_CHARACTERS = 2000
 CONTEXT_LINES = 3

@@ -13,6 +13,7 @@ from longdesk.executors.cli.session import Session
 from longdesk.executors.context import ExecutorContext
 from longdesk.executors.reading import reading_tool
 
+#: How long a command or an office script may run, unless the executor asks for more.
 DEFAULT_TIMEOUT_S = 120
 BASH = (
     "Run bash, with no terminal or input. You get the exit code, the output and the files that "

@@ -4,10 +4,10 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from longdesk.core.text import in_quotes
 from longdesk.executors.gui.front import Scene
 from longdesk.executors.gui.listing import Listing, says_something
 from longdesk.vm.computer.controls.surface import Control, View
-from longdesk.vm.computer.windows import quoted
 
 MOST_VIEWS = 8
 MOST_NAMED = 4
@@ -110,20 +110,22 @@ class Changes:
         for word, these, those in ("Closed", old, new), ("Also opened", new, old):
             titles = [w.title for id, w in these.items() if id not in those and w != scene.window]
             if titles:
-                yield f"{word}: {', '.join(map(quoted, titles[:MOST_NAMED]))}."
+                yield f"{word}: {', '.join(map(in_quotes, titles[:MOST_NAMED]))}."
 
     def _heading(self, scene: Scene, before: View) -> Iterator[str]:
         view, last = scene.view, self._last.view
         if (view.key, view.title, view.address) == (last.key, last.title, last.address):
             return
         kind = "Dialog" if view.asks else "Page" if view.address else "Window"
-        at = f" at {quoted(view.address, 150)}" if view.address else ""
+        at = f" at {in_quotes(view.address, 150)}" if view.address else ""
         back = " again" if view.key in self._told and view.key != last.key else ""
-        yield f"{kind} {quoted(view.title)}{at}{back}:" if scene.window else scene.problem
+        yield f"{kind} {in_quotes(view.title)}{at}{back}:" if scene.window else scene.problem
 
     def _gone(self, gone: Sequence[Control]) -> Iterator[str]:
         if names := [
-            quoted(control.name, 40) for control in gone if control.name and says_something(control)
+            in_quotes(control.name, 40)
+            for control in gone
+            if control.name and says_something(control)
         ]:
             more = f" and {len(names) - MOST_NAMED:,} more" * (len(names) > MOST_NAMED)
             yield f"Gone: {', '.join(names[:MOST_NAMED])}{more}."

@@ -5,6 +5,7 @@ from typing import Any
 
 from longdesk.core.errors import ToolError
 from longdesk.core.secrets.sites import Bound
+from longdesk.core.text import in_quotes
 from longdesk.executors.gui import params
 from longdesk.executors.gui.actions import Action
 from longdesk.executors.gui.changes import Changes
@@ -15,7 +16,6 @@ from longdesk.executors.gui.targets import Target
 from longdesk.executors.gui.words import NothingDone, Value, Words
 from longdesk.vm.computer.controls.names import plain
 from longdesk.vm.computer.controls.surface import Control, Surface
-from longdesk.vm.computer.windows import quoted
 
 CLICK = 'Click a control, also one out of view. "OK" or "Cancel" answers a page\'s confirm.'
 FILL = "Fill in fields, in order, and read each back."
@@ -83,7 +83,7 @@ class Controls:
             filled[control.id] = control, read
             unshown = control.role in ("radio", "password") or isinstance(value, Bound)
             if read != target.value and not unshown:
-                differing.append(f"{quoted(control.name)} as {quoted(read, 100)}")
+                differing.append(f"{in_quotes(control.name)} as {in_quotes(read, 100)}")
         self._check_still_filled(filled)
         return f"Filled and read back{', ' + '; '.join(differing) if differing else ''}."
 
@@ -128,6 +128,6 @@ class Controls:
         for id, (_, read) in filled.items():
             if (now := view.by_id.get(id)) and now.value != read:
                 raise ToolError(
-                    f"All were filled, but then {quoted(now.name)} went from {quoted(read)} to "
-                    f"{quoted(now.value)}. Fill it last."
+                    f"All were filled, but then {in_quotes(now.name)} went from "
+                    f"{in_quotes(read)} to {in_quotes(now.value)}. Fill it last."
                 )

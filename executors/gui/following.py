@@ -7,6 +7,7 @@ from typing import Any
 
 from longdesk.core.bearings import Aim, Bearings, Place
 from longdesk.core.errors import ToolError
+from longdesk.core.text import in_quotes
 from longdesk.executors.gui.front import Front, Scene
 from longdesk.executors.gui.listing import REFERENCE, Listing
 from longdesk.executors.gui.logbook import has_new_message, objection, place_of
@@ -16,7 +17,6 @@ from longdesk.executors.gui.tracker import ScreenTracker
 from longdesk.executors.gui.words import NothingDone, Words
 from longdesk.vm.computer.controls.names import plain
 from longdesk.vm.computer.controls.surface import PRESSED, Control, View
-from longdesk.vm.computer.windows import quoted
 
 Arguments = dict[str, Any]
 PATIENCE_S = 10.0
@@ -52,18 +52,18 @@ def checks_its_place(tool: str, expect: Bearings) -> bool:
 
 
 def _unlike(expected: Place, found: Place) -> Iterator[str]:
-    title = quoted(found.title)
+    title = in_quotes(found.title)
     if found.dialog and not expected.dialog:
         yield f"the dialog {title} has come up"
     elif expected.dialog and not found.dialog:
-        yield f"the dialog {quoted(expected.title)} has not come up"
+        yield f"the dialog {in_quotes(expected.title)} has not come up"
     # A page is known by its address, since one browser has several names.
     if expected.app.casefold() not in ("", found.app.casefold()) and not expected.address:
-        yield f"{title} is in front, and is no window of {quoted(expected.app)}"
+        yield f"{title} is in front, and is no window of {in_quotes(expected.app)}"
     if expected.title and not fits(expected.title, found.title):
-        yield f"{title} is in front, where {quoted(expected.title)} was expected"
+        yield f"{title} is in front, where {in_quotes(expected.title)} was expected"
     if expected.address and not fits(expected.address, found.address):
-        yield f"the address is {quoted(found.address)}, not {quoted(expected.address)}"
+        yield f"the address is {in_quotes(found.address)}, not {in_quotes(expected.address)}"
 
 
 def _other_fields(expected: Sequence[str], found: Sequence[str], *, ordered: bool) -> Iterator[str]:
@@ -71,11 +71,11 @@ def _other_fields(expected: Sequence[str], found: Sequence[str], *, ordered: boo
         name for name in found if not any(fits(_plain_pattern(it), plain(name)) for it in expected)
     ]
     if expected and new:
-        yield f"there is a new field, {quoted(new[0])}"
+        yield f"there is a new field, {in_quotes(new[0])}"
     elif expected and ordered:
         pairs = zip(map(_plain_pattern, expected), map(plain, found), strict=False)
         if len(expected) != len(found) or not all(fits(*pair) for pair in pairs):
-            yield f"the fields are now {', '.join(map(quoted, found[:12]))}, in that order"
+            yield f"the fields are now {', '.join(map(in_quotes, found[:12]))}, in that order"
 
 
 def _plain_pattern(pattern: str) -> str:
@@ -210,15 +210,16 @@ class Follower:
             first = arguments["fields"][0] if tool == "fill" else arguments
             value = words.name(str(first.get("value", ""))) if tool == "fill" else None
             target = Target(str(first["target"]), words, self._listing, value)
-            found, name = target.among(view), quoted(words.name(target.template))
+            found, name = target.among(view), in_quotes(words.name(target.template))
             if len(found) != 1:
-                yield f"{name} fits {len(found) or 'none'} of the controls in {quoted(view.title)}"
+                title = in_quotes(view.title)
+                yield f"{name} fits {len(found) or 'none'} of the controls in {title}"
             elif tool == "click" and aims and aims[0].role not in ("", found[0].role):
                 yield f"{name} is now a {found[0].role}, and was a {aims[0].role}"
         elif tool in POINTS and tool not in ("scroll", "mouse_move"):
             for aim in aims:
                 if aim.role and (count := len(_meant(aim, view))) != 1:
-                    yield f"{aim.role} {quoted(aim.name)} fits {count or 'none'} of the controls"
+                    yield f"{aim.role} {in_quotes(aim.name)} fits {count or 'none'} of the controls"
 
     def _point(self, aim: Aim, scene: Scene) -> list[int]:
         if not (aim.role and scene.surface):
@@ -227,14 +228,14 @@ class Follower:
         with suppress(ToolError, ValueError):
             (box,) = scene.surface.boxes(_meant(aim, scene.view))
         if box is None:
-            raise NothingDone(f"the {aim.role} {quoted(aim.name)} is out of view")
+            raise NothingDone(f"the {aim.role} {in_quotes(aim.name)} is out of view")
         (left, top, width, height), (across, down) = box, aim.spot or (0.5, 0.5)
         # Clear of the edges, which a smaller picture's coarser points could cross.
         x = left + min(max(across * width, min(3, width / 2)), max(width - 4, width / 2))
         y = top + min(max(down * height, min(3, height / 2)), max(height - 4, height / 2))
         under = scene.surface.at(point := (int(x), int(y)))
         if under is None or under[0].id != _meant(aim, scene.view)[0].id:
-            raise NothingDone(f"the {aim.role} {quoted(aim.name)} is covered")
+            raise NothingDone(f"the {aim.role} {in_quotes(aim.name)} is covered")
         return list(self._tracker.view.from_screen(point))
 
 

@@ -4,9 +4,9 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 
+from longdesk.core.text import in_quotes
 from longdesk.vm.computer.controls.names import plain
 from longdesk.vm.computer.controls.surface import FIELDS, WORDS, Control, View
-from longdesk.vm.computer.windows import quoted
 
 REFERENCE = re.compile(r"@\d+")
 CELL = re.compile(r"[A-Z]{1,3}\d+")
@@ -70,16 +70,19 @@ class Listing:
     def line(self, control: Control, *, placed: bool = True, referred: bool = False) -> str:
         words = [self._reference(control)] if referred or is_usable(control) else []
         words += [control.role] * (control.role != "text")
-        words += [quoted(control.name, 100 if is_usable(control) else 300)] * bool(control.name)
+        words += [in_quotes(control.name, 100 if is_usable(control) else 300)] * bool(control.name)
         if control.value and control.value != control.name:
-            words += ["=", quoted(control.value, 100)]
+            words += ["=", in_quotes(control.value, 100)]
         if control.options:
             more = ",…" * (len(control.options) > MOST_OPTIONS)
-            words += ["of", ",".join(quoted(o, 40) for o in control.options[:MOST_OPTIONS]) + more]
+            words += [
+                "of",
+                ",".join(in_quotes(o, 40) for o in control.options[:MOST_OPTIONS]) + more,
+            ]
         if states := [state for state in control.states if state != "clickable"]:
             words.append(f"({', '.join(states)})")
         if placed and control.within:
-            words += ["in", quoted(control.within, 80)]
+            words += ["in", in_quotes(control.within, 80)]
         return " ".join(words)
 
     def lines(self, controls: Sequence[Control], view: View, room: int) -> list[str]:

@@ -9,9 +9,9 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
+from longdesk.core.text import in_quotes
 from longdesk.executors.gui.changes import difference
 from longdesk.vm.computer.controls.surface import FIELDS, WORDS, Control, View
-from longdesk.vm.computer.windows import quoted
 
 WORD = re.compile(r"(?<!\w)[^\W\d_]{2,}(?!\w)")
 REFUSAL = re.compile(
@@ -90,7 +90,7 @@ class Outcomes:
         trace.signs.update(self._signs(trace, came))
         trace.view = view
         objections = [c for c in came if "invalid" in c.states or self._objects(c, trace)]
-        said = "; ".join(quoted(control.name) for control in objections[:3])
+        said = "; ".join(in_quotes(control.name) for control in objections[:3])
         return said and f"the app objects: {said}"
 
     def missing(self, trace: Trace) -> set[str]:
@@ -123,7 +123,9 @@ class Outcomes:
     def _all_signs(self, trace: Trace) -> set[str]:
         view = trace.view
         signs = trace.signs | set(self._signs(trace, view.words))
-        signs |= {f"the title has {quoted(word)}" for word in _words(view.title) - self._data_words}
+        signs |= {
+            f"the title has {in_quotes(word)}" for word in _words(view.title) - self._data_words
+        }
         fields = {c.name: c.value for c in view.fields}
         if any(fields.get(name) != value for name, value in trace.typed.items()):
             signs.add(CLEARED)
@@ -137,4 +139,4 @@ class Outcomes:
             is_new = control.role in WORDS and control.name not in self._familiar
             if control.role == "message" or (is_new and not control.within):
                 words = _words(control.name) - self._data_words - self._furniture
-                yield from (f"the window says {quoted(word)}" for word in words)
+                yield from (f"the window says {in_quotes(word)}" for word in words)

@@ -18,8 +18,8 @@ from longdesk.executors.gui.words import SLOT
 from longdesk.executors.progress import Job, Row, digest
 from longdesk.executors.reading import reader
 
+#: Rows of a table that `for_each` can enter.
 MOST_ROWS = 10_000
-"""Of a table that `for_each` goes through."""
 DOCUMENTS = ("libreoffice", "soffice")
 
 

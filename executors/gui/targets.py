@@ -10,11 +10,11 @@ from dataclasses import dataclass
 
 from rapidfuzz import fuzz, process
 
+from longdesk.core.text import in_quotes
 from longdesk.executors.gui.listing import REFERENCE, Listing, is_usable
 from longdesk.executors.gui.words import NothingDone, Words
 from longdesk.vm.computer.controls.names import named, plain
 from longdesk.vm.computer.controls.surface import FIELDS, PRESSED, WORDS, Control, View
-from longdesk.vm.computer.windows import quoted
 
 ROLE_FIRST = re.compile(rf"({'|'.join(FIELDS | PRESSED | WORDS)}) (.+)", re.S)
 MOST_CANDIDATES = 12
@@ -50,7 +50,7 @@ class Target:
     def one(self, view: View) -> Control:
         if len(found := self.among(view)) == 1:
             return found[0]
-        name = quoted(self.words.name(self.template))
+        name = in_quotes(self.words.name(self.template))
         if found:
             why = (
                 f"{name} could be any of {len(found):,} controls. Give a reference, or NAME in ROW"
@@ -59,7 +59,7 @@ class Target:
             why, found = f"{name} is gone or out of reach. There are", self._alike(view)
         else:
             what = "reference" if REFERENCE.fullmatch(self.template) else self._kind
-            where = f"the dialog {quoted(view.title)}" if view.asks else quoted(view.title)
+            where = f"the dialog {in_quotes(view.title)}" if view.asks else in_quotes(view.title)
             why, found = f"There is no {what} {name} in {where}. There are", self._alike(view)
         lines = [self.listing.line(control, referred=True) for control in found[:MOST_CANDIDATES]]
         raise NothingDone("\n".join([f"{why}:", *(lines or ["none"])]))

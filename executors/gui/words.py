@@ -12,7 +12,7 @@ from urllib.parse import quote
 from longdesk.core.errors import ToolError
 from longdesk.core.secrets import Secrets
 from longdesk.core.secrets.sites import Bound
-from longdesk.vm.computer.windows import quoted
+from longdesk.core.text import in_quotes
 
 SLOT = re.compile(r"\{\{|\}\}|(\$?)\{([^{}]+)\}")
 Value = tuple[str | Bound, bool]
@@ -83,6 +83,6 @@ class Words:
         cells = self.cells or {}
         alike = [name for name in cells if name.casefold() == column.casefold()]
         if len(found := [column] if column in cells else alike) != 1:
-            columns = ", ".join(map(quoted, cells))
+            columns = ", ".join(map(in_quotes, cells))
             raise NothingDone(f"{{{column}}} is none of the columns {columns}. A brace is {{{{.")
         return cells[found[0]]

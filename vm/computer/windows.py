@@ -1,19 +1,14 @@
 """What a guest says of its windows, and how they are put into words."""
 
-import json
 from collections.abc import Sequence
 
 from pydantic import BaseModel
 
 from longdesk.core.errors import ToolError
+from longdesk.core.text import in_quotes
 
 Box = tuple[int, int, int, int]
 """Left, top, width and height, in the screen's pixels."""
-
-
-def quoted(text: str, limit: int = 200) -> str:
-    """A guest's text on one line, so that it cannot pass for ours."""
-    return json.dumps(text if len(text) <= limit else text[:limit] + "…", ensure_ascii=False)
 
 
 class Window(BaseModel, frozen=True):
@@ -28,7 +23,8 @@ class Window(BaseModel, frozen=True):
 
     def __str__(self) -> str:
         states = ["active"] * self.active + ["minimised"] * self.minimized
-        return ", ".join([f"{quoted(self.title)} (id {self.id}", quoted(self.app), *states]) + ")"
+        facts = ", ".join([f"id {self.id}", in_quotes(self.app), *states])
+        return f"{in_quotes(self.title)} ({facts})"
 
 
 def choose(windows: Sequence[Window], wanted: str | int) -> Window:

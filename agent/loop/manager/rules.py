@@ -9,10 +9,10 @@ from longdesk.agent.loop import hosts
 from longdesk.core.contract import Contract
 from longdesk.core.errors import ToolError
 
+#: Tries without progress, after which the manager may not repeat one of them.
 CHANGE_COURSE_AFTER = 3
-"""Tries without progress, after which the manager may not repeat one of them."""
+#: Tries without progress, after which the manager must ask you or give up.
 GIVE_UP_AFTER = 6
-"""Tries without progress, after which it must ask the user or say blocked."""
 
 
 def vet_decision(decision: Decision, ledger: Ledger) -> None:

@@ -21,8 +21,8 @@ from .pipe import Failed, Message, Pipe
 from .scrubbing import Scrubber
 from .tabs import Tab
 
+#: Web submissions that the machine keeps until they are collected. Older ones are only counted.
 KEPT = 500
-"""The latest submissions. Those that were dropped are counted."""
 BODY_BYTES = 2**18
 MOST_FIELDS = 200
 KEPT_CHARACTERS = 4000

@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from functools import partial
 
 from longdesk.core.errors import ToolError
+from longdesk.core.text import in_quotes
 from longdesk.vm.computer.controls.native.describing import ARROW, Description
 from longdesk.vm.computer.controls.native.direct import Direct
 from longdesk.vm.computer.controls.native.filling import LONGEST, Filling
@@ -16,7 +17,7 @@ from longdesk.vm.computer.controls.native.looking import NativeView
 from longdesk.vm.computer.controls.native.menus import Menus
 from longdesk.vm.computer.controls.native.pointing import Pointing
 from longdesk.vm.computer.controls.surface import Control
-from longdesk.vm.computer.windows import Window, quoted
+from longdesk.vm.computer.windows import Window
 from longdesk.vm.guest.desktop.elements.kinds import State
 from longdesk.vm.link import Link
 
@@ -31,7 +32,7 @@ def _about(control: Control) -> Iterator[None]:
         yield
     except ToolError as error:
         if str(error).startswith("It ") and 0 < len(control.name) <= LONGEST:
-            raise ToolError(quoted(control.name) + str(error).removeprefix("It")) from error
+            raise ToolError(in_quotes(control.name) + str(error).removeprefix("It")) from error
         raise
 
 

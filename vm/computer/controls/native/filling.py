@@ -5,13 +5,13 @@ from datetime import date
 from typing import TypeVar
 
 from longdesk.core.errors import ToolError
+from longdesk.core.text import in_quotes
 from longdesk.vm.computer.controls.names import named, plain
 from longdesk.vm.computer.controls.native import lists, values
 from longdesk.vm.computer.controls.native.describing import NAME_BOX, PATH
 from longdesk.vm.computer.controls.native.lists import Row
 from longdesk.vm.computer.controls.native.pointing import Pointing
 from longdesk.vm.computer.controls.native.tree import Part, Tree
-from longdesk.vm.computer.windows import quoted
 from longdesk.vm.guest.desktop.elements.kinds import State
 
 T = TypeVar("T")
@@ -68,7 +68,7 @@ class Filling:
         if self._hand.until(probe, READ_BACK_S):
             return held[0]
         hidden = self._private or self._found.control.role == "password" or len(held[0]) > LONGEST
-        raise ToolError(f"It now holds {'something else' if hidden else quoted(held[0])}.")
+        raise ToolError(f"It now holds {'something else' if hidden else in_quotes(held[0])}.")
 
     def _focus(self, part: Part) -> None:
         """Keys go wherever the focus is, so it must be seen to have arrived."""
@@ -134,7 +134,7 @@ class Filling:
         try:
             return self._expect(lambda held: values.same_amount(self._value, held))
         except ToolError as error:
-            became = "" if self._private else f", which became {quoted(self._held())}"
+            became = "" if self._private else f", which became {in_quotes(self._held())}"
             raise ToolError(f"It does not take that{became}. {self._put_back()}") from error
 
     def _put_back(self) -> str:
@@ -142,7 +142,7 @@ class Filling:
             self._found = self._hand.current(self._key, afresh=False)
             self._replace(self._before)
             self._commit()
-        return f"It holds {quoted(self._held())}."
+        return f"It holds {in_quotes(self._held())}."
 
     def _combo(self) -> str:
         value = self._value
@@ -299,7 +299,9 @@ class Filling:
         if not self._private:
             labels.sort(key=lambda label: plain(self._value) not in plain(label))
         more = f", and {len(labels) - MOST_LISTED} more" * (len(labels) > MOST_LISTED)
-        listed = ", ".join(quoted(label) for label in labels[:MOST_LISTED] if len(label) <= LONGEST)
+        listed = ", ".join(
+            in_quotes(label) for label in labels[:MOST_LISTED] if len(label) <= LONGEST
+        )
         fault = "several such entries" if several else "no such entry"
         return f"It has {fault}. It has: {listed}{more}."
 

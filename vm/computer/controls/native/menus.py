@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from functools import partial
 
 from longdesk.core.errors import ToolError
+from longdesk.core.text import in_quotes
 from longdesk.vm.computer.controls.names import named
 from longdesk.vm.computer.controls.native.lists import menu_entries, words
 from longdesk.vm.computer.controls.native.pointing import Pointing
 from longdesk.vm.computer.controls.native.tree import Part, Tree
-from longdesk.vm.computer.windows import quoted
 from longdesk.vm.guest.desktop.elements.kinds import State
 
 DEEPEST = 8
@@ -22,7 +22,7 @@ class Menus:
     def walk(self, path: Sequence[str]) -> None:
         entries = self._start(path[0])
         for depth, name in enumerate(path):
-            place = quoted(" > ".join(path[:depth])) if depth else "the menu"
+            place = in_quotes(" > ".join(path[:depth])) if depth else "the menu"
             entry = self._pick(name, entries, place)
             opens = entry.role == "menu" or bool(entry.parent and entry.parent.role == "menu bar")
             if not self._shown_in(entry.id):
@@ -79,10 +79,10 @@ class Menus:
         self._hand.settle()
         fault = "is there twice" if usable else "is disabled" if matches else "is not"
         there = ", ".join(
-            quoted(words(entry), 2000) + " (disabled)" * (not entry.has(State.USABLE))
+            in_quotes(words(entry), 2000) + " (disabled)" * (not entry.has(State.USABLE))
             for entry in entries[:80]
         )
-        raise ToolError(f"{quoted(name)} {fault} in {place}, which has: {there}.")
+        raise ToolError(f"{in_quotes(name)} {fault} in {place}, which has: {there}.")
 
     def _shown_in(self, key: str) -> list[Part]:
         menu = self._tree.by_id.get(key)
@@ -99,4 +99,4 @@ class Menus:
         if entries := self._hand.until(probe):
             return entries
         self.close()
-        raise ToolError(f"{quoted(words(entry))} in {place} has no menu of its own.")
+        raise ToolError(f"{in_quotes(words(entry))} in {place} has no menu of its own.")

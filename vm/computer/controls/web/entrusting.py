@@ -6,9 +6,10 @@ from pydantic import BaseModel
 
 from longdesk.core.errors import ToolError
 from longdesk.core.secrets.sites import Bound
+from longdesk.core.text import in_quotes
 from longdesk.vm.computer.controls.surface import Control
 from longdesk.vm.computer.controls.web.page import ACTION_S
-from longdesk.vm.computer.windows import Window, quoted
+from longdesk.vm.computer.windows import Window
 from longdesk.vm.link import Link, Reply
 
 
@@ -22,7 +23,7 @@ class Field(BaseModel):
 
 def entrust(link: Link, window: Window, control: Control | None, text: Bound) -> None:
     """In place of a control's value, or with no control at the caret."""
-    name = quoted(control.name, 10_000) if control and control.name else "The field"
+    name = in_quotes(control.name, 10_000) if control and control.name else "The field"
 
     def call(op: str, **arguments: Any) -> Reply:
         where: dict[str, Any] = {"window": window.model_dump(), "name": name}

@@ -9,12 +9,12 @@ from typing import Any
 from pydantic import BaseModel
 
 from longdesk.core.errors import ToolError
+from longdesk.core.text import in_quotes
 from longdesk.vm.computer.controls.names import named, plain
 from longdesk.vm.computer.controls.surface import Control
 from longdesk.vm.computer.controls.web import dates
 from longdesk.vm.computer.controls.web.menus import await_new, listing, matching
 from longdesk.vm.computer.controls.web.page import Page
-from longdesk.vm.computer.windows import quoted
 
 FIRST_OPTIONS = 50
 LONGEST_BY_KEYS = 300
@@ -52,7 +52,7 @@ class Filling:
     def __init__(self, page: Page, control: Control, value: str, private: bool) -> None:
         self._page, self._control, self._private = page, control, private
         self._value = re.sub("\r\n?", "\n", value)
-        self._name = quoted(control.name, 10_000)
+        self._name = in_quotes(control.name, 10_000)
 
     def run(self) -> str:
         match self._control.role:
@@ -96,7 +96,7 @@ class Filling:
 
     def _said(self, text: str) -> str:
         secret = self._private or self._control.role == "password"
-        return "the value" if secret else quoted(text, 10_000)
+        return "the value" if secret else in_quotes(text, 10_000)
 
     def _checked(self, read: Reading | None, right: object) -> str:
         if read is None:

@@ -4,10 +4,10 @@ import time
 from collections.abc import Callable, Iterable, Sequence
 
 from longdesk.core.errors import ToolError
+from longdesk.core.text import in_quotes
 from longdesk.vm.computer.controls.names import named
 from longdesk.vm.computer.controls.surface import FIELDS, PRESSED, Control
 from longdesk.vm.computer.controls.web.page import Page
-from longdesk.vm.computer.windows import quoted
 
 APPEAR_S = 1.5
 """Pages open menus and ask for hints on timers, which cannot be seen from outside."""
@@ -18,7 +18,7 @@ LISTED = 30
 def listing(names: Iterable[str]) -> str:
     shown = list(dict.fromkeys(names))
     more = f" and {len(shown) - LISTED} more" * (len(shown) > LISTED)
-    return ", ".join(quoted(name, 10_000) for name in shown[:LISTED]) + more or "none"
+    return ", ".join(in_quotes(name, 10_000) for name in shown[:LISTED]) + more or "none"
 
 
 def matching(wanted: str, among: Iterable[Control]) -> list[Control]:
@@ -77,7 +77,7 @@ def follow(page: Page, path: Sequence[str]) -> None:
             )
             entries = [one for one in offered if one.role in PRESSED or "clickable" in one.states]
             names = listing(one.name for one in entries or offered)
-            raise ToolError(f"The entry {quoted(name)} {trouble}. The entries there: {names}.")
+            raise ToolError(f"The entry {in_quotes(name)} {trouble}. The entries there: {names}.")
         if depth == len(path) - 1:
             page.act("acting.click", found[0])
         else:

@@ -5,8 +5,9 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel
 
+from longdesk.core.text import in_quotes
 from longdesk.vm.computer.controls.surface import Control, View
-from longdesk.vm.computer.windows import Box, Window, quoted
+from longdesk.vm.computer.windows import Box, Window
 from longdesk.vm.link import Link, Reply
 
 T = TypeVar("T")
@@ -54,7 +55,7 @@ class Page:
         return self._call(f"looking.{op}", **arguments).parsed(kind, "browser")
 
     def act(self, op: str, control: Control, **arguments: Any) -> Reply:
-        name = quoted(control.name, 10_000) if control.name else f"The {control.role}"
+        name = in_quotes(control.name, 10_000) if control.name else f"The {control.role}"
         return self._call(op, control=control.id, name=name, **arguments)
 
     def fill_several(self, steps: list[dict[str, Any]]) -> int:

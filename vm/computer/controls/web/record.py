@@ -3,7 +3,7 @@
 from pydantic import BaseModel
 
 from longdesk.core.secrets import Secrets
-from longdesk.vm.computer.windows import quoted
+from longdesk.core.text import in_quotes
 from longdesk.vm.link import Link
 
 KEPT = 500
@@ -27,17 +27,17 @@ class Submission(BaseModel, frozen=True):
 
     def __str__(self) -> str:
         sent = ", ".join(
-            f"{quoted(name)[1:-1]}={quoted(value, LONGEST + 1)}"
+            f"{in_quotes(name)[1:-1]}={in_quotes(value, LONGEST + 1)}"
             if name
-            else quoted(value, LONGEST + 1)
+            else in_quotes(value, LONGEST + 1)
             for name, value in self.fields
         )
-        steps = [f"{status} to {quoted(to, LONGEST + 1)}" for status, to in self.redirects]
+        steps = [f"{status} to {in_quotes(to, LONGEST + 1)}" for status, to in self.redirects]
         end = self.status or (
-            f"failed: {quoted(self.failure)}" if self.failure else "no answer yet"
+            f"failed: {in_quotes(self.failure)}" if self.failure else "no answer yet"
         )
-        answer = f" {quoted(self.answer, LONGEST_ANSWER + 1)}" * bool(self.answer)
-        lines = [f"{quoted(self.method)[1:-1]} {quoted(self.address, LONGEST + 1)}"]
+        answer = f" {in_quotes(self.answer, LONGEST_ANSWER + 1)}" * bool(self.answer)
+        lines = [f"{in_quotes(self.method)[1:-1]} {in_quotes(self.address, LONGEST + 1)}"]
         lines += [f"  sent: {sent}"] * bool(sent)
         return "\n".join([*lines, f"  answer: {', then '.join([*steps, str(end)])}{answer}"])
 

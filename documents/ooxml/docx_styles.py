@@ -19,7 +19,7 @@ from longdesk.documents.markup import (
     local,
     value,
 )
-from longdesk.documents.ooxml import Package, Theme
+from longdesk.documents.ooxml.package import Package, Theme
 
 SWITCHES = {
     "b": "bold",

@@ -14,7 +14,7 @@ from longdesk.documents.markup import (
     described,
     local,
 )
-from longdesk.documents.ooxml import SCHEME_NAMES, Package, Theme
+from longdesk.documents.ooxml.package import SCHEME_NAMES, Package, Theme
 
 ALIGNMENTS = {"l": "", "ctr": "centre", "r": "right", "just": "justified"}
 FAMILIES = {"ctrTitle": "title", "title": "title", "dt": "dt", "ftr": "ftr", "sldNum": "sldNum"}

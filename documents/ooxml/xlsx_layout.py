@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator
 
 from longdesk.documents.document import Line, fact, listed, quoted, remark
-from longdesk.documents.graphics import graphics, within
 from longdesk.documents.looks import FINE, INHERITED, Look, Span, in_words
 from longdesk.documents.markup import (
     OFF,
@@ -17,10 +16,11 @@ from longdesk.documents.markup import (
     settings,
     texts,
 )
-from longdesk.documents.ooxml import Package
+from longdesk.documents.ooxml.graphics import graphics, within
+from longdesk.documents.ooxml.package import Package
+from longdesk.documents.ooxml.xlsx_scan import TRUE
+from longdesk.documents.ooxml.xlsx_styles import Styles
 from longdesk.documents.sheets import letter
-from longdesk.documents.xlsx_scan import TRUE
-from longdesk.documents.xlsx_styles import Styles
 
 FINER = ("sheetProtection", "rowBreaks", "colBreaks", "pageMargins", "pageSetup", "printOptions")
 PRINT_CODES = re.compile(r'&"[^"]*"|&\d+|&K[\w+-]{6}|&[BIU]')

@@ -6,7 +6,7 @@ from longdesk.documents.charts import ooxml_chart
 from longdesk.documents.document import Line, fact, listed, quoted, remark
 from longdesk.documents.looks import FINE
 from longdesk.documents.markup import Element, attributes, child, local, settings, texts
-from longdesk.documents.ooxml import Package, Theme
+from longdesk.documents.ooxml.package import Package, Theme
 
 HOLDERS = "blip imagedata chart relIds oleObj OLEObject audioFile videoFile textpath".split()
 OWN_FLOWS = ("txbxContent", "Fallback")

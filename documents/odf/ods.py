@@ -5,12 +5,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache, partial
 
-from longdesk.documents import sheets, xlsx
+from longdesk.documents import sheets
 from longdesk.documents.document import Document, Line, Source, fact, quoted, remark
 from longdesk.documents.looks import FINE, INHERITED, ON, Look, Span
 from longdesk.documents.markup import Element, attributes, child, children, described, local
-from longdesk.documents.odf import Package, Styles, plain
-from longdesk.documents.odf_text import SHAPES, Story
+from longdesk.documents.odf.package import Package, Styles, plain
+from longdesk.documents.odf.story import SHAPES, Story
+from longdesk.documents.ooxml import xlsx
 from longdesk.documents.recalculation import Recalculation, Rows
 from longdesk.documents.sheets import Area, Band, Row, Sheet, Stretch
 

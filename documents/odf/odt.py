@@ -14,8 +14,8 @@ from longdesk.documents.document import (
     remark,
 )
 from longdesk.documents.markup import attributes, child, children, local
-from longdesk.documents.odf import Package, Styles, measure, plain
-from longdesk.documents.odf_text import Story
+from longdesk.documents.odf.package import Package, Styles, measure, plain
+from longdesk.documents.odf.story import Story
 
 PAGE = "page-width page-height print-orientation margin-top margin-right margin-bottom margin-left"
 

@@ -8,7 +8,7 @@ from openpyxl.styles.numbers import BUILTIN_FORMATS
 
 from longdesk.documents.looks import FINE, INHERITED, ON, About, Look, Value
 from longdesk.documents.markup import OFF, Element, attributes, child, children, is_on, value
-from longdesk.documents.ooxml import Package, Theme, lightened
+from longdesk.documents.ooxml.package import Package, Theme, lightened
 
 SIDES = ("left", "right", "top", "bottom")
 THEME_ORDER = (

@@ -14,7 +14,6 @@ from longdesk.documents.document import (
     paged,
     quoted,
 )
-from longdesk.documents.graphics import graphics
 from longdesk.documents.looks import FINE, INHERITED, ON, About, Look, Span, Value, in_words
 from longdesk.documents.markup import (
     EMU_PER_CM,
@@ -31,9 +30,10 @@ from longdesk.documents.markup import (
     table_row,
     texts,
 )
-from longdesk.documents.notation import equation, in_font
-from longdesk.documents.ooxml import Package
-from longdesk.documents.pptx_styles import Inheritance, geometry, placeholder
+from longdesk.documents.ooxml.graphics import graphics
+from longdesk.documents.ooxml.notation import equation, in_font
+from longdesk.documents.ooxml.package import Package
+from longdesk.documents.ooxml.pptx_styles import Inheritance, geometry, placeholder
 
 KINDS = {"pic": "picture", "grpSp": "group", "cxnSp": "connector", "graphicFrame": "frame"}
 SHAPES = (*KINDS, "sp", "contentPart")

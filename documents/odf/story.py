@@ -23,7 +23,7 @@ from longdesk.documents.markup import (
     table_row,
     texts,
 )
-from longdesk.documents.odf import Package, Styles, by_name, character, measure, plain
+from longdesk.documents.odf.package import Package, Styles, by_name, character, measure, plain
 
 MARKS = {"change-start": "(tracked change: ", "change-end": ")", "change": "(tracked deletion)"}
 FIELDS = ("page-number", "page-count", "date", "time", "bookmark-ref", "sequence")

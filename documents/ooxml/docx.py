@@ -16,8 +16,6 @@ from longdesk.documents.document import (
     quoted,
     remark,
 )
-from longdesk.documents.docx_styles import TWIPS, Styles, length, twips
-from longdesk.documents.graphics import graphics, within
 from longdesk.documents.looks import FINE, INHERITED, ON, About, Look, Span, in_words
 from longdesk.documents.markup import (
     EMU_PER_CM,
@@ -36,8 +34,10 @@ from longdesk.documents.markup import (
     table_row,
     value,
 )
-from longdesk.documents.notation import equation, in_font
-from longdesk.documents.ooxml import Package
+from longdesk.documents.ooxml.docx_styles import TWIPS, Styles, length, twips
+from longdesk.documents.ooxml.graphics import graphics, within
+from longdesk.documents.ooxml.notation import equation, in_font
+from longdesk.documents.ooxml.package import Package
 
 CHARACTERS = {"tab": "\t", "ptab": "\t", "cr": "\n", "noBreakHyphen": "\u2011"}
 CHANGES = {

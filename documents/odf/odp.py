@@ -15,8 +15,8 @@ from longdesk.documents.document import (
 )
 from longdesk.documents.looks import Span
 from longdesk.documents.markup import attributes, children
-from longdesk.documents.odf import Package, Styles, by_name, plain
-from longdesk.documents.odf_text import Story
+from longdesk.documents.odf.package import Package, Styles, by_name, plain
+from longdesk.documents.odf.story import Story
 
 REMARKABLE = ("fill", "visibility", "type", "subtype")
 

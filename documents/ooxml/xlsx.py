@@ -15,12 +15,12 @@ from longdesk.documents import sheets
 from longdesk.documents.document import Document, Line, Source, fact, quoted, remark
 from longdesk.documents.looks import INHERITED, ON, About, Look, in_words
 from longdesk.documents.markup import OFF, attributes, child, children
-from longdesk.documents.ooxml import Package
+from longdesk.documents.ooxml.package import Package
+from longdesk.documents.ooxml.xlsx_layout import Layout
+from longdesk.documents.ooxml.xlsx_scan import TRUE, Scan
+from longdesk.documents.ooxml.xlsx_styles import Styles
 from longdesk.documents.recalculation import Recalculation, Rows
 from longdesk.documents.sheets import Row, Sheet, Stretch
-from longdesk.documents.xlsx_layout import Layout
-from longdesk.documents.xlsx_scan import TRUE, Scan
-from longdesk.documents.xlsx_styles import Styles
 
 Values = Iterator[tuple[int, Sequence[Any]]]
 MAX_DENSE_CELLS = 20_000_000

@@ -1,0 +1,1 @@
+"""OpenDocument files, each read by the module that has its ending for a name."""

@@ -1,0 +1,1 @@
+"""Word, Excel and PowerPoint files, each read by the module that has its ending for a name."""
