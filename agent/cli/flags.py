@@ -169,8 +169,8 @@ FLAGS: dict[str, Flag] = {
         "--price",
         list[str],
         "SPEC=IN/OUT",
-        "State a model's price, in dollars for a million input and output tokens. Write SPEC=0 if "
-        "it is free.",
+        "State a model's price, in dollars for a million input and output tokens. You can add "
+        "/CACHE_READ/CACHE_WRITE. Write SPEC=0 if it is free.",
     ),
     "max_tokens": Flag(
         "--max-tokens", int, "N", "End the run after this many tokens in all.  [default: 30000000]"

@@ -108,9 +108,9 @@ def test_running_a_task_and_exporting_it(start, sales, tmp_path):
     start(example("docs/tasks.md", "--check")).finish()
     summary = RunStore().open("last").summary()
     assert (summary.status, summary.rounds) == ("done", 1)
-    start(example("docs/dashboard.md", " export ")).finish()
-    (report,) = tmp_path.glob("*.html")
-    assert "There is a report" in report.read_text()
+    for page, file in (("dashboard", "run.html"), ("models", "trajectory.json")):
+        start(example(f"docs/{page}.md", " export ")).finish()
+        assert "There is a report" in (tmp_path / file).read_text()
 
 
 def test_the_python_example(start, sales, tmp_path):

@@ -25,7 +25,10 @@ def run(
     yes: Yes = False,
     **flags: Any,
 ) -> None:
-    """Carry out a task, and say what was verified."""
+    """Carry out a task, and say what was verified.
+
+    @FILE reads the task from a file in UTF-8, UTF-16 or Windows-1252.
+    """
     from longdesk.agent import api
     from longdesk.agent.settings import load_options
     from longdesk.agent.settings.files import text_of
