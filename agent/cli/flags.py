@@ -180,15 +180,15 @@ FLAGS: dict[str, Flag] = {
     "auditor_timeout": _timeout("auditor", 300),
 }
 
-# The flags that write to the user's own folders, and the only commands that have them.
-ONLY_FOR = {
-    "output": {"run", "schedule", "change"},
-    "apply": {"run", "resume", "schedule", "change"},
-}
+DELIVERY = ("output", "apply")
+"""These write to the user's own folders, so a command has them only if it asks for them."""
 
 
-def with_run_flags(*, without: Collection[str] = ()) -> Callable[[F], F]:
+def with_run_flags(
+    *, also: Collection[str] = (), without: Collection[str] = ()
+) -> Callable[[F], F]:
     """Gives a command these flags in its `**flags`, as None where one was not given."""
+    left_out = {*without, *DELIVERY} - {*also}
 
     def decorate(command: F) -> F:
         signature = inspect.signature(command)
@@ -209,7 +209,7 @@ def with_run_flags(*, without: Collection[str] = ()) -> Callable[[F], F]:
                 annotation=kind | None,
             )
             for name, (flag, kind, metavar, help) in FLAGS.items()
-            if name not in without and (name not in ONLY_FOR or command.__name__ in ONLY_FOR[name])
+            if name not in left_out
         ]
         command.__signature__ = signature.replace(parameters=own + added)  # type: ignore[attr-defined]
         command.__annotations__ |= {each.name: each.annotation for each in added}

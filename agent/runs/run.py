@@ -23,14 +23,7 @@ from longdesk.agent.notices import receivers, wording
 from longdesk.agent.settings import RunOptions
 from longdesk.agent.settings.options import no_shell
 from longdesk.agent.views import report, rows
-from longdesk.agent.views.routine import routine_of, routine_rows
-from longdesk.agent.views.summary import (
-    RecordView,
-    RunStatus,
-    RunSummary,
-    further_of,
-    stored_options,
-)
+from longdesk.agent.views.summary import RunStatus, RunSummary, stored_options, summary_of
 from longdesk.core.errors import LongdeskError, UsageError
 from longdesk.core.files import any_length, write_private
 from longdesk.vm.isolation.disks import remove_tree
@@ -304,32 +297,17 @@ class Run:
 
     def summary(self, ledger: Ledger | None = None) -> RunSummary:
         ledger = ledger or Ledger.replay(self.journal)
-        ended, question = ledger.status.ended, ledger.agenda.question
         status = self._status(ledger)
         if status == "interrupted" and (latest := Ledger.replay(self.journal)).status.ended:
             return self.summary(latest)  # It ended between our reading and our asking.
-        asking = question if status == "waiting" else None
-        return RunSummary(
-            id=self.id,
-            status=status,
-            reason=ended.reason if ended else None,
-            task=ledger.task,
-            reply=ended.reply if ended else asking.question if asking else "",
-            choices=asking.choices if asking else (),
-            approval=bool(asking and asking.approval),
-            question=self.question() if question else 0,
-            paused=ledger.status.paused and status == "running",
+        question = self.question() if ledger.agenda.question else 0
+        return summary_of(
+            self.journal,
+            ledger,
+            status,
             created=self._created,
-            rounds=len(ledger.rounds),
-            outputs=str(self.outputs),
-            undelivered=ended.undelivered if ended else (),
-            originals=ended.originals if ended else "current",
-            records=[RecordView.of(record) for record in list(ledger.records.values())],
-            usage=dict(ledger.spending.usage),
-            cost_usd=ledger.spending.total.cost_usd,
-            **further_of(ledger, status),
-            routine=routine_of(self.id, ledger),
-            rows=[] if status == "running" else routine_rows(self.journal, ledger),
+            outputs=self.outputs,
+            question=question,
         )
 
     def _status(self, ledger: Ledger) -> RunStatus:

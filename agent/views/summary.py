@@ -1,5 +1,6 @@
 """What a run comes to, as `--json`, the API and the reports give it."""
 
+from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from pydantic import BaseModel
@@ -16,7 +17,7 @@ from longdesk.agent.journal.events import (
 from longdesk.agent.ledger import Ledger
 from longdesk.agent.ledger.records import Record, Rewording, Status
 from longdesk.agent.settings import RunOptions
-from longdesk.agent.views.routine import RoutineView
+from longdesk.agent.views.routine import RoutineView, routine_of, routine_rows
 from longdesk.agent.views.rows import RowView
 from longdesk.core.role import RoleName
 from longdesk.core.usage import Usage
@@ -115,15 +116,45 @@ class RunSummary(BaseModel):
         return ENDINGS.get(self.status, ENDINGS["failed"]).exit_code
 
 
-def further_of(ledger: Ledger, status: RunStatus) -> dict[str, Any]:
-    """The fields of a summary that only some settings fill."""
-    fields: dict[str, Any] = {"allowed": ledger.allowed, "refused": ledger.reach.refused}
-    fields["screen_only"] = bool(ledger.machine and not ledger.machine.shell)
-    if status == "waiting" and (asked := ledger.agenda.question):
-        fields |= {"hosts": asked.hosts, "take_over": asked.take_over}
-    if status == "done" and ledger.final_audit and ledger.final_audit.verdict:
-        fields["data"] = ledger.final_audit.verdict.data
-    return fields
+def summary_of(
+    journal: Journal,
+    ledger: Ledger,
+    status: RunStatus,
+    *,
+    created: float,
+    outputs: Path,
+    question: int,
+) -> RunSummary:
+    ended, id = ledger.status.ended, journal.folder.name
+    asked = ledger.agenda.question if status == "waiting" else None
+    verdict = ledger.final_audit.verdict if status == "done" and ledger.final_audit else None
+    return RunSummary(
+        id=id,
+        status=status,
+        reason=ended.reason if ended else None,
+        task=ledger.task,
+        reply=ended.reply if ended else asked.question if asked else "",
+        choices=asked.choices if asked else (),
+        approval=bool(asked and asked.approval),
+        question=question,
+        hosts=asked.hosts if asked else (),
+        take_over=bool(asked and asked.take_over),
+        screen_only=bool(ledger.machine and not ledger.machine.shell),
+        data=verdict.data if verdict else None,
+        allowed=ledger.allowed,
+        refused=ledger.reach.refused,
+        paused=ledger.status.paused and status == "running",
+        created=created,
+        rounds=len(ledger.rounds),
+        outputs=str(outputs),
+        undelivered=ended.undelivered if ended else (),
+        originals=ended.originals if ended else "current",
+        records=[RecordView.of(record) for record in list(ledger.records.values())],
+        usage=dict(ledger.spending.usage),
+        cost_usd=ledger.spending.total.cost_usd,
+        routine=routine_of(id, ledger),
+        rows=[] if status == "running" else routine_rows(journal, ledger),
+    )
 
 
 def stored_options(journal: Journal) -> RunOptions:

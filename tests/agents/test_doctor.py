@@ -7,8 +7,8 @@ import PIL.Image
 import pytest
 from typer.testing import CliRunner
 
-from longdesk.agent.cli import diagnosis, model_trial, pointing
 from longdesk.agent.cli.commands.doctor import app
+from longdesk.agent.cli.doctor import diagnosis, model_trial, pointing
 from longdesk.agent.scripted import Reply, ToolCall, in_order
 from longdesk.core.errors import UsageError
 from longdesk.core.vision import Vision

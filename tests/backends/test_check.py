@@ -3,7 +3,7 @@
 import pytest
 
 from longdesk.agent.api import run_task
-from longdesk.agent.cli.diagnosis import diagnose
+from longdesk.agent.cli.doctor.diagnosis import diagnose
 from longdesk.agent.runs import RunStore
 from longdesk.agent.scripted import in_order
 from longdesk.agent.settings import load_options

@@ -8,7 +8,7 @@ import sys
 
 import pytest
 
-from longdesk.agent.cli import diagnosis
+from longdesk.agent.cli.doctor import diagnosis
 from longdesk.agent.runs import RunStore
 from longdesk.agent.settings import load_options
 from longdesk.core.errors import UsageError

@@ -17,6 +17,7 @@ FLAGS = {
     for each in command.params
     for flag in (*each.opts, *each.secondary_opts)
 } | {"--help"}
+OF_OTHER_PROGRAMS = {"--enable-auto-tool-choice", "--ak"}
 WRITTEN = [page for page in PAGES if page.parent.name != "reference"]
 MANUAL = [page for page in WRITTEN if page.name != "CHANGELOG.md"]
 
@@ -72,7 +73,8 @@ def test_the_commands_and_flags_in_its_sentences_exist(page):
             group = hasattr(PARSERS[words[0]], "commands")
             assert not (group and words[1:]) or " ".join(words[:2]) in PARSERS, quoted
         if words[0] in PARSERS or words[0].startswith("--"):
-            assert set(re.findall(r"(?<!\S)--[a-z-]+(?![\w-])", quoted)) <= FLAGS, quoted
+            named = set(re.findall(r"(?<!\S)--[a-z-]+(?![\w-])", quoted))
+            assert named <= FLAGS | OF_OTHER_PROGRAMS, quoted
 
 
 def test_the_code_names_no_page_that_is_gone():

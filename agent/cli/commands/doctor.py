@@ -17,7 +17,7 @@ Try = Annotated[
 @with_run_flags()
 def doctor(try_models: Try = False, **flags: Any) -> None:
     """Check that the machine and each configured model can be used, and name what is missing."""
-    from longdesk.agent.cli.diagnosis import diagnose
+    from longdesk.agent.cli.doctor.diagnosis import diagnose
     from longdesk.agent.settings import load_options
 
     options, healthy = load_options(**flags), True

@@ -7,6 +7,7 @@ import typer
 
 from longdesk.agent.cli.commands.run import start
 from longdesk.agent.cli.flags import (
+    DELIVERY,
     Detach,
     Inputs,
     Json,
@@ -99,7 +100,7 @@ def rm(
 
 
 @group.command()
-@with_run_flags()
+@with_run_flags(also=DELIVERY)
 def run(
     name: RoutineName,
     inputs: Inputs = None,

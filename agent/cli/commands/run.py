@@ -4,7 +4,16 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from longdesk.agent.cli.flags import Detach, Inputs, Json, NoDashboard, RunName, Yes, with_run_flags
+from longdesk.agent.cli.flags import (
+    DELIVERY,
+    Detach,
+    Inputs,
+    Json,
+    NoDashboard,
+    RunName,
+    Yes,
+    with_run_flags,
+)
 
 if TYPE_CHECKING:
     from longdesk.agent.runs import Run
@@ -13,7 +22,7 @@ app = typer.Typer()
 
 
 @app.command()
-@with_run_flags()
+@with_run_flags(also=DELIVERY)
 def run(
     task: Annotated[
         str, typer.Argument(metavar="TASK|@FILE", help="Say what should be true at the end.")
@@ -48,7 +57,7 @@ def start(run: "Run", *, detach: bool, dashboard: bool, as_json: bool, yes: bool
 
 
 @app.command()
-@with_run_flags(without=("machine", "protect"))
+@with_run_flags(also=["apply"], without=("machine", "protect"))
 def resume(
     name: RunName,
     message: Annotated[

@@ -7,7 +7,15 @@ import typer
 from typer import Argument, Option
 
 from longdesk.agent.cli.commands import routine
-from longdesk.agent.cli.flags import Inputs, Json, RoutineName, Values, values_of, with_run_flags
+from longdesk.agent.cli.flags import (
+    DELIVERY,
+    Inputs,
+    Json,
+    RoutineName,
+    Values,
+    values_of,
+    with_run_flags,
+)
 
 app = typer.Typer()
 group = typer.Typer(
@@ -52,7 +60,7 @@ Keep = Annotated[int | None, Option(metavar="N", help="Keep this many of its run
 
 
 @routine.group.command()
-@with_run_flags()
+@with_run_flags(also=DELIVERY)
 def schedule(
     routine: RoutineName,
     when: When = None,
@@ -111,7 +119,7 @@ def show(name: Name, as_json: Json = False) -> None:
 
 
 @group.command()
-@with_run_flags()
+@with_run_flags(also=DELIVERY)
 def change(
     name: Name,
     when: When = None,

@@ -18,7 +18,7 @@ from longdesk.agent.backends.adapter import ModelChoice
 from longdesk.agent.backends.claude import adapter as claude
 from longdesk.agent.backends.claude.traits import Traits
 from longdesk.agent.backends.registry import load_adapter
-from longdesk.agent.cli.model_trial import Answer, ModelTrial
+from longdesk.agent.cli.doctor.model_trial import Answer, ModelTrial
 from longdesk.agent.episode import Budget, Episode, EpisodeEnded
 from longdesk.agent.journal import Journal
 from longdesk.agent.settings import load_options

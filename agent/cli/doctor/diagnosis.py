@@ -1,4 +1,4 @@
-"""What `longdesk doctor` tries."""
+"""Tries the storage, the machine, the notices and each model, and names each remedy."""
 
 import getpass
 import os
@@ -13,7 +13,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from longdesk.agent.backends.adapter import ModelChoice
-from longdesk.agent.cli.model_trial import ModelTrial
+from longdesk.agent.cli.doctor.model_trial import ModelTrial
 from longdesk.agent.loop.metering import FREE_BACKENDS
 from longdesk.agent.notices import receivers, sending
 from longdesk.agent.notices.wording import Notice

@@ -10,7 +10,7 @@ from PIL import Image, ImageDraw, ImageFont
 
 from longdesk.agent.backends.adapter import ModelChoice
 from longdesk.agent.backends.registry import load_adapter
-from longdesk.agent.cli import pointing
+from longdesk.agent.cli.doctor import pointing
 from longdesk.agent.episode import Budget, Episode, EpisodeEnded
 from longdesk.agent.journal import Journal, events
 from longdesk.agent.loop.metering import Meter

@@ -1,0 +1,1 @@
+"""What `longdesk doctor` tries."""
