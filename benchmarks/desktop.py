@@ -165,17 +165,18 @@ class Bench:
             row.baseline.append(self.baseline(click, ["sleep", "2"], SCROT, RESIZE))
             self.dismiss()
 
-    def screenshots(self, samples: int) -> tuple[Row, Row]:
+    def screenshots(self, samples: int) -> dict[str, Row]:
         """Each follows a switch between two maximised apps, so no part of it is already known."""
-        row = Row()
-        beside_scrot = Row(row.ours)
-        for app in itertools.islice(itertools.cycle(OPENINGS), samples):
+        rows = {}
+        for app in list(OPENINGS) * samples:
+            row = rows.setdefault(f"Screenshot of {app}, ready to send", Row())
+            plain = rows.setdefault(f"  {app}, beside scrot with no resize", Row(row.ours))
             self.desktop.focus(app)
             self.desktop.shot(settled=True)
             row.ours.append(self.ours("screenshot"))
             row.baseline.append(self.baseline(SCROT, RESIZE))
-            beside_scrot.baseline.append(self.baseline(SCROT))
-        return row, beside_scrot
+            plain.baseline.append(self.baseline(SCROT))
+        return rows
 
     def typing(self, samples: int, baseline_samples: int) -> Row:
         row = Row()
@@ -205,11 +206,9 @@ def measure(computer: Computer, openings: int, samples: int, baseline: int) -> d
     bench, clicks = Bench(computer), Row()
     for app in OPENINGS:
         bench.clicks(app, openings // len(OPENINGS), baseline, clicks)
-    screenshots, beside_scrot = bench.screenshots(samples)
     rows = {
         "Click, to a settled screenshot": clicks,
-        "Screenshot, ready to send": screenshots,
-        "  the same, beside scrot with no resize": beside_scrot,
+        **bench.screenshots(samples),
         "Typing 500 characters, to a screenshot": bench.typing(samples, baseline),
     }
     summaries = {name: row.summary() for name, row in rows.items()}
@@ -269,7 +268,7 @@ def main() -> None:
 
 def report(found: dict[str, Any]) -> None:
     for name, row in found["rows"].items():
-        print(f"{name:42}{row['ours_ms']:8.0f} ms{row['baseline_ms']:8.0f} ms{row['ratio']:8.3f}")
+        print(f"{name:42}{row['ours_ms']:8.1f} ms{row['baseline_ms']:8.0f} ms{row['ratio']:8.3f}")
     stale = f"Stale frames: {len(found['stale'])} in {found['openings']}"
     print(stale, *found["stale"], sep="\n  ", end="\n\n")
 

@@ -1,7 +1,8 @@
 """What the executor has been shown of the screen, and how far that has come to rest."""
 
-import zlib
 from collections.abc import Sequence
+
+from isal import isal_zlib
 
 from longdesk.core.tool import Image, ToolResult
 from longdesk.core.vision import Vision
@@ -60,7 +61,7 @@ class ScreenTracker:
 
     def told(self, shot: Shot) -> None:
         if self.differs(shot):
-            self.scene = zlib.crc32(shot.frame.data)
+            self.scene = isal_zlib.crc32(shot.frame.data)
         self._known = shot
 
     def picture(self, shot: Shot) -> Image:

@@ -75,6 +75,17 @@ def test_a_mirror_follows_changes_and_resizes():
     assert sent == [7, 1, 13, 0]
 
 
+@pytest.mark.parametrize("seed", range(20))
+def test_screens_of_any_size_arrive_pixel_for_pixel(seed):
+    dice, mirror = random.Random(seed), Mirror()
+    screen = Image.new("RGB", (dice.choice([1, 128, 129, 700]), dice.randint(1, 70)))
+    for _ in range(8):
+        patch = Image.frombytes("RGB", (9, 3), dice.randbytes(81)).resize((90, dice.randint(1, 40)))
+        screen.paste(patch, tuple(dice.randrange(-5, side) for side in screen.size))
+        header, payload = pack(Frame(*screen.size, screen.tobytes("raw", "BGRX")), mirror.sums)
+        assert picture(encode(to_image(mirror.apply(Update(**header), payload)))) == screen
+
+
 @pytest.mark.parametrize(
     ("change", "payload"),
     [
@@ -82,6 +93,8 @@ def test_a_mirror_follows_changes_and_resizes():
         ({}, zlib.compress(b"short")),
         ({"fresh": [-1]}, None),
         ({"fresh": [99]}, None),
+        ({"fresh": [0]}, None),
+        ({"fresh": [0, 0]}, None),
         ({"height": 10**9}, None),
         ({"width": 10**6}, None),
     ],

@@ -1,16 +1,18 @@
 """The host's copy of a guest's screen. Only the bands of rows that changed cross the link."""
 
-import zlib
+from itertools import compress
 from typing import Literal
 
+from isal import isal_zlib
 from PIL import Image
 from pydantic import BaseModel, Field
 
 from longdesk.core.errors import GuestFault
-from longdesk.vm.guest.desktop.frames import BAND_ROWS, PIXEL_BYTES, Frame
+from longdesk.vm.guest.desktop.frames import BAND_ROWS, PIXEL_BYTES, Frame, strips
 
 MOST_BYTES = 400_000_000
 """Three 8K monitors."""
+MOST_ROWS = 2**16
 
 
 class Update(BaseModel):
@@ -39,21 +41,34 @@ class Mirror:
     def apply(self, update: Update, payload: bytes) -> Frame:
         size, band = update.stride * update.height, update.stride * BAND_ROWS
         damaged = GuestFault("The machine sent a damaged picture of its screen.")
-        if size > MOST_BYTES or update.stride < update.width * PIXEL_BYTES[update.layout]:
+        too_large = size > MOST_BYTES or update.height > MOST_ROWS
+        if too_large or update.stride < update.width * PIXEL_BYTES[update.layout]:
             raise damaged
-        try:
-            pixels = memoryview(zlib.decompressobj().decompress(payload, size))
-        except zlib.error as error:
-            raise damaged from error
-        spans = [(index * band, min(size, (index + 1) * band)) for index in update.fresh]
-        inside = all(0 <= start < end for start, end in spans)
-        if not inside or sum(end - start for start, end in spans) != len(pixels):
+        tops = [index * band for index in update.fresh]
+        if tops != sorted(set(tops)) or not all(0 <= top < size for top in tops):
             raise damaged
+        rows = [at for top in tops for at in range(top, min(size, top + band), update.stride)]
         data = self._data.copy() if len(self._data) == size else bytearray(size)
-        for start, end in spans:
-            data[start:end], pixels = pixels[: end - start], pixels[end - start :]
+        try:
+            _unsqueeze(payload, data, rows, update.stride)
+        except (isal_zlib.error, ValueError) as error:
+            raise damaged from error
         self._data, self.sums = data, update.sums
         return Frame(update.width, update.height, data, update.layout)
+
+
+def _unsqueeze(payload: bytes, data: bytearray, rows: list[int], stride: int) -> None:
+    """Writes the rows that start at these places. Raises `ValueError` unless they fit exactly."""
+    columns = [(part, part.stop - part.start) for part in strips(stride)]
+    at = len(rows) * len(columns)
+    given = memoryview(isal_zlib.decompressobj().decompress(payload, at + len(data) + 1))
+    row, target = memoryview(bytearray(stride)), memoryview(data)
+    for number, start in enumerate(rows):
+        for part, width in compress(columns, given[number * len(columns) :]):
+            row[part] = given[at : (at := at + width)]
+        target[start : start + stride] = row
+    if at != len(given):
+        raise ValueError("The pixels are not those of the rows.")
 
 
 def to_image(frame: Frame) -> Image.Image:

@@ -2,17 +2,19 @@
 
 import io
 import math
+import struct
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from mss.tools import to_png
+from isal import isal_zlib
 from PIL import Image as Pillow
 
 from longdesk.core.errors import ToolError
 from longdesk.core.tool import Image
 from longdesk.core.vision import Vision
 
+PNG_MAGIC = b"\x89PNG\r\n\x1a\n"
 LARGEST_PNG = 400_000
 MOST_ENLARGED = 4
 
@@ -21,14 +23,27 @@ def encode(picture: Pillow.Image, size: tuple[int, int] | None = None) -> Image:
     """Lossless, unless the picture is so like a photograph that JPEG is far smaller."""
     if size and size != picture.size:
         picture = picture.resize(size, Pillow.Resampling.BICUBIC)
-    # Unfiltered rows suit flat screens as well as Pillow's choice does, in a third of the time.
-    png = to_png(picture.tobytes(), picture.size, level=1) or b""
+    png = _to_png(picture)
     if len(png) > LARGEST_PNG:
         jpeg = io.BytesIO()
         picture.save(jpeg, "JPEG", quality=85, subsampling=0)
         if jpeg.tell() < len(png):
             return Image(jpeg.getvalue(), "image/jpeg", *picture.size)
     return Image(png, "image/png", *picture.size)
+
+
+def _to_png(picture: Pillow.Image) -> bytes:
+    """Unfiltered rows suit flat screens as well as Pillow's choice does, in a tenth of the time."""
+
+    def chunk(body: bytes) -> bytes:
+        return struct.pack(">I", len(body) - 4) + body + struct.pack(">I", isal_zlib.crc32(body))
+
+    # Each row starts with a zero, for "no filter", which the padding of the row before supplies.
+    rows = memoryview(picture.tobytes("raw", "RGB", picture.width * 3 + 1))[:-1]
+    packer = isal_zlib.compressobj(2)
+    packed = packer.compress(b"\0") + packer.compress(rows) + packer.flush()
+    header = struct.pack(">II5B", *picture.size, 8, 2, 0, 0, 0)
+    return PNG_MAGIC + b"".join(map(chunk, (b"IHDR" + header, b"IDAT" + packed, b"IEND")))
 
 
 @dataclass(frozen=True)

@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
+import struct
 import zlib
 from dataclasses import dataclass
+from itertools import chain, compress
+from operator import ne
 from typing import Any
 
 BAND_ROWS = 16
+STRIP_BYTES = 512
 CARET_WIDTH = 3
 CARET_HEIGHTS = range(7, 65)
 PIXEL_BYTES = {"BGRX": 4, "BGR;16": 2}
@@ -42,7 +46,28 @@ def pack(frame: Frame, known: list[int]) -> tuple[dict[str, Any], bytes]:
         "sums": sums,
         "fresh": fresh,
     }
-    return header, zlib.compress(b"".join(bands[index] for index in fresh), 1)
+    return header, _squeeze([bands[index] for index in fresh], frame.stride)
+
+
+def strips(stride: int) -> list[slice]:
+    """The parts of a row."""
+    return [slice(at, min(at + STRIP_BYTES, stride)) for at in range(0, stride, STRIP_BYTES)]
+
+
+def _squeeze(bands: list[memoryview], stride: int) -> bytes:
+    """A byte for each strip, which says if it differs from the one above, then those that do.
+
+    Most strips of a screen do not, and comparing them is far quicker than deflating them.
+    """
+    columns = strips(stride)
+    row = struct.Struct("".join(f"{part.stop - part.start}s" for part in columns))
+    flags, above = bytearray(), (b"",) * len(columns)
+    kept: list[bytes] = []
+    for parts in chain.from_iterable(map(row.iter_unpack, bands)):
+        flags += (differing := bytes(map(ne, parts, above)))
+        kept += compress(parts, differing)
+        above = parts
+    return zlib.compress(b"".join([flags, *kept]), 1)
 
 
 def differs(before: Frame, after: Frame) -> bool:
