@@ -51,7 +51,7 @@ class Mirror:
         data = self._data.copy() if len(self._data) == size else bytearray(size)
         try:
             _unsqueeze(payload, data, rows, update.stride)
-        except (isal_zlib.error, ValueError) as error:
+        except (isal_zlib.error, ValueError) as error:  # type: ignore[misc]
             raise damaged from error
         self._data, self.sums = data, update.sums
         return Frame(update.width, update.height, data, update.layout)
