@@ -14,7 +14,6 @@ from longdesk.agent.demo.playbook import call, observations
 from longdesk.agent.scripted import Reply, ScriptedRequest, ToolCall
 
 FILE = "/home/user/numbers"
-PRELOADED = ["longdesk.agent.cli.terminal", "longdesk.agent.backends.claude.adapter"]
 
 
 class Counting:
@@ -64,7 +63,7 @@ class Counting:
 def start_longdesk(*arguments: str) -> BaseProcess:
     """The real command in a process of its own, forked from one that has done its imports."""
     context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload(PRELOADED)
+    context.set_forkserver_preload(["benchmarks.preloaded"])
     process = context.Process(target=_command, args=(arguments, dict(os.environ)))
     process.start()
     return process

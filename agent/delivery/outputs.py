@@ -2,6 +2,9 @@
 
 Only what a receipt shows to be ours, byte for byte, is ever replaced or removed. No path is
 followed through a link, and every link that is made leads to a place inside the folder.
+
+A copy is removed before its receipt is changed, and made after. So no kill leaves one of ours
+without a receipt, where it would pass for the user's.
 """
 
 import hashlib
@@ -104,9 +107,8 @@ class Outputs:
         """`deleted` says that the run deleted them, rather than that they are no results."""
         self._real_folders.clear()
         for path in sorted(paths, reverse=True):
-            place = self._ours(path)
+            self._clear(self._ours(path))
             self.receipts.record(path, Receipt(MISSING) if deleted else None)
-            self._clear(place)
 
     def list_removals(self, text: str) -> None:
         if text:
@@ -174,9 +176,8 @@ class Outputs:
             full = isinstance(error, OSError) and error.errno in (ENOSPC, EDQUOT)
             problem = getattr(error, "strerror", None) or str(error)
             # An earlier version must not pass for this one.
-            place = self._ours(path) if entry.kind != "folder" else ""
+            self._clear(self._ours(path) if entry.kind != "folder" else "")
             self.receipts.record(path, Receipt(entry, problem=problem))
-            self._clear(place)
             if full:
                 raise
         finally:
@@ -185,7 +186,7 @@ class Outputs:
 
     def _put(self, path: str, entry: Entry, chunks: Iterable[bytes]) -> None:
         own_name = self._place_of(path, making_folders=True, link=entry.kind == "link")
-        earlier, ours = self.receipts.get(path), self._ours(path)
+        earlier, (ours, old) = self.receipts.get(path), self._our_copy(path)
         made = self._make_part(own_name, path, entry, chunks)
         entry = made if entry.kind == "file" else entry
         edited = earlier and earlier.place and not (ours or self.is_absent(path))
@@ -194,21 +195,19 @@ class Outputs:
             return
         for place in numbered_paths(own_name):
             there = entry_at(self._at(place)) if place != ours else MISSING
-            if there.has_content_of(made):
-                self.receipts.record(path, Receipt(entry, place, borrowed=True))
+            if (borrowed := there.has_content_of(made)) or there.kind == "missing":
                 break
-            if there.kind == "missing":
-                replaces = earlier.entry.content if earlier and place == ours else ""
-                self.receipts.record(path, Receipt(entry, place, replaces=replaces))
-                if place == ours and earlier and "folder" in {earlier.entry.kind} ^ {entry.kind}:
-                    self._clear(ours, pruning=False)
-                if entry.kind == "folder":
-                    os.makedirs(self._at(place), NEW_FOLDER, exist_ok=True)
-                else:
-                    replace(self._part, self._at(place))
-                break
-        if place != ours:
-            self._clear(ours)
+        if place != ours or old.kind != entry.kind:
+            self._clear(ours, pruning=False)
+        if borrowed:
+            self.receipts.record(path, Receipt(entry, place, borrowed=True))
+            return
+        replaces = old.content if place == ours else ""
+        self.receipts.record(path, Receipt(entry, place, replaces=replaces))
+        if entry.kind == "folder":
+            os.makedirs(self._at(place), NEW_FOLDER, exist_ok=True)
+        else:
+            replace(self._part, self._at(place))
 
     def _make_part(self, place: str, path: str, entry: Entry, chunks: Iterable[bytes]) -> Entry:
         with suppress(FileNotFoundError):
@@ -281,22 +280,25 @@ class Outputs:
         self._real_folders.add(place)
 
     def _ours(self, path: str) -> str:
-        """The place of our copy, unless the user has changed it."""
+        return self._our_copy(path)[0]
+
+    def _our_copy(self, path: str) -> tuple[str, Entry]:
+        """Its place and what it holds, unless the user has changed it."""
         receipt = self.receipts.get(path)
         if not (receipt and receipt.place) or receipt.borrowed:
-            return ""
+            return "", MISSING
         at = self._at(receipt.place)
         try:
             folder = os.path.join(os.path.realpath(self.folder), os.path.dirname(receipt.place))
             there = entry_at(at)
             if os.path.realpath(os.path.dirname(at)) != os.path.normpath(folder):
-                return ""
+                return "", MISSING
         except OSError:
-            return ""
+            return "", MISSING
         same = there.kind == receipt.entry.kind and (
             there.kind != "file" or there.content in (receipt.entry.content, receipt.replaces)
         )
-        return receipt.place if same else ""
+        return (receipt.place, there) if same else ("", MISSING)
 
     def _clear(self, place: str, *, pruning: bool = True) -> None:
         """Also takes away the folders that were there only to hold it."""

@@ -5,7 +5,7 @@ import sys
 import time
 from pathlib import Path
 
-from benchmarks.soak import is_alive
+from benchmarks.killing import is_alive
 from longdesk.agent.demo.playbook import Playbook
 from longdesk.agent.ledger import Ledger
 from longdesk.agent.runner import run_to_end
