@@ -33,6 +33,7 @@ from longdesk.vm.machines import open_machine
 from longdesk.vm.machines.machine import Machine, MachineSettings
 
 Companion = Callable[[Run, Callable[[], Computer]], AbstractContextManager[object]]
+#: How often a machine that dies is started again with no audit in between.
 RESTARTS = 3
 
 

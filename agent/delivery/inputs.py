@@ -28,7 +28,7 @@ from longdesk.core.errors import UsageError
 from longdesk.core.files import any_length, plain
 from longdesk.vm.paths import EXACT_DATE, numbered_names, uncarried
 
-#: The size of the inputs that are given at one time.
+#: The inputs that you give at one time may be this large in all.
 MAX_BYTES = 4 * 2**30
 
 

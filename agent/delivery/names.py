@@ -2,7 +2,8 @@
 
 A name says how it was changed, so that it can be changed back when the file goes in as an input:
 `~3A~` stands for that byte, `~#2~` sets a twin or a device's name apart, and a file that ends in
-`~link~` stands for a link, and holds its target.
+`~link~` stands for a link, and holds its target. A name that grows too long is cut, and so cannot
+be changed back.
 """
 
 import hashlib

@@ -29,7 +29,7 @@ from longdesk.core.files import any_length, write_private
 from longdesk.vm.isolation.disks import remove_tree
 from longdesk.vm.machines import open_machine, parse_machine
 
-#: Characters of a task or a message.
+#: A task or a message may have this many characters.
 MAX_TEXT = 100_000
 RECEIVERS = "notify.json"
 """Apart from the journal, which is shown and exported."""

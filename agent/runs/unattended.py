@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 from longdesk.agent.journal.events import Asked
 
+#: Questions that a job's run may ask before it ends as `waiting`.
 MAX_QUESTIONS = 10
 NO_ANSWER = "I cannot tell you more. Decide for yourself, or say that the task cannot be done."
 

@@ -42,7 +42,7 @@ Url = Annotated[str, StringConstraints(pattern=r"^https?://\S+$")]
 VariableName = Annotated[str, StringConstraints(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")]
 OF_SERVER = ("base_url", "key_variable")
 ONLY_ADDED = ("checks", "protect", "secrets", "allow")
-#: Characters of `--instructions`.
+#: `--instructions` may have this many characters.
 MAX_INSTRUCTIONS = 20_000
 #: The folder for runs, routines and schedules. By default it is your system's data folder.
 HOME_VARIABLE = "LONGDESK_HOME"

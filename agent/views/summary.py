@@ -27,18 +27,18 @@ TAKE_OVER = "/take-over"
 """Ends the link to a run's page, to have it hand over the screen."""
 
 
-class Ending(NamedTuple):
+class Exit(NamedTuple):
     exit_code: int
     meaning: str
 
 
-ENDINGS = {
-    "done": Ending(0, "A closing audit found everything met, and the results are delivered."),
-    "failed": Ending(1, "The model, the machine or the disk failed, or a result was undelivered."),
-    "blocked": Ending(3, "It cannot go on, and `reason` says why."),
-    "waiting": Ending(4, "It has a question, and there is no terminal to ask at."),
-    "exhausted": Ending(5, "One of its budgets is spent."),
-    "stopped": Ending(130, "You pressed Ctrl-C or ran `longdesk stop`."),
+EXITS = {
+    "done": Exit(0, "A closing audit found everything met, and the results are delivered."),
+    "failed": Exit(1, "The model, the machine or the disk failed, or a result was undelivered."),
+    "blocked": Exit(3, "It cannot go on, and `reason` says why."),
+    "waiting": Exit(4, "It has a question, and there is no terminal to ask at."),
+    "exhausted": Exit(5, "One of its budgets is spent."),
+    "stopped": Exit(130, "You pressed Ctrl-C or ran `longdesk stop`."),
 }
 
 
@@ -113,7 +113,7 @@ class RunSummary(BaseModel):
 
     @property
     def exit_code(self) -> int:
-        return ENDINGS.get(self.status, ENDINGS["failed"]).exit_code
+        return EXITS.get(self.status, EXITS["failed"]).exit_code
 
 
 def summary_of(

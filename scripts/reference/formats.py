@@ -14,7 +14,7 @@ from longdesk.agent.jobs.tasks.task import Task
 from longdesk.agent.journal.events import KINDS
 from longdesk.agent.routines.routine import Routine
 from longdesk.agent.routines.schedules.schedule import ScheduleSummary
-from longdesk.agent.views.summary import ENDINGS, RunSummary
+from longdesk.agent.views.summary import EXITS, RunSummary
 from scripts.reference.markdown import Blocks, code, prose, table
 from scripts.reference.schemas import Tables, schema_of
 
@@ -23,7 +23,7 @@ def results() -> Blocks:
     tables = Tables(defaults=False)
     yield "## Exit codes"
     yield "Every command exits with 2 if its arguments or settings are wrong. A run ends like this:"
-    rows = ([code(status), str(it.exit_code), prose(it.meaning)] for status, it in ENDINGS.items())
+    rows = ([code(status), str(it.exit_code), prose(it.meaning)] for status, it in EXITS.items())
     yield table(["Status", "Exit code", "Meaning"], rows)
     yield "`longdesk apply` ends like this:"
     statuses = get_args(applications.Status)
