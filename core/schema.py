@@ -10,8 +10,8 @@ if TYPE_CHECKING:
     from jsonschema_rs import ValidationError, Validator
 
 Schema = dict[str, Any]
+#: Characters in an output schema. The closing audit is shown all of it.
 MAX_SCHEMA = 20_000
-"""Characters. The closing audit is shown all of it."""
 MOST_FAULTS = 5
 SHAPING = set(
     "type properties required items prefixItems enum const $ref anyOf oneOf allOf".split()

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from longdesk.agent.journal import events
 from longdesk.core.destinations import Destination
 
+#: Refused hosts that a run lists, the latest last.
 MOST_REFUSED = 20
 
 

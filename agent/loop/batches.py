@@ -18,6 +18,7 @@ from longdesk.executors.gui import params
 from longdesk.executors.gui.tables import load_job
 from longdesk.executors.progress import Held, Job, Row, digest, ranges, standing
 
+#: Rows of a table that a question for approval spells out. The rest are counted.
 MOST_ROWS = 50
 TABLE_FILES = (".csv", ".tsv", ".xlsx", ".xls", ".ods")
 

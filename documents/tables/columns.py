@@ -1,7 +1,8 @@
 """Reads a column's cells as numbers, dates or text, and says what is in doubt about them.
 
 A value such as 1.234 or 01/02/2027 stays text unless another value or the user's locale settles it.
-A database's values are never reinterpreted.
+A database's values are never reinterpreted. The locale does not count for a CSV file with
+another separator than the user's own programs would write.
 """
 
 import re

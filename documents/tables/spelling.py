@@ -54,8 +54,10 @@ DATE = re.compile(
     r" ?(?P<half>[ap]m)?)?",
     re.A,
 )
+#: In `for_each`, `{Due:iso}` enters 2026-12-03 or 1234.5. `dmy`, `mdy`, `point` and `comma` do the
+#: same, and say how to read the cell. `text` enters it as written. A plain `{Due}` is refused if it
+#: can be read in two ways.
 FORMS = {"iso": "", "text": "", "dmy": "d", "mdy": "m", "point": ".", "comma": ","}
-"""What may follow a column's name, each with the reading that it picks."""
 PLAIN = str.maketrans("−–’", "--'")
 
 
