@@ -1,7 +1,7 @@
 """What `read_file` makes of a file's content.
 
 Not read: files that are locked with a password, Outlook's msg files, and automatic list numbers.
-Office documents are not drawn as pages, so for their look a model takes a screenshot.
+An office document's picture is drawn from its copy, with the host's fonts.
 """
 
 from longdesk.documents.document import Source

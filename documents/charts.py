@@ -3,8 +3,9 @@
 import re
 import zlib
 from collections.abc import Iterator
+from itertools import islice, repeat
 
-from longdesk.documents.document import Line, fact, listed, quoted
+from longdesk.documents.document import Line, column_number, fact, listed, quoted
 from longdesk.documents.looks import FINE, INHERITED, ON, Span, in_words
 from longdesk.documents.markup import (
     Element,
@@ -14,6 +15,7 @@ from longdesk.documents.markup import (
     described,
     first_with,
     local,
+    outermost,
     texts,
     value,
 )
@@ -23,6 +25,7 @@ SERIES_DATA = {"tx": "name", "cat": "categories", "xVal": "x", "val": "values", 
 SERIES_DATA["bubbleSize"] = "sizes"
 MAX_POINTS = 6
 AUTOMATIC = "(automatic)"
+OWN_CELLS = re.compile(r"local-table\.([A-Z]+)(\d+)(?::(?:local-table)?\.([A-Z]+)(\d+))?")
 
 
 def ooxml_chart(space: Element, theme: Theme, *, in_workbook: bool = False) -> Iterator[Line]:
@@ -152,5 +155,20 @@ def odf_chart(chart: Element) -> Iterator[str]:
             "x": attributes(child(series, "domain")).get("cell-range-address"),
             "values": data.get("values-cell-range-address"),
         }
-        found = "; ".join(f"{word} {cells}" for word, cells in ranges.items() if cells)
-        yield f"  {kind(series)} series: {found}"
+        found = (f"{word} {_held(chart, cells)}" for word, cells in ranges.items() if cells)
+        yield f"  {kind(series)} series: {'; '.join(found)}"
+
+
+def _held(chart: Element, cells: str) -> str:
+    """Outside a workbook a chart has a table of its own, whose addresses would tell nothing."""
+    if not (area := OWN_CELLS.fullmatch(cells.replace("$", ""))):
+        return cells
+    left, right = (column_number(it) for it in (area[1], area[3] or area[1]))
+    rows = outermost(child(chart, "table"), "table-row")[int(area[2]) - 1 : int(area[4] or area[2])]
+    held = (cell for row in rows for cell in islice(_unrolled(row), left - 1, right))
+    return f"[{', '.join(attributes(it).get('value') or texts(it, 'p') for it in held)}]"
+
+
+def _unrolled(row: Element) -> Iterator[Element]:
+    for cell in children(row, "table-cell"):
+        yield from repeat(cell, int(attributes(cell).get("number-columns-repeated", 1)))

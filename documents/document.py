@@ -122,6 +122,11 @@ def formatting(name: str, heading: str, texts: Callable[[], Iterable[Line | str]
     return Part(name, heading, lambda _: (_at(None, text) for text in texts()), view="formatting")
 
 
+def column_number(letters: str) -> int:
+    """From 1. openpyxl has this too, but takes long to load."""
+    return sum((ord(it) - ord("A") + 1) * 26**at for at, it in enumerate(reversed(letters)))
+
+
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 

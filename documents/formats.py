@@ -50,7 +50,7 @@ FAMILIES = {
 LEGACY = ("doc", "xls", "xlsb", "ppt", "rtf")
 ONLY_FOR = {
     "cells": (("xlsx", "ods", "xls", "xlsb"), "spreadsheets"),
-    "picture": (("pdf", "picture"), "PDFs and images"),
+    "picture": (("pdf", "picture"), "PDFs, images and office documents"),
 }
 MAX_NESTING = 3
 HEAD = 8192
@@ -95,9 +95,18 @@ def read(source: Source, depth: int = 0) -> Document:
         kind = archive.kind
     elif member is not None:
         raise ToolError("`member` is for archives, mail and office documents; it is none of these")
+    if source.request.picture and kind in (*FAMILIES, *LEGACY):
+        return _drawn(source, kind)
     if kind in LEGACY:
         return _checked(source, kind, module_of("legacy").read(source, kind))
     return _checked(source, kind, module_of(kind).read(source))
+
+
+def _drawn(source: Source, kind: str) -> Document:
+    printed = replace(source, path=module_of("libreoffice").converted(source.path, kind, "pdf"))
+    document: Document = module_of("pdf").read(printed)
+    summary = f"As LibreOffice would print it, to a {document.summary}"
+    return replace(document, summary=summary, kind=kind)
 
 
 def module_of(name: str) -> ModuleType:

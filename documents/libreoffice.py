@@ -8,15 +8,16 @@ from longdesk.core.errors import ToolError
 from longdesk.documents import programs
 
 APPS = {
-    "xlsx": ("localc", "calc"),
-    "docx": ("lowriter", "writer"),
-    "pptx": ("loimpress", "impress"),
+    **dict.fromkeys(("xlsx", "xls", "xlsb", "ods"), "calc"),
+    **dict.fromkeys(("docx", "doc", "rtf", "odt"), "writer"),
+    **dict.fromkeys(("pptx", "ppt", "odp"), "impress"),
 }
 ALWAYS, NEVER = 0, 1
 SETTINGS = {
     ("Common/Security/Scripting", "DisableMacrosExecution"): "true",
     ("Common/Security/Scripting", "MacroSecurityLevel"): "3",
     ("Common/Security/Scripting", "BlockUntrustedRefererLinks"): "true",
+    ("Common/Filter/PDF/Export", "ExportHiddenSlides"): "true",  # so that a slide keeps its number
     ("Calc/Content/Update", "Link"): "1",  # never, as is Writer's 0
     ("Writer/Content/Update", "Link"): "0",
     ("Writer/Content/Update", "Field"): "false",
@@ -39,8 +40,8 @@ def converted(path: Path, suffix: str, into: str, *, recalculate: bool = False) 
     (profile / "registrymodifications.xcu").write_text(
         f'<oor:items xmlns:oor="http://openoffice.org/2001/registry">{items}</oor:items>'
     )
-    program, app = APPS[into]
-    command = [program, f"-env:UserInstallation=file://{programs.WORK}/profile", "--headless"]
+    app = APPS[suffix]
+    command = [f"lo{app}", f"-env:UserInstallation=file://{programs.WORK}/profile", "--headless"]
     command += ["--norestore", "--convert-to", into, "--outdir", "out", f"file.{suffix}"]
     programs.run(command, f"libreoffice-{app}", folder)
     result = folder.resolve() / "out" / f"file.{into}"

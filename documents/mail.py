@@ -5,19 +5,24 @@ import mailbox
 import mimetypes
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from email.message import EmailMessage
 from functools import cached_property
 from io import BytesIO
+from itertools import islice
 from typing import IO, cast
 
 import lxml.html
 
+from longdesk.core.errors import ToolError
 from longdesk.documents.archives import Archive, Member
 from longdesk.documents.document import Document, Line, Source, counted, numbered, paged
+from longdesk.documents.request import ReadRequest
 
 MAIN_HEADERS = ("from", "to", "cc", "bcc", "reply-to", "date", "subject")
 BLOCKS = "p div br tr li h1 h2 h3 h4 h5 h6 blockquote pre table".split()
+MOST_PDFS = 3
 DELETED = 0x0008
 """In Thunderbird's status of a message that stays in the file until the folder is compacted."""
 
@@ -71,10 +76,36 @@ class Mail(Archive):
             "other", "Other headers, and the text as HTML has it", count, others, "message"
         )
 
-        def unread() -> list[str]:
-            return [f"{counted(len(attached), 'attachment')} (`member` reads one)"] * bool(attached)
+        pdfs = dict(islice(self._attached_pdfs(), MOST_PDFS))
 
-        return Document(summary, [main, replace(aside, aside=True)], unread=unread)
+        def unread() -> Iterator[str]:
+            if closed := attached - pdfs.keys():
+                yield f"{counted(len(closed), 'attachment')} (`member` reads one)"
+            yield from (f"in {name}, {it}" for name, pdf in pdfs.items() for it in pdf.unread())
+
+        texts = (
+            replace(pdf.parts[0], name=name, heading=f"The attachment {name}, numbered by page")
+            for name, pdf in pdfs.items()
+        )
+        return Document(
+            summary,
+            [main, *texts, replace(aside, aside=True)],
+            tuple(image for pdf in pdfs.values() for image in pdf.images),
+            unread=unread,
+            doubts=lambda: dict.fromkeys(it for pdf in pdfs.values() for it in pdf.doubts()),
+        )
+
+    def _attached_pdfs(self) -> Iterator[tuple[str, Document]]:
+        """They are mostly what a single mail is about. A comparison goes by their checksums."""
+        if self._is_box or self.source.compared:
+            return
+        request = ReadRequest(pattern=self.source.request.pattern)
+        for name, data in self._messages[0].attachments.items():
+            if data.startswith(b"%PDF-"):
+                from longdesk.documents import pdf
+
+                with suppress(ToolError):
+                    yield name, pdf.read(replace(self.extracted(name), request=request))
 
 
 class _Message:

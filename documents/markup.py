@@ -167,13 +167,26 @@ def _cell(line: Line) -> Line:
 
 
 def table_row(label: str, cells: Iterable[Iterable[Line]]) -> Line:
-    """`(label) cell | cell`, with the settings that all its cells share said once."""
+    """`(label) [all: what its cells share] [what only this one has] cell | cell`."""
     parts = [_cell(joined(lines, " ¶ ")) for lines in cells]
-    heads = {found[0] if (found := HEAD.match(each.styled)) else "" for each in parts if each.text}
-    if len(heads) == 1 and (head := heads.pop()) and not any(x.text[:1] == "[" for x in parts):
-        bare = (
-            x._replace(styled=x.styled.removeprefix(head).strip() * bool(x.text)) for x in parts
+    settings = [_head(each) for each in parts if each.text] or [[]]
+    if not (shared := [item for item in settings[0] if all(item in own for own in settings)]):
+        return joined(parts, " | ").after(f"({label}) ")
+
+    def bare(cell: Line) -> Line:
+        own = listed(*(item for item in _head(cell) if item not in shared))
+        rest = HEAD.sub("", cell.styled, count=1).strip()
+        return cell._replace(
+            styled=listed(own and f"[{own}]", rest, separator=" ") * bool(cell.text)
         )
-        row = joined(bare, " | ")
-        return row._replace(styled=f"{head} {row.styled}").after(f"({label}) ")
-    return joined(parts, " | ").after(f"({label}) ")
+
+    row = joined(map(bare, parts), " | ")
+    return row._replace(styled=f"[all: {listed(*shared)}] {row.styled}").after(f"({label}) ")
+
+
+def _head(cell: Line) -> list[str]:
+    """Its settings. None if it has several paragraphs, or text that could pass for settings."""
+    found = HEAD.match(cell.styled)
+    if not found or cell.text.startswith("[") or " ¶ " in cell.text:
+        return []
+    return re.split("[,;] ", found[0].strip()[1:-1])

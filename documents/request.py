@@ -22,7 +22,7 @@ class ReadRequest(Params):
     member: str | None = None
     """In an archive, mail or office file. "*" lists."""
     picture: int | None = Field(default=None, ge=1)
-    """Show this page or frame."""
+    """Show this page, slide or frame."""
     encoding: str | None = None
     offset: int = Field(default=0, ge=0)
 

@@ -41,7 +41,7 @@ WORDS = {
     "font-style=italic": "italic",
     "text-underline-style=solid": "underline",
     "text-line-through-style=solid": "strikethrough",
-    # Impress writes these on every span.
+    # LibreOffice writes these on every span or paragraph that it has imported.
     **dict.fromkeys(
         (
             "font-variant=normal",
@@ -50,6 +50,13 @@ WORDS = {
             "text-position=0% 100%",
             "letter-spacing=normal",
             "background-color=transparent",
+            "hyphenate=false",
+            "letter-kerning=false",
+            "line-break=strict",
+            "orphans=2",
+            "punctuation-wrap=hanging",
+            "text-autospace=ideograph-alpha",
+            "widows=2",
         ),
         "",
     ),

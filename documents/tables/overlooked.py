@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import IO
 from xml.etree import ElementTree
 
+from longdesk.documents.document import column_number
 from longdesk.documents.limits import MB
 from longdesk.documents.tables.grid import UNSAVED, Cell, Note
 
@@ -114,10 +115,7 @@ def _whole_rows(stream: IO[bytes]) -> Iterator[bytes]:
 def _place(attributes: bytes) -> tuple[int, int] | None:
     if not (found := PLACE.search(attributes)):
         return None
-    column = 0
-    for letter in found[1]:
-        column = column * 26 + letter - ord("A") + 1
-    return int(found[2]) - 1, column - 1
+    return int(found[2]) - 1, column_number(found[1].decode()) - 1
 
 
 def _in_ods(archive: zipfile.ZipFile, sheet: str) -> Iterator[Correction]:

@@ -1,5 +1,6 @@
 """Old Office files, mail, scans, audio and video."""
 
+import io
 import mailbox
 import struct
 import wave
@@ -10,6 +11,9 @@ import openpyxl
 import pptx
 import pytest
 from PIL import Image, ImageDraw
+from pptx.chart.data import CategoryChartData
+from pptx.dml.color import RGBColor
+from pptx.enum.chart import XL_CHART_TYPE
 
 from longdesk.core.errors import ToolError
 from longdesk.documents import ReadRequest, Source, formats, programs
@@ -67,6 +71,37 @@ def test_old_slides(read, libreoffice, tmp_path):
     assert [line.strip() for line in lines] == ["Plan", "notes: Speak slowly"]
 
 
+@pytest.mark.slow
+def test_a_slide_is_drawn_by_its_number_and_its_chart_has_its_values(read, libreoffice, tmp_path):
+    deck, data = pptx.Presentation(), CategoryChartData()
+    hidden, shown = (deck.slides.add_slide(deck.slide_layouts[6]) for _ in range(2))
+    hidden._element.set("show", "0")
+    shown.background.fill.solid()
+    shown.background.fill.fore_color.rgb = RGBColor(0, 200, 0)
+    data.categories = ["North", "South", "East"]
+    data.add_series("Sales", [7, 7, 1234.5])
+    data.add_series("Target", [7, 8, 9])
+    shown.shapes.add_chart(XL_CHART_TYPE.COLUMN_CLUSTERED, 0, 0, 4_000_000, 3_000_000, data)
+    deck.save(path := tmp_path / "deck.pptx")
+    text = read(path := libreoffice(path, "odp")).text
+    assert "[Target]; categories [North, South, East]; values [7, 8, 9]" in text
+    assert "[7, 7, 1234.5]" in text
+    (image,) = read(path, picture=2).images
+    picture = Image.open(io.BytesIO(image.data)).convert("RGB")
+    assert picture.getpixel((image.width - 9, image.height - 9)) == (0, 200, 0)
+
+
+def test_what_a_rows_cells_share_is_said_once(read, tmp_path):
+    document = docx.Document()
+    for at, cell in enumerate(document.add_table(2, 3)._cells):
+        run = cell.paragraphs[0].add_run(f"cell{at}")
+        run.font.name, run.bold = "Garamond", at == 1 or None
+    document.save(path := tmp_path / "a.docx")
+    first, second = (line for line in read(path).text.splitlines() if "(row " in line)
+    assert (first + second).count("Garamond") == 1
+    assert first.endswith("] cell0 | [bold] cell1 | cell2") and "bold" not in second
+
+
 def test_a_program_reaches_only_its_own_folder(tmp_path):
     (private := tmp_path / "private.txt").write_text("host only")
     (folder := tmp_path / "work").mkdir()
@@ -98,6 +133,25 @@ def test_mail_is_decoded_and_its_attachments_are_members(read, tmp_path):
     assert read(path, pattern="Pay now").lines == ("Pay now",)
     assert "Not searched: 1 attachment" in read(path, pattern="tea,2").text
     assert "base64" in read(path, encoding="utf-8").text
+
+
+def test_a_mails_pdf_is_read_with_it_and_a_broken_one_is_named_as_unread(read, tmp_path):
+    mail = EmailMessage()
+    mail["Subject"] = "Bill"
+    mail.set_content("See the attachment.")
+    pdf = (
+        "%PDF-1.4\n1 0 obj<</Type/Catalog/Pages 2 0 R>>endobj\n"
+        "2 0 obj<</Type/Pages/Kids[3 0 R]/Count 1>>endobj\n"
+        "3 0 obj<</Type/Page/Parent 2 0 R/MediaBox[0 0 300 100]/Contents 4 0 R/Resources"
+        "<</Font<</F<</Type/Font/Subtype/Type1/BaseFont/Courier>>>>>>>>endobj\n"
+        "4 0 obj<<>>stream\nBT /F 12 Tf 20 50 Td (Total 12.50) Tj ET\nendstream endobj\n"
+        "trailer<</Root 1 0 R>>"
+    )
+    for name, data in {"broken.pdf": "%PDF-1.4 no more", "bill.pdf": pdf}.items():
+        mail.add_attachment(data.encode(), "application", "pdf", filename=name)
+    (path := tmp_path / "a.eml").write_bytes(bytes(mail))
+    assert "Total 12.50" in read(path).text
+    assert "Not searched: 1 attachment" in read(path, pattern="absent").text
 
 
 def test_a_mailbox_is_known_without_a_suffix(read, tmp_path):
