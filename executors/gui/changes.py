@@ -119,7 +119,8 @@ class Changes:
         kind = "Dialog" if view.asks else "Page" if view.address else "Window"
         at = f" at {in_quotes(view.address, 150)}" if view.address else ""
         back = " again" if view.key in self._told and view.key != last.key else ""
-        yield f"{kind} {in_quotes(view.title)}{at}{back}:" if scene.window else scene.problem
+        heading = f"{kind} {in_quotes(view.title)}{at}{back}:" if scene.window else ""
+        yield f"{heading} {scene.problem}".strip()
 
     def _gone(self, gone: Sequence[Control]) -> Iterator[str]:
         if names := [

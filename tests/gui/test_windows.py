@@ -83,6 +83,10 @@ def test_open(desk, target, title):
     desk.expect_active(title)
 
 
+def test_a_window_without_controls_says_so_as_it_opens(desk):
+    assert "screenshot" in desk.do("open", target="terminal").text
+
+
 def test_open_is_no_shell_and_says_what_there_is(desk):
     assert "LibreOffice Calc" in desk.refused("open", target="touch ran")
     assert "no app" in desk.refused("open", target="touch")
