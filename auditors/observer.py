@@ -108,4 +108,4 @@ def subject_of(asked: ReadVersion) -> str:
     if asked.compare:
         since = "the run began" if asked.version in ("", ORIGINAL) else f"round {asked.version}"
         return f"Lines removed (-), added (+) or changed since {since}, in {asked.path}"
-    return path
+    return f"{path} and {len(asked.also)} more" if asked.also else path

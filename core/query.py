@@ -11,7 +11,7 @@ ORIGINAL = "original"
 #: Characters in one SQL query over files.
 MAX_SQL = 8000
 #: Further files that one query may join to its first.
-MAX_ALSO = 11
+MAX_ALSO = 200
 Version = Annotated[str, BeforeValidator(lambda given: str(given) if type(given) is int else given)]
 """`ORIGINAL`, or the number of the round that left it. Empty for the present."""
 

@@ -4,6 +4,8 @@ MB = 1024 * 1024
 
 #: The largest file that a role can read.
 MAX_BYTES = 500 * MB
+#: All the files of one query together.
+MAX_JOINED_BYTES = 2048 * MB
 #: Bytes that a document, or one member of an archive, may unpack to.
 MAX_UNPACKED = 256 * MB
 #: Members of an archive that is read.

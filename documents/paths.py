@@ -1,28 +1,36 @@
 """Reads a guest path, and notes exactly which state of it was read."""
 
 import posixpath
+import re
 import time
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from longdesk.core.audit import Computation, Fingerprint
 from longdesk.core.blobs import BlobStore
 from longdesk.core.conventions import UNSAID, Writing
-from longdesk.core.errors import ToolError
-from longdesk.core.query import ORIGINAL, Query, when
+from longdesk.core.errors import GuestFault, ToolError
+from longdesk.core.query import MAX_ALSO, ORIGINAL, Query, when
 from longdesk.core.text import one_line, quoted
-from longdesk.core.tool import ToolResult
+from longdesk.core.tool import Image, ToolResult
 from longdesk.core.vision import Vision
 from longdesk.documents import MAX_BYTES, Reading, ReadRequest, Source, read_document, tables
 from longdesk.documents.differences import difference
-from longdesk.documents.limits import DEFAULT_LIMIT
+from longdesk.documents.limits import DEFAULT_LIMIT, MAX_JOINED_BYTES
 from longdesk.documents.tool import ReadFile, ReadVersion
+from longdesk.documents.wildcards import Matches, is_pattern, matching
 from longdesk.vm.computer.files import ReadOnlyFiles, Stat
 
 SQLITE_HEADER = b"SQLite format 3\0"
 KEPT_OF_ANSWER = 4000
 COPIED_ONCE_BYTES = 2**20
+TABLE_NAME = re.compile(r"\.(csv|tsv|xls[xmb]?|ods|jsonl?)$", re.I)
+"""No database, which may be an app's own and so must be named."""
+LEAST_ENTRIES = 30
+"""Of a folder, however little room there is."""
+# For several files in one reading: characters of each, tokens of a picture, and the time to stop.
+LEAST_SHARE, SMALLER_PICTURE, MOST_PICTURES, BATCH_S = 1500, 1600, 10, 60
 Earlier = Callable[[str, str], Iterable[bytes] | None]
 """A path's content in a version, or None if it did not exist. Raises `ToolError` if unknown."""
 
@@ -82,6 +90,10 @@ class PathReader:
         if asked.sql is not None:
             query = Query(**asked.model_dump(include=set(Query.model_fields)))
             return self.compute(query, limit)
+        if asked.also or is_pattern(self.files, path):
+            if version or asked.compare or asked.checksum:
+                raise ToolError("`version`, `compare` and `checksum` take one path at a time.")
+            return self.several([path, *map(self.files.absolute, asked.also)], request, 2 * limit)
         if asked.compare:
             return self.compare(path, version or ORIGINAL, limit)
         if version:
@@ -119,14 +131,26 @@ class PathReader:
 
     def compute(self, query: Query, limit: int = DEFAULT_LIMIT) -> PathReading:
         path, also = self.files.absolute(query.path), list(map(self.files.absolute, query.also))
-        named = list(dict.fromkeys([(path, query.version), *((each, "") for each in also)]))
-        copies = [self._earlier_copy(*it) if it[1] else self._present_copy(it[0]) for it in named]
+        meant = [Matches([path]) if query.version else self._tables_meant(path)]
+        meant += map(self._tables_meant, also)
+        first, others = meant[0].files, [file for each in meant[1:] for file in each.files]
+        named = [*((it, query.version) for it in first), *((it, "") for it in others)]
+        if len(named := list(dict.fromkeys(named))) > MAX_ALSO + 1:
+            raise ToolError(f"That is {len(named):,} files, and a query takes {MAX_ALSO + 1}.")
+        copies: list[Copy] = []
+        for name, version in named:
+            copies.append(
+                self._earlier_copy(name, version) if version else self._present_copy(name)
+            )
+            if sum(copy.file.stat().st_size for copy in copies) > MAX_JOINED_BYTES:
+                raise ToolError(f"Together they are over the limit of {MAX_JOINED_BYTES:,} bytes.")
         given = [copy.table(*name, self.writing) for copy, name in zip(copies, named, strict=True)]
-        given[0] = replace(given[0], encoding=query.encoding)
+        given[: len(first)] = [replace(it, encoding=query.encoding) for it in given[: len(first)]]
         answer = tables.query(given, query.sql, self.files.secrets, limit, self.check)
         if any(named[index][0] in self.records for index in answer.used):
             return PathReading(Reading(answer.text), of_record=True)
         prints = tuple(each for index in answer.used for each in copies[index].fingerprints)
+        prints += tuple(folder for each in meant for folder in each.folders if prints)
         computation = Computation(
             query=query.model_copy(update={"path": path, "also": also}),
             digest=answer.digest,
@@ -134,6 +158,50 @@ class PathReader:
             fingerprints=prints,
         )
         return PathReading(Reading(answer.text), prints, computation=computation)
+
+    def _tables_meant(self, path: str) -> Matches:
+        """A file, the tables in a folder, or those that match."""
+        if path not in self.records and self.files.stat(path).kind == "folder":
+            path = posixpath.join(path, "*")
+        elif not is_pattern(self.files, path):
+            return Matches([path])
+        found = matching(self.files, path)
+        if not (files := list(filter(TABLE_NAME.search, found.files))):
+            raise ToolError(f"No table matches {quoted(path)}.")
+        return found._replace(files=files)
+
+    def several(self, paths: Sequence[str], request: ReadRequest, limit: int) -> PathReading:
+        """One after another, while there is room. `offset` counts files here."""
+        meant = [
+            matching(self.files, it) if is_pattern(self.files, it) else Matches([it])
+            for it in paths
+        ]
+        files = list(dict.fromkeys(file for each in meant for file in each.files))
+        prints = [folder for each in meant for folder in each.folders]
+        each_file = request.model_copy(update={"offset": 0, "view": request.view or "content"})
+        vision = replace(self.vision, max_tokens=min(self.vision.max_tokens, SMALLER_PICTURE))
+        reader, deadline = replace(self, vision=vision), time.monotonic() + BATCH_S
+        if (done := request.offset) >= len(files):
+            raise ToolError(f"`offset` counts files here, and there are {len(files):,}.")
+        texts, images = [f"{len(files):,} files."], list[Image]()
+        for path in files[done:]:
+            room = limit - sum(map(len, texts))
+            if room < LEAST_SHARE or len(images) >= MOST_PICTURES or time.monotonic() > deadline:
+                texts.append(f"[{len(files) - done:,} are not read yet: go on with offset={done}]")
+                break
+            try:
+                found = reader.read(path, each_file, max(LEAST_SHARE, room // (len(files) - done)))
+            except GuestFault as fault:
+                found = PathReading(Reading(str(fault)))
+            images += found.reading.images
+            pictured = f" (picture {len(images)})" * bool(found.reading.images)
+            texts.append(f"# {quoted(path)}{pictured}\n{found.reading.text}")
+            prints += found.fingerprints
+            done += 1
+        reading = Reading("\n".join(texts), tuple(images))
+        if any(path in self.records for path in files):
+            return PathReading(reading, of_record=True)
+        return PathReading(reading, tuple(prints))
 
     def compare(self, path: str, version: str, limit: int = DEFAULT_LIMIT) -> PathReading:
         before, after = self._earlier_copy(path, version), self._present_copy(path)
@@ -207,7 +275,7 @@ class PathReader:
         self, status: Stat, request: ReadRequest, limit: int, *, checksums: bool = False
     ) -> PathReading:
         first = max(request.start or 1, 1)
-        count = max(limit // 70, 10)
+        count = max(limit // 70, LEAST_ENTRIES)
         if request.end:
             count = max(0, min(count, request.end - first + 1))
         listing = self.files.listing(status.path, first - 1, count)

@@ -7,7 +7,7 @@ from pydantic import Field, model_validator
 from longdesk.core.query import MAX_ALSO, MAX_SQL, Version
 from longdesk.documents.request import ReadRequest
 
-READ_FILE = "Read a folder, or a file of any format."
+READ_FILE = "Read a folder, or files of any format. A path may have *, or ** for subfolders too."
 
 
 class ReadFile(ReadRequest):
@@ -16,7 +16,7 @@ class ReadFile(ReadRequest):
     sql: str | None = Field(default=None, max_length=MAX_SQL)
     """SQLite SELECT over CSV, workbook, JSON or database. Tables: stem, stem_sheet. Has _row."""
     also: list[str] = Field(default_factory=list, max_length=MAX_ALSO)
-    """More files for sql."""
+    """More files, to read or for sql."""
     checksum: bool = False
     """Only the SHA-256, also of a folder's files."""
 
@@ -26,8 +26,6 @@ class ReadFile(ReadRequest):
 
     @model_validator(mode="after")
     def _nothing_is_ignored(self) -> Self:
-        if self.also and self.sql is None:
-            raise ValueError("`also` needs `sql`")
         others = self.request.model_dump(exclude_defaults=True, exclude={"view", "encoding"})
         if self.sql and others:
             raise ValueError(f"`sql` does not go with `{next(iter(others))}`")

@@ -2,13 +2,17 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 from longdesk.core.blobs import BlobStore
+from longdesk.core.text import quoted
 from longdesk.core.tool import Tool, ToolResult
 from longdesk.documents.paths import PathReader
 from longdesk.documents.tool import READ_FILE, ReadFile
+from longdesk.documents.wildcards import fixed_part
 from longdesk.executors.context import ExecutorContext
 
 
@@ -19,14 +23,28 @@ def reader(context: ExecutorContext) -> Iterator[PathReader]:
         yield PathReader(files, copies, context.vision, context.check_stop, writing=context.writing)
 
 
-def reading_tool(context: ExecutorContext, folder: Callable[[], str] = str) -> Tool[ReadFile]:
-    """Relative paths start at `folder`, or else at the home."""
+class ReadInShell(ReadFile):
+    path: str
+    """Absolute, or from the working directory."""
+
+
+def reading_tool(context: ExecutorContext, folder: Callable[[], str] | None = None) -> Tool[Any]:
+    """With a `folder`, a relative path is looked for there, and then in the home folder."""
+    files = context.computer.files
 
     def placed(path: str) -> str:
-        return context.computer.files.absolute(path, folder()) if folder() else path
+        here, at_home = files.absolute(path, folder() if folder else ""), files.absolute(path)
+        return at_home if here != at_home and not exists(here) and exists(at_home) else here
+
+    def exists(path: str) -> bool:
+        return files.stat(fixed_part(path)).kind != "missing"
 
     def read(asked: ReadFile) -> ToolResult:
-        with reader(context) as files:
-            return files.answer(asked.model_copy(update={"path": placed(asked.path)}))
+        path, also = placed(asked.path), list(map(placed, asked.also))
+        with reader(context) as paths:
+            result = paths.answer(asked.model_copy(update={"path": path, "also": also}))
+        if folder and files.absolute(asked.path, folder()) != files.absolute(asked.path):
+            return replace(result, text=f"{quoted(path)}: {result.text}")
+        return result
 
-    return Tool("read_file", READ_FILE, ReadFile, read)
+    return Tool("read_file", READ_FILE, ReadInShell if folder else ReadFile, read)

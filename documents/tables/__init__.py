@@ -101,6 +101,6 @@ def _ask(
         return confined(f"{__name__}.{function}", copies, *arguments, secrets=secrets, check=check)
     except ToolError as error:
         if str(error).startswith("it "):  # The process itself failed, and cannot say at which file.
-            names = " with ".join(one_line(file.name) for file in files)
+            names = one_line(" with ".join(file.name for file in files), 1000)
             raise ToolError(f"Cannot read {names}: {error}.") from error
         raise

@@ -129,6 +129,18 @@ def test_create_makes_folders_and_follows_the_shells_directory(cli, files):
     assert "c.txt" in cli.call("read_file", path="a/b").text
 
 
+def test_a_relative_path_is_read_from_the_shells_directory_and_else_from_the_home(cli):
+    cli.output("cd; mkdir work; echo outer | tee both only.csv; cd work; echo inner > both")
+    assert "inner" in cli.call("read_file", path="both").text
+    assert "outer" in cli.call("read_file", path="only.csv").text
+    assert "/work/neither" in cli.call("read_file", path="neither").text
+    cli.output("printf 'n\\n42\\n' > here.csv")
+    assert (
+        "42"
+        in cli.call("read_file", path="only.csv", also=["here.csv"], sql="select n from here").text
+    )
+
+
 @pytest.mark.parametrize(
     ("path", "message"),
     [
