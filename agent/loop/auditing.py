@@ -33,6 +33,7 @@ from longdesk.vm.computer import Computer
 #: How often an audit is taken while what it judges keeps changing.
 TAKES = 3
 LISTED = 10
+#: How long a closing audit waits for a background job that may still change a result.
 JOB_PATIENCE_S = 10
 
 
@@ -84,6 +85,7 @@ class Auditing:
                 return None  # The loop comes back to it, once the person is done.
             if (verdict := outcome.result) is None:
                 return record(events.Audited(verdict=None, failure=outcome.detail))
+            verdict = verdicts.with_artifacts_cited(verdict, ledger)
             cited = [id for claim in verdict.claims() for id in claim.evidence]
             asked = verdicts.all_that_is_asked(ledger)
             found = guard.disturbance(observer, cited, ledger.evidence.volatile, asked)

@@ -56,9 +56,22 @@ def all_that_is_asked(ledger: Ledger) -> str:
     return " ".join([*said, *(record.text for record in ledger.records.requirements)])
 
 
+def with_artifacts_cited(verdict: Verdict, ledger: Ledger) -> Verdict:
+    """An artifact that cites nothing rests on this audit's first reading of its file."""
+    seen = ledger.evidence.seen
+
+    def cited(artifact: Artifact) -> Artifact:
+        path = absolute(artifact.path, ledger.home)
+        readings = (id for id in seen if (it := proof_from([id], seen, {})) and shows(it, path))
+        first = sorted(readings, key=lambda id: seen[id].subject != path)[:1]
+        return artifact.model_copy(update={"evidence": artifact.evidence or first})
+
+    return verdict.model_copy(update={"artifacts": list(map(cited, verdict.artifacts))})
+
+
 def vet_verdict(verdict: Verdict, ledger: Ledger) -> None:
     """Gives the auditor a chance to correct what the ledger would otherwise not count."""
-    if broken := list(_broken_rules(verdict, ledger)):
+    if broken := list(_broken_rules(with_artifacts_cited(verdict, ledger), ledger)):
         given = ", ".join(ledger.evidence.seen) or "none yet"
         raise ToolError(" ".join(["Refused.", *broken, f"This audit's observations: {given}."]))
 
@@ -73,7 +86,11 @@ def _broken_rules(verdict: Verdict, ledger: Ledger) -> Iterator[str]:
         elif (record := ledger.records.get(name := claim.id)) is None or record.happened:
             continue
         proof = proof_from(claim.evidence, ledger.evidence.seen, {})
-        if proof is None and claim.evidence and set(claim.evidence) <= ledger.evidence.seen.keys():
+        if not claim.evidence and isinstance(claim, Artifact):
+            yield f"This audit has not seen the artifact {name}: read it, or leave it out."
+        elif not claim.evidence:
+            yield f"Only evidence completes: give {name} its `evidence`."
+        elif proof is None and set(claim.evidence) <= ledger.evidence.seen.keys():
             yield f"Nothing that {name} cites shows how things are now."
         elif proof is None:
             yield f"Only evidence completes: {name} must cite observations of this audit alone."

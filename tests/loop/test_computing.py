@@ -2,7 +2,9 @@
 
 import re
 
+import docx
 import pytest
+from docx.shared import Pt
 
 from longdesk.agent.demo.playbook import call, observations, saying
 from tests.support.hosts import ssh_machine
@@ -81,6 +83,68 @@ def test_a_query_saves_no_record_that_needs_more_than_its_answer(stage, sales, r
         auditor=[proves(*readings), finds_nothing()],
     )
     assert (stage.statuses["r1"], stage.events("evidence_renewed")) == ("untrusted", [])
+
+
+@pytest.mark.parametrize("also", ["months", "months/m*.csv"])
+def test_a_query_takes_a_folders_tables_and_is_asked_again_when_one_comes(stage, also):
+    makes = "mkdir months; for n in $(seq 20); do printf 'a\\n%s\\n' $n > months/m$n.csv; done"
+    every = " union all ".join(f"select a from m{n}" for n in range(1, 21))
+    told, query = (
+        [],
+        {"path": "months/m1.csv", "also": [also], "sql": f"select sum(a) from ({every})"},
+    )
+    stage.play(
+        manager=[executes(new=R1), executes("Add")],
+        cli=[runs(f"{makes}; echo x > months/notes.pdf"), runs("cp months/m1.csv months/m21.csv")],
+        auditor=[proves(query, told=told), finds_nothing()],
+    )
+    assert "210" in told[0].text and len(stage.events("evidence_renewed")) == 1
+
+
+def test_many_files_are_read_in_one_call_which_holds_while_none_changes_or_comes(stage):
+    makes = "mkdir -p b/x b/y; for n in $(seq 40); do echo bill-$n > b/x/$n.txt; done"
+    told, more = [], "echo other > b/y/A.TXT; echo hidden > b/.h.txt; echo top > b/t.md"
+    readings = {"path": "b/**/*.txt"}, {"path": "b/*", "also": ["b/y/A.TXT"]}
+    stage.play(
+        manager=[executes(new=R1), executes("Idle"), executes("Add")],
+        cli=[runs(f"{makes}; {more}"), runs("true"), runs("echo new > b/y/new.txt")],
+        auditor=[proves(*readings, told=told), finds_nothing(), finds_nothing()],
+    )
+    deep, flat = (set(re.findall(r"(?m)^1\| (.*)", it.text)) for it in told)
+    assert deep == {"other", *(f"bill-{n}" for n in range(1, 41))} and flat == {"top", "other"}
+    history = [(then.round, then.status) for then in stage.ledger.records["r1"].history]
+    assert history[1:] == [(1, "completed"), (3, "untrusted")]
+    assert "40.txt" in (last := stage.briefs("auditor")[-1]) and "bill-" not in last
+
+
+def test_an_artifact_needs_no_citation_if_the_audit_has_seen_it(stage):
+    def lists(request):
+        yield verdict(artifacts=[{"path": "a.txt"}, {"path": "/etc/passwd"}])
+        yield verdict(artifacts=[{"path": "a.txt"}])
+
+    stage.play(
+        manager=[executes(), executes("Spoil")],
+        cli=[runs("echo one > a.txt"), runs("echo two > a.txt")],
+        auditor=[lists, finds_nothing()],
+    )
+    (artifact,), (refusal,) = stage.ledger.records.of_kind("artifact"), stage.refusals("auditor")
+    assert [then.status for then in artifact.history[1:]] == ["completed", "untrusted"]
+    assert "passwd" in refusal and "a.txt" not in refusal
+
+
+def test_a_document_too_long_with_its_formatting_is_shown_whole_without(stage, tmp_path):
+    document = docx.Document()
+    for number in range(150):
+        font = document.add_paragraph().add_run(f"Point {number}.").font
+        font.name, font.size, font.bold = "Times New Roman", Pt(9 + number % 9), True
+    document.save(path := tmp_path / "a.docx")
+    stage.play(
+        inputs=[path],
+        manager=[executes()],
+        cli=[runs("cp Desktop/a.docx new.docx")],
+        auditor=[finds_nothing()],
+    )
+    assert all(f"Point {number}." in stage.briefs("auditor")[0] for number in range(150))
 
 
 def test_a_kept_record_does_not_stand_in_for_the_closing_audit(stage, sales):

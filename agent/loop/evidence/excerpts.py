@@ -26,6 +26,8 @@ MAX_TRIED = 24
 MAX_PICTURES, PICTURE_TOKENS = 6, 1100
 TABLE = re.compile(r"\.(csv|tsv|xls[xmb]?|ods|jsonl?|db|sqlite3?)$", re.I)
 BOOK = re.compile(r"\.(xls[xmb]?|ods)$", re.I)
+PROSE = re.compile(r"\.(doc[xm]?|od[tp]|ppt[xm]?|rtf)$", re.I)
+NO_FORMATTING = '[Its formatting has no room here: ask with view="formatting", or for a picture]'
 CHECKSUMS = re.compile(r"check.?sum|sha.?256|\bhash", re.I)
 LOOKS = re.compile(
     r"format|styl|font|bold|italic|underl|colou?r|highlight|background|border|align|cent(re|er)"
@@ -99,6 +101,10 @@ class Excerpts:
             request, found = self._read(path, 2 * WHOLE)
             if len(found.reading.text) <= whole or found.is_error:
                 return request, found
+            if PROSE.search(path) and request.view is None:  # All it says, before how some looks.
+                request, found = self._read(path, 2 * WHOLE, ReadRequest(view="content"))
+                if len(found.reading.text) <= whole:
+                    return request, found.saying(f"{found.reading.text}\n{NO_FORMATTING}")
         # A workbook's formatting needs room beside its rows.
         plain = is_table and (not BOOK.search(path) or self._request(path).view == "content")
         limit = FIRST_ROWS if plain else GLIMPSE if compared or is_table else EXCERPT
@@ -113,8 +119,10 @@ class Excerpts:
         """Formatting comes only where the task may be about it, or nothing else tells of it."""
         return ReadRequest(view=None if self._looks or path in self._new else "content")
 
-    def _read(self, path: str, limit: int) -> tuple[ReadRequest, PathReading]:
-        request = self._request(path)
+    def _read(
+        self, path: str, limit: int, request: ReadRequest | None = None
+    ) -> tuple[ReadRequest, PathReading]:
+        request = request or self._request(path)
         try:
             if self._checksums and self._observer.files.stat(path).kind == "folder":
                 return request, self._reader.checksum(path, request, limit)

@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import partial
@@ -28,6 +29,7 @@ MAX_EXPIRED = 6
 MAX_COMPARED = 12
 MAX_QUERIES = 8
 SMALL_FOLDER = 12
+FEW_FILES = 5
 FOR_PEOPLE = re.compile(r"/Downloads/|\.(xls.?|doc.?|ppt.?|od[stpg]|pdf|csv|png|jpe?g)$", re.I)
 """Any other file that changed while pages were submitted is taken for a web app's own store."""
 
@@ -58,7 +60,7 @@ def file_readings(
     unasked = partial(_without_apps_own, observer, ledger, named + sources)
     edited = list(islice(unasked(all_edited := _edited(ledger)), MAX_COMPARED))
     differences = dict(_differences(observer, ledger, edited))
-    cited = [each.path for record in records for each in record.proof.readings]
+    cited = [path for record in records for path in _rested_on(record)]
     made = islice(unasked(_made(ledger)[:MAX_PATHS]), MAX_CHANGED)
     paths = list(dict.fromkeys([*named, *made, *unasked(cited)]))[:MAX_PATHS]
     compared = {path for path, (_, found) in differences.items() if not found.is_error}
@@ -85,6 +87,14 @@ def file_readings(
         idle = ledger.evidence.judged - {each.path for it in proofs for each in it.fingerprints}
         nearby = list(unasked(path for path in nearby if path not in idle))
         yield from excerpts.as_room_allows(nearby, CONTENTS_ROOM)
+
+
+def _rested_on(record: Record) -> list[str]:
+    """A folder stands for its files if there are many, since a few of them would prove nothing."""
+    paths = list(dict.fromkeys(each.path for each in record.proof.readings))
+    counts = Counter(map(posixpath.dirname, paths))
+    crowded = {folder for folder in paths if counts[folder] > FEW_FILES}
+    return [path for path in paths if path in counts or posixpath.dirname(path) not in crowded]
 
 
 def _differences(
