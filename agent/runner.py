@@ -20,7 +20,7 @@ from longdesk.agent.runs import Run, job_machines
 from longdesk.agent.settings import RunOptions, state_home
 from longdesk.agent.views.summary import TAKE_OVER, RunSummary
 from longdesk.agent.workspace.changes import Changes
-from longdesk.agent.workspace.placing import place_new_inputs
+from longdesk.agent.workspace.placing import add_edits, place_new_inputs
 from longdesk.agent.workspace.protection import Protection
 from longdesk.agent.workspace.results import LISTED, Results, with_undelivered
 from longdesk.agent.workspace.session import Session
@@ -132,6 +132,7 @@ class Runner:
         self.results = Results(journal, ledger, run.outputs if abilities.outputs else None)
         self.changes = Changes(journal, ledger, self.results, abilities.confined)
         self.protection = Protection(journal, ledger)
+        self._messages_seen = len(ledger.messages)
         self.copies = BlobStore(run.folder / "audited")
         self.session = Session(journal, ledger, self.machine, self.changes, self.results)
 
@@ -199,8 +200,12 @@ class Runner:
                 self.session.start()
 
     def _prepare(self) -> None:
-        place_new_inputs(self.session.computer, self.journal, self.ledger, self.changes)
-        self.protection.note_originals(self.session.computer)
+        computer, journal, ledger = self.session.computer, self.journal, self.ledger
+        if len(ledger.messages) > self._messages_seen:
+            self._messages_seen = len(ledger.messages)
+            add_edits(computer, journal, ledger, self.results)
+        place_new_inputs(computer, journal, ledger, self.changes, self.results)
+        self.protection.note_originals(computer)
 
     def _await_answer(self, question: events.Asked) -> bool:
         """The answer may come from `ask` or from anywhere else, and a stop must get through."""

@@ -261,6 +261,11 @@ def _as_shown(change: Change) -> Change:
     return change._replace(path=path, old_path=plain(change.old_path), source=plain(change.source))
 
 
+def left_by_applying(run_folder: Path) -> dict[str, tuple[Entry, int]]:
+    """What was last put at each of the user's paths, and when."""
+    return _left_by([Application(folder) for folder in applications(run_folder)])
+
+
 def _left_by(earlier: Sequence[Application]) -> dict[str, tuple[Entry, int]]:
     left = {}
     for application in earlier:

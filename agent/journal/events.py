@@ -88,6 +88,8 @@ class InputsAdded(Event):
     """A blob that says where the originals are, and what they held."""
     outside_links: dict[str, str] = Field(default_factory=dict)
     """By their names in the archive, the links that lead to no input, and where they do lead."""
+    over: dict[str, str] = Field(default_factory=dict)
+    """For the user's edits: by its name in the archive, the guest's file that each replaces."""
 
 
 class InputsDelivered(Event):

@@ -77,7 +77,14 @@ class GuestFiles:
 
     @property
     def delivered(self) -> list[events.InputsDelivered]:
-        return [each.delivered for each in self.inputs.values() if each.delivered]
+        """Without the user's later edits."""
+        return [it.delivered for it in self.inputs.values() if it.delivered and not it.added.over]
+
+    @property
+    def edited(self) -> list[str]:
+        """The files in whose place the user's own edits were put."""
+        edits = (each.added.over for each in self.inputs.values() if each.delivered)
+        return list(dict.fromkeys(path for over in edits for path in over.values()))
 
     @property
     def copies(self) -> list[str]:

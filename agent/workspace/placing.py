@@ -3,10 +3,12 @@
 import posixpath
 import tarfile
 
+from longdesk.agent.delivery.inputs import named_inputs, pack_inputs
 from longdesk.agent.journal import Journal, events
 from longdesk.agent.ledger import Ledger
 from longdesk.agent.ledger.files import Input
 from longdesk.agent.workspace.changes import Changes
+from longdesk.agent.workspace.results import Results
 from longdesk.core.blobs import chunks_of
 from longdesk.core.text import quoted
 from longdesk.vm.computer import Computer
@@ -16,8 +18,24 @@ LISTED_INPUTS = 30
 LISTED_LINKS = 10
 
 
+def add_edits(computer: Computer, journal: Journal, ledger: Ledger, results: Results) -> None:
+    """A follow-up must build on the user's edits, or its result would lack them."""
+    protected = tuple(f"{journal.secrets.real_name(root)}/" for root in ledger.files.protected)
+    edits = [edit for edit in results.edits() if not f"{edit.path}/".startswith(protected)]
+    # A copy that something else has changed on the guest is not ours to write over.
+    found = computer.verbatim.files.fingerprints(edit.path for edit in edits)
+    edits = [edit for edit in edits if found[edit.path].digest == edit.replaces]
+    for originals in (True, False):
+        if paths := {edit.file: edit.path for edit in edits if edit.is_original == originals}:
+            added = pack_inputs([*paths], journal.blobs, journal.folder, ledger.options["machine"])
+            over = dict(zip(named_inputs([*paths]), paths.values(), strict=True))
+            # Only an edited original moves the point from which `apply` counts.
+            manifest = added.manifest * originals
+            journal.append(added.model_copy(update={"over": over, "manifest": manifest}))
+
+
 def place_new_inputs(
-    computer: Computer, journal: Journal, ledger: Ledger, changes: Changes
+    computer: Computer, journal: Journal, ledger: Ledger, changes: Changes, results: Results
 ) -> None:
     for given in [each for each in ledger.files.inputs.values() if each.since is None]:
         if ledger.rounds:
@@ -27,6 +45,7 @@ def place_new_inputs(
         own = [*ledger.files.copies, *ledger.files.net.results]
         staying = {desktop + path.removeprefix(desktop).partition("/")[0] for path in own}
         delivered = _place(computer, journal, given, staying if changes.confined else None)
+        results.refresh(computer, given.added.over.values())
         changes.scan(computer)
         changes.commit(delivered)
 
@@ -36,8 +55,11 @@ def _place(
 ) -> events.InputsDelivered:
     added, source, notify = given.added, journal.blobs.path(given.added.archive), journal.notify
     earlier = given.delivered.placed if given.delivered else {}
-    done = computer.files.unpack_inputs(chunks_of(source), earlier, staying)
+    done = computer.files.unpack_inputs(chunks_of(source), earlier, staying, added.over)
     placed = done.placed
+    if added.over:
+        notify(f"The run has your edits of {', '.join(map(quoted, placed.values()))[:500]}")
+        return events.InputsDelivered(archive=added.archive, listing="", placed=placed)
 
     def on_the_guest(name: str) -> str:
         top, _, rest = name.partition("/")

@@ -5,6 +5,7 @@ import posixpath
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
+from longdesk.agent.delivery.edits import Edit, find_edits
 from longdesk.agent.delivery.entries import MISSING
 from longdesk.agent.delivery.inputs import Inputs, given_inputs
 from longdesk.agent.delivery.outputs import Outputs
@@ -33,7 +34,7 @@ class Results:
 
     @property
     def inputs(self) -> Inputs:
-        delivered = self._ledger.files.delivered
+        delivered = [each.delivered for each in self._ledger.files.inputs.values()]
         if not self._inputs or self._inputs[0] != delivered:
             self._inputs = delivered, Inputs(given_inputs(self._journal))
         return self._inputs[1]
@@ -51,6 +52,16 @@ class Results:
         for path in map(self._real, paths):
             if (receipt := self.receipts.get(path)) and receipt.entry.kind == "file":
                 self.receipts.record(path, receipt._replace(borrowed=True))
+
+    def edits(self) -> list[Edit]:
+        given = list(self.inputs.by_copy.values())
+        folder, receipts = self._folder, self.receipts
+        return list(find_edits(self._journal.folder, given, receipts, folder)) if folder else []
+
+    def refresh(self, computer: Computer, paths: Iterable[str]) -> None:
+        """Has the outputs follow those of these files that they hold."""
+        if self._folder:
+            self._outputs(computer).fetch(self.receipts.keys() & map(self._real, paths))
 
     def places(self) -> set[str]:
         """Where we have written on the host, which may be the guest too."""

@@ -227,12 +227,16 @@ class Files(ReadOnlyFiles):
         self._link.call("files.remove", path=self._paths.absolute(path))
 
     def unpack_inputs(
-        self, archive: Iterable[bytes], placed: dict[str, str], staying: Iterable[str] | None
+        self,
+        archive: Iterable[bytes],
+        placed: dict[str, str],
+        staying: Iterable[str] | None,
+        over: dict[str, str],
     ) -> Unpacked:
         """Puts a tar archive's entries on the desktop, and answers in real names, as it has.
 
         One that is still where it was `placed` is left alone. Only the paths in `staying` keep
-        their names from a new input, or with None, all do.
+        their names from a new input, or with None, all do. Those in `over` replace a file.
         """
         upload = self._paths.absolute(_scratch_name())
         self.write(upload, archive)
@@ -243,6 +247,7 @@ class Files(ReadOnlyFiles):
                 archive=upload,
                 folder=self._paths.absolute("Desktop"),
                 placed=dict(map(self._real, placed.items())),
+                over=dict(map(self._real, over.items())),
                 staying=None if staying is None else self._real(staying),
                 **LONG,
             )

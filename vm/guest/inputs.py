@@ -26,21 +26,29 @@ def numbered_names(name: str) -> Iterator[str]:
 
 @operation(repeatable=True)
 def unpack(
-    call: Call, archive: str, folder: str, placed: dict[str, str], staying: list[str] | None
+    call: Call,
+    archive: str,
+    folder: str,
+    placed: dict[str, str],
+    staying: list[str] | None,
+    over: dict[str, str],
 ) -> dict[str, dict[str, str]]:
     """Returns where each input is, and where anything went that had to make way for it.
 
     One that is still where it was `placed` is left alone. Only the paths in `staying` keep their
-    names from a new input, or with None, all do.
+    names from a new input, or with None, all do. Those in `over` replace a file.
     """
     os.makedirs(folder, exist_ok=True)
     staging, set_aside = tempfile.mkdtemp(prefix=".longdesk-", dir=folder), {}
     try:
         _extract(archive, staging)
         for name in sorted(os.listdir(staging)):
+            source, target = os.path.join(staging, name), posixpath.join(folder, name)
+            if name in over:
+                os.makedirs(os.path.dirname(over[name]), exist_ok=True)
+                placed[name] = shutil.move(source, over[name])
             if os.path.lexists(placed.get(name, "")):
                 continue
-            source, target = os.path.join(staging, name), posixpath.join(folder, name)
             movable = staying is not None and target not in (*staying, *placed.values())
             taken = movable and os.path.lexists(target)
             if taken and manifest(call, target) != manifest(call, source):
