@@ -17,7 +17,13 @@ FLAGS = {
     for each in command.params
     for flag in (*each.opts, *each.secondary_opts)
 } | {"--help"}
-OF_OTHER_PROGRAMS = {"--enable-auto-tool-choice", "--ak"}
+OF_OTHER_PROGRAMS = {
+    "--enable-auto-tool-choice",
+    "--tool-call-parser",
+    "--jinja",
+    "--ak",
+    "--agent-env",
+}
 WRITTEN = [page for page in PAGES if page.parent.name != "reference"]
 MANUAL = [page for page in WRITTEN if page.name != "CHANGELOG.md"]
 
