@@ -30,6 +30,16 @@ class HarborTask(Task):
 
 
 class TerminalBench(Suite):
+    """Any tasks in Harbor's format, each in its own container, with a shell and no screen.
+
+    `--machine`, `--network`, `--allow`, `--protect` and `--secret` are refused. The container needs
+    bash and Python 3.9, which is installed if it is missing. There is no rollback, and no outputs
+    are copied. Services that the executor started stay up for the verifier.
+
+    A run that is out of time is scored on what it left. Harbor's own results are in `trial-*` in
+    the job's folder.
+    """
+
     name = HarborTask.suite
     own_machines = True
     paper: ClassVar[Mapping[str, Any]] = {"manager_timeout": 600, "auditor_timeout": 600}

@@ -117,17 +117,27 @@ class RunOptions(_RoleOptions):
     machine: Sentence = Field(default_factory=default_machine)
     root: bool = False
     network: bool = False
+    """It uses no proxy. A confined machine trusts your system's certificate authorities, and those
+    in `SSL_CERT_FILE`, `REQUESTS_CA_BUNDLE`, `CURL_CA_BUNDLE` and `NODE_EXTRA_CA_CERTS`."""
     allow: Hosts = ()
-    """This and `network` each switch off the other where that was set lower down."""
+    """A wildcard leaves out the name itself. An address such as `192.0.2.7:8080` opens every site
+    at it. A name may lead to a private address only if you gave it exactly, or if it ends in
+    `.internal`, `.local`, `.lan`, `.corp`, `.home`, `.home.arpa` or `.test`. For a loopback or
+    link-local address, you must also allow that address and port. The machine cannot serve on an
+    allowed port itself. This and `network` each switch off the other where that was set lower
+    down."""
     screen: Annotated[str, StringConstraints(pattern=r"^[1-9]\d{2,3}x[1-9]\d{2,3}$")] = "1280x800"
 
     model: Spec = "anthropic:claude-opus-5-6"
     effort: Effort | None = None
     """By default it is `medium` from Claude 4.6 on, and otherwise the server's choice."""
     base_url: Url | None = None
+    """It belongs to the model that it was set for, so a role with another provider does not inherit
+    it. A server on loopback is never asked through a proxy."""
     key_variable: VariableName | None = None
     outage_seconds: Positive = 900
-    """A failing provider is tried for this long before the run ends as `failed`."""
+    """A failing provider is tried for this long before the run ends as `failed`. The pause doubles
+    from 1 to 60 seconds, or follows `Retry-After`."""
     silence_seconds: Positive | None = None
     """A reply that sends nothing for this long is asked for again. By default it is 300 for
     `anthropic`, 900 for the four local servers, and 240 for the rest."""
@@ -145,6 +155,12 @@ class RunOptions(_RoleOptions):
     protect: tuple[Sentence, ...] = ()
     """A relative path starts at the machine's home. It needs a machine with checkpoints."""
     secrets: Annotated[tuple[Secret, ...], NoDecode, BeforeValidator(_listed)] = ()
+    """Set the variable again when you resume. HOST means `https://HOST`, and for `localhost:PORT`
+    also `http://`. `*.example.com` is every name below it. A HOST without a port takes the one that
+    `allow` gives it. A secret is a password if its name holds `PASS`, or the word `PW`, `PWD` or
+    `PIN`. An authenticator's seed stays on your computer if it is an `otpauth://` address, or its
+    name holds `OTP`, `2FA`, `MFA`, `SEED`, `FACTOR` or `AUTHENTICATOR`. No code is used twice, so
+    an entry may wait for the next."""
     approve_each: bool = False
     approve_ahead: bool = False
     """It is refused with `network`, `approve_each`, `local` and `ssh://`. Once a further host is
@@ -168,13 +184,19 @@ class RunOptions(_RoleOptions):
     """Jobs, MCP and the dashboard use neither this nor `apply`."""
     apply: bool = False
     notify: Receivers = Field(default=(), exclude=True, repr=False)
-    """These URLs hold credentials, so they are kept out of the journal."""
+    """Examples are `mailtos://user:password@example.com?to=me@example.com`, the webhook
+    `jsons://example.com/hook`, and `desktop://`, which on macOS needs terminal-notifier. A notice
+    that fails changes nothing about the run. A batch of jobs sends one notice, as it ends. These
+    URLs hold credentials, so they are kept out of the journal."""
 
     max_rounds: Annotated[int, Field(ge=1)] = 25
     max_cost: Positive = 20.0
     """It is checked before each request, so the last one can go past it. A model whose price is
     unknown counts at a cautious one."""
     prices: tuple[Annotated[str, AfterValidator(_readable)], ...] = ()
+    """A cache rate that is left out is the input's. Given to `resume`, it also replaces the assumed
+    price of earlier requests. Where a server reports no usage, a token is taken to be four bytes,
+    or 28 by 28 pixels."""
     max_tokens: Annotated[int, Field(ge=1)] = 30_000_000
     """Cached tokens count."""
     manager_timeout: Positive = 300

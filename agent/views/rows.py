@@ -22,6 +22,8 @@ class RowView(BaseModel):
     row: int
     """Its number in the file."""
     status: RowStatus
+    """A row is also `unknown` if its run had no closing audit, or if it enters the same values as a
+    sent row and differs in another column. A twin of an earlier row in its table is `skipped`."""
     why: str
     cells: dict[str, str]
 

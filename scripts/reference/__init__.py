@@ -2,7 +2,17 @@
 
 from pathlib import Path
 
-from scripts.reference import commands, formats, limits, providers, python, servers, settings, tools
+from scripts.reference import (
+    commands,
+    formats,
+    kinds,
+    limits,
+    providers,
+    python,
+    servers,
+    settings,
+    tools,
+)
 from scripts.reference.markdown import joined, table
 
 FOLDER = Path(__file__).parents[2] / "docs/reference"
@@ -12,11 +22,13 @@ PAGES = {
     "settings.md": ("Settings and variables", settings.page),
     "results.md": ("Exit codes and JSON results", formats.results),
     "providers.md": ("Model providers", providers.page),
+    "machines.md": ("Kinds of machine", kinds.machines),
     "python.md": ("The Python API", python.page),
     "http-api.md": ("The HTTP API", servers.http),
     "mcp.md": ("MCP tools", servers.mcp),
     "routine-files.md": ("Routine files", formats.routines),
     "job-files.md": ("Job files", formats.jobs),
+    "suites.md": ("Suites of jobs", kinds.suites),
     "limits.md": ("Limits", limits.page),
     "tools.md": ("The roles' tools", tools.page),
     "events.md": ("The journal's events", formats.events),

@@ -6,7 +6,7 @@ import typer.main
 
 from longdesk.agent.cli.flags import FLAGS
 from longdesk.agent.cli.main import build_app
-from scripts.reference.markdown import Blocks, code, prose, table
+from scripts.reference.markdown import Blocks, code, paragraphs, prose, table
 
 SETTINGS = {flag.name.split("/")[0]: name for name, flag in FLAGS.items()}
 
@@ -21,7 +21,7 @@ def _command(name: str, command: Any) -> Blocks:
     arguments = [_usage(it) for it in shown if it.param_type_name == "argument"]
     yield f"{'##' if name.count(' ') < 2 else '###'} {name}"
     yield code(" ".join([name, *arguments])) if arguments else ""
-    yield from map(prose, (command.help or "").split("\n\n"))
+    yield paragraphs(command.help)
     yield table(["Argument or flag", "Default", "Meaning"], map(_row, shown))
     yield _settings_taken({it.opts[0] for it in command.params if _is_setting(it)})
     for word, each in sorted(getattr(command, "commands", {}).items()):

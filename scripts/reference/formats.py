@@ -9,7 +9,6 @@ from longdesk.agent.jobs.builtin.plan import Aggregation
 from longdesk.agent.jobs.builtin.steps import STEPS
 from longdesk.agent.jobs.results.result import JobResult
 from longdesk.agent.jobs.results.summary import Summary
-from longdesk.agent.jobs.running.suites import SUITES, suite_named
 from longdesk.agent.jobs.tasks.task import Task
 from longdesk.agent.journal.events import KINDS
 from longdesk.agent.routines.routine import Routine
@@ -60,9 +59,6 @@ def jobs() -> Blocks:
     yield "## Metrics"
     yield table(["Name", "Meaning"], ([code(n), prose(it.__doc__)] for n, it in METRICS.items()))
     yield "A check in Python can use [these functions](python.md#longdeskagentjobsbuiltinsaved)."
-    yield "## What `--set` takes"
-    extras = ((name, *it) for name in SUITES for it in suite_named(name).extras.items())
-    yield table(["Suite", "Name", "Meaning"], ([code(a), code(b), prose(c)] for a, b, c in extras))
     yield from tables.named_types()
 
 

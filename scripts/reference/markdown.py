@@ -21,6 +21,10 @@ def prose(text: str | None) -> str:
     return "".join(it if it[:1] == "`" else re.sub(r"([<*$])", r"\\\1", it) for it in parts)
 
 
+def paragraphs(text: str | None) -> str:
+    return joined(map(prose, (text or "").split("\n\n")))
+
+
 def table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     """Without the columns that are empty."""
     if not (body := list(rows)):

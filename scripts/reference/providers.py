@@ -1,10 +1,11 @@
 """What `--model` can name."""
 
 from dataclasses import fields
+from pkgutil import resolve_name
 
 from longdesk.agent.backends.providers import CLAUDE_HOSTS, PROVIDERS, Provider
 from longdesk.agent.backends.registry import BUILT_IN
-from scripts.reference.markdown import Blocks, code, prose, table
+from scripts.reference.markdown import Blocks, code, paragraphs, prose, table
 from scripts.reference.notes import field_notes
 
 
@@ -27,7 +28,7 @@ def page() -> Blocks:
             for name, it in PROVIDERS.items()
         ),
     )
-    yield "## What sets each apart"
+    yield "### What sets each apart"
     notes, rows = field_notes(Provider), []
     for field in fields(Provider):
         if field.name not in ("keys", "addresses", "url", "context"):
@@ -39,3 +40,7 @@ def page() -> Blocks:
             ]
             rows.append([code(field.name), prose(notes.get(field.name)), "<br>".join(said)])
     yield table(["Trait", "Meaning", "Providers"], rows)
+    yield "## Coding agents"
+    for name in ("claude-code", "codex", "opencode"):
+        yield f"### {name}"
+        yield paragraphs(resolve_name(BUILT_IN[name]).__doc__)

@@ -6,7 +6,7 @@ import inspect
 import textwrap
 from typing import Any
 
-from scripts.reference.markdown import Blocks, code, prose, table
+from scripts.reference.markdown import Blocks, code, paragraphs, prose, table
 from scripts.reference.notes import field_notes
 
 PUBLIC = {
@@ -40,11 +40,11 @@ def page() -> Blocks:
 
 def _function(function: Any) -> Blocks:
     yield f"```python\n{_signature(function)}\n```"
-    yield from map(prose, (function.__doc__ or "").split("\n\n"))
+    yield paragraphs(function.__doc__)
 
 
 def _class(kind: type) -> Blocks:
-    yield from map(prose, (kind.__doc__ or "").split("\n\n") if _has_docstring(kind) else ())
+    yield paragraphs(kind.__doc__) if _has_docstring(kind) else ""
     notes = field_notes(kind)
     rows = [[code(name), prose(notes.get(name))] for name in inspect.get_annotations(kind)]
     rows += [

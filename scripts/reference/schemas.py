@@ -88,7 +88,8 @@ class Tables:
             return f"[{', '.join(map(self.kind, schema['prefixItems']))}]"
         word = WORDS.get(schema.get("type", ""), schema.get("type", "anything"))
         if schema.get("items"):
-            word = f"list of {self.kind(schema['items'])}"
+            item = self.kind(schema["items"])
+            word = f"list of ({item})" if "anyOf" in schema["items"] else f"list of {item}"
         for values in (
             schema.get("additionalProperties"),
             *schema.get("patternProperties", {}).values(),

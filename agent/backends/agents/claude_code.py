@@ -48,6 +48,13 @@ FOREIGN = re.compile(
 
 
 class ClaudeCode(AgentAdapter):
+    """Claude Code, from `npm install -g @anthropic-ai/claude-code`.
+
+    It signs in with `ANTHROPIC_API_KEY` or its other usual variables, or else with its login.
+    Another server must speak the Messages API. A subscription's login is never sent to a
+    `--base-url`.
+    """
+
     def __init__(self, choice: ModelChoice) -> None:
         super().__init__(choice)
         # Small pictures for every model, since which one an alias means is not known beforehand.

@@ -27,6 +27,13 @@ STATUS = re.compile(r"status:? (\d{3})\b")
 
 
 class Codex(AgentAdapter):
+    """Codex, from `npm install -g @openai/codex`.
+
+    It signs in with `CODEX_API_KEY`, the login in `~/.codex/auth.json` or `OPENAI_API_KEY`, in that
+    order. A login in a keyring cannot be used, so sign in with `cli_auth_credentials_store =
+    "file"`. Another server must speak the Responses API.
+    """
+
     def __init__(self, choice: ModelChoice) -> None:
         super().__init__(choice)
         self.vision = choice.vision()

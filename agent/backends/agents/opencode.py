@@ -26,6 +26,14 @@ ENDINGS: dict[str, events.Ending] = {"length": "truncated", "content-filter": "r
 
 
 class OpenCode(AgentAdapter):
+    """OpenCode, from `npm install -g opencode-ai`. It also needs git.
+
+    It signs in with `PROVIDER_API_KEY`, the login from `opencode auth login`, or the provider's
+    other variables. A login elsewhere in your home, such as in `~/.aws`, must be given by variable.
+    Its own service needs a login or a key even for its free models. Every model is sent pictures,
+    so one that reads only text cannot audit.
+    """
+
     def __init__(self, choice: ModelChoice) -> None:
         super().__init__(choice)
         self.vision = choice.vision()

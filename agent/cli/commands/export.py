@@ -32,7 +32,11 @@ def export(
         ),
     ] = None,
 ) -> None:
-    """Write a run as one self-contained report, or as a trajectory."""
+    """Write a run as one self-contained report, or as a trajectory.
+
+    The report has no script and fetches nothing. A trajectory's screenshots go in a folder beside
+    it, so move the two together.
+    """
     from longdesk.agent.runs import RunStore
 
     opened = RunStore().open(run)

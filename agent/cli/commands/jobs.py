@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import typer
 from typer import Option
 
-from longdesk.agent.cli.flags import FLAGS, Json, Yes, with_run_flags
+from longdesk.agent.cli.flags import FLAGS, Json, Yes, values_of, with_run_flags
 
 if TYPE_CHECKING:
     from longdesk.agent.jobs.running.job import JobSettings
@@ -45,7 +45,11 @@ Checkout = Annotated[
 Python = Annotated[Path | None, Option(metavar="PATH", help="Run the evaluators with this Python.")]
 Scorer = Annotated[
     Literal["auto", "upstream", "builtin"],
-    Option(metavar="auto|upstream|builtin", help="Choose whose code sets up and scores the tasks."),
+    Option(
+        metavar="auto|upstream|builtin",
+        help="Choose whose code sets up and scores the tasks. With auto, it is OSWorld's only for "
+        "OSWorld's own tasks, and for those that the built-in code cannot score.",
+    ),
 ]
 Extras = Annotated[
     list[str] | None,
@@ -62,7 +66,14 @@ Repeats = Annotated[
 RunCost = Annotated[
     float | None, Option(metavar="USD", help="Spend at most this on each job.  [default: 20]")
 ]
-Ray = Annotated[str | None, Option(metavar="ADDRESS", help="Use this Ray cluster.")]
+Ray = Annotated[
+    str | None,
+    Option(
+        metavar="ADDRESS",
+        help="Use the Ray cluster at HOST:PORT, or `auto`. A job reserves 1 core and 2 GiB, or "
+        "twice that for a VM, and --parallel plays no part.",
+    ),
+]
 Password = Annotated[
     str, Option("--guest-password", metavar="TEXT", help="Use this for a task's {CLIENT_PASSWORD}.")
 ]
@@ -114,8 +125,15 @@ def run_batch(
 ) -> None:
     """Set up, run and score each task on a fresh machine.
 
-    The exit code is 0 when every job was scored, whatever the scores. It is 1 if any is an error
-    or was refused, 5 at the cost cap, and 130 when stopped.
+    The exit code is 0 when every job was scored, whatever the scores. It is 1 if any is an error or
+    was refused, 5 at the cost cap, and 130 when stopped.
+
+    A run that stalls or spends its budget is scored on what it left. One that ends as infeasible
+    scores 1 only if the task is. A job has its task's time zone and locale, and none of your
+    standing instructions, unless a flag gives them.
+
+    The baseline has the GUI executor's model, both executors' tools, and as much time as all of the
+    loop's executions together. Its word is taken for done.
     """
     from longdesk.agent.cli import batches
     from longdesk.agent.cli.origins import origin_of
@@ -130,7 +148,7 @@ def run_batch(
         cache,
         checkout,
         evaluator_python,
-        extras,
+        extras=values_of(extras),
         download=download,
         scorer=scorer,
         password=password,
@@ -202,7 +220,7 @@ def bench(
         cache,
         checkout,
         evaluator_python,
-        [*map("=".join, suite.paper_extras.items()), *(extras or ())],
+        extras={**suite.paper_extras, **values_of(extras)},
         download=download,
         password=password,
         approve=approve,
@@ -246,7 +264,13 @@ def check(
 
     suite, entries = _tasks(source, domains, ids)
     settings = _settings(
-        flags, cache, checkout, evaluator_python, extras, download=download, scorer=scorer
+        flags,
+        cache,
+        checkout,
+        evaluator_python,
+        extras=values_of(extras),
+        download=download,
+        scorer=scorer,
     )
     report = check_tasks(suite, entries, suite.completed(settings, source), batches.operator(yes))
     batches.show(report, json, batches.print_check)
@@ -296,7 +320,6 @@ def _settings(
     cache: Path | None,
     checkout: Path | None,
     python: Path | None,
-    extras: list[str] | None,
     **more: Any,
 ) -> "JobSettings":
     import platformdirs
@@ -311,8 +334,6 @@ def _settings(
         raise UsageError(f"{checkout} is not an OSWorld checkout: it has no desktop_env package.")
     if python and not python.is_file():
         raise UsageError(f"--evaluator-python takes a Python program, and {python} is not one.")
-    if bad := [each for each in extras or () if "=" not in each]:
-        raise UsageError(f"--set takes NAME=VALUE, not {bad[0]!r}.")
     options = load_options(**flags, approve_each=False)  # Nobody is there to be asked.
     # With no size asked for, each task gets the one that it was written for.
     unset = {"screen"} - options.model_fields_set
@@ -325,6 +346,5 @@ def _settings(
         checkout=checkout and checkout.absolute(),
         evaluator_python=python and python.absolute(),
         machine_named="machine" in options.model_fields_set,
-        extras=dict(each.split("=", 1) for each in extras or ()),
         **more,
     )

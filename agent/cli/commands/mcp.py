@@ -25,7 +25,12 @@ def mcp(
     ] = None,
     **flags: Any,
 ) -> None:
-    """Let another agent hand over tasks, as an MCP server on standard input and output."""
+    """Let another agent hand over tasks, as an MCP server on standard input and output.
+
+    Its runs belong to the daemon, so they go on when the client exits. The calling agent cannot
+    send a message to a run whose machine, network, secrets, notices or --apply differ from the
+    server's.
+    """
     from longdesk.agent.mcp_server import build_server
     from longdesk.agent.notices import receivers
     from longdesk.agent.settings import load_options

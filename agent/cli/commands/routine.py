@@ -35,7 +35,12 @@ def save(
     ] = False,
     as_json: Json = False,
 ) -> None:
-    """Make a routine of a run that is done. No model is called."""
+    """Make a routine of a run that is done. No model is called.
+
+    Calls that only looked, dead ends and rounds that were undone are left out. A round in which you
+    took over the screen goes to a model. A password that the task spells out becomes a value that
+    each run must --set. Names of months are known only in English.
+    """
     from longdesk.agent.cli.results import print_json
     from longdesk.agent.routines import api
 
@@ -115,7 +120,13 @@ def run(
     yes: Yes = False,
     **flags: Any,
 ) -> None:
-    """Replay a routine, and say what was verified."""
+    """Replay a routine, and say what was verified.
+
+    A row is known by its cells, whatever its file's name or the order of its columns. Rows that go
+    into a document, or into an app on a throwaway machine, are not remembered. The review before
+    the first replay is made again when the steps, your locale, your instructions or the auditor's
+    model change.
+    """
     from longdesk.agent.routines import api
     from longdesk.agent.routines.store import RoutineStore
     from longdesk.agent.settings import load_options

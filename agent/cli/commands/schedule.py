@@ -85,6 +85,15 @@ def schedule(
 
     A run that cannot start is tried again after 1, 10 and 60 minutes. If an input is missing or
     does not fit, that time is recorded as `refused`, and you get a notice.
+
+    The schedule stops if the routine's file comes to ask for a machine, a host or a secret that you
+    did not grant. A run that is unfinished, or has undelivered files, is never deleted. --machine
+    local cannot be scheduled. A time that summer time skips comes right after the gap, and one that
+    it doubles comes once.
+
+    A watched file arrives again when its content changes, but not when it is only renamed. Hidden
+    files, empty files and links never arrive. A format that the routine does not take, or a copy of
+    a file that has had its run, is recorded as `skipped`.
     """
     from longdesk.agent.cli.schedules import hand_to_daemon
     from longdesk.agent.routines.schedules import api

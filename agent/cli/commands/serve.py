@@ -39,7 +39,12 @@ def serve(
     service_home: Annotated[Path | None, typer.Option("--service", hidden=True)] = None,
     quiet: Annotated[bool, typer.Option("--quiet", hidden=True)] = False,
 ) -> None:
-    """Run queued tasks and schedules in the background, and serve the dashboard."""
+    """Run queued tasks and schedules in the background, and serve the dashboard.
+
+    There is one daemon for each LONGDESK_HOME. One that --detach started writes its log to
+    daemon.log there. Runs on the same named machine take turns, and a run that waits for an answer
+    gives up its place. A pause or a stop holds across restarts.
+    """
     from longdesk.agent.daemon import service
     from longdesk.agent.daemon.client import Order, stop_daemon, tell_daemon
     from longdesk.agent.runs import RunStore

@@ -38,7 +38,8 @@ def setup(
     else:
         raise UsageError("This sets up a container, or on Linux the sandbox. See also `vm build`.")
     if not quiet:
-        typer.echo("The system packages are in place. Next: longdesk doctor, or longdesk demo.")
+        ready = "The image is built" if spec.kind == "container" else "The packages are in place"
+        typer.echo(f"{ready}. Next: longdesk doctor, or longdesk demo.")
 
 
 def _build_image(spec: str, packages: list[str]) -> None:

@@ -24,7 +24,9 @@ class Tally(BaseModel):
     passed: int
     success_rate: float | None
     interval: tuple[float, float] | None
+    """Wilson's, at 95%, over tasks. Repeats do not narrow it."""
     mean_score: float | None
+    """OSWorld calls this its success rate, but leaves errors out."""
     score_interval: tuple[float, float] | None
     """Wilson's too: no scores from 0 to 1 vary more than all-or-nothing ones with that mean."""
     said_done: int

@@ -13,6 +13,17 @@ CLASSES = "evaluation_examples/task_class"
 
 
 class OsWorld2(TaskFiles):
+    """OSWorld 2.0's task classes, scored by your checkout's own code.
+
+    Each phase is told only its own instruction, and the phases share the job's cap on cost. A
+    failed set-up is an error at once, where upstream tries five times. A judge's failed or empty
+    reply is an error too, where upstream scores 0.
+
+    Tasks with websites need `--network` and `WEBSITE_HOST_SUFFIX`. Only a class that uses GitLab or
+    Moodle is given `GITLAB_URL` and `GITLAB_PRIVATE_TOKEN`, or `MOODLE_API_URL` and
+    `MOODLE_API_KEY`.
+    """
+
     name = "osworld-2"
 
     def holds(self, source: Path) -> bool:

@@ -22,6 +22,14 @@ ELSEWHERE = {"timezone": "America/Los_Angeles"}  # A task that asks for UTC must
 
 
 class TaskFiles(Suite):
+    """Task files, folders and indexes in OSWorld's format, and task classes in Python.
+
+    A class has `instruction`, `setup(setup_controller, use_proxy)` and `evaluate(env)`, which
+    returns a number, or a `score` with `partial_scores`. It is its file's `get_task()`,
+    `TASK_CLASS`, `Task` or only such class. In a JSON file, an unknown key in a step or the
+    evaluator is refused unless it starts with `_`.
+    """
+
     name = FILES
     extras: ClassVar[Mapping[str, str]] = {
         "judge": "the model that plays judges and simulated users",
@@ -81,6 +89,13 @@ class TaskFiles(Suite):
 
 
 class OwnSuite(TaskFiles):
+    """longdesk's own tasks, which run on the sandbox and download nothing.
+
+    Each scores 0 untouched, 1 with its reference solution, and less with each of a set of plausible
+    fakes. Those of the domain `apps` cannot be done from the shell alone, and `lost_minutes` cannot
+    be done at all.
+    """
+
     name = "suite"
     usual_turns = 15
 
@@ -89,5 +104,16 @@ class OwnSuite(TaskFiles):
 
 
 class OsWorld(TaskFiles):
+    """OSWorld, set up and scored by its own `desktop-env`, which has no access to your files.
+
+    Upstream ignores a command that fails, so a missing program would give a plain 0. Such a task is
+    refused instead. What only the work itself needs, such as a web search, comes from a
+    model-labelled list. The screen is 1920x1080 unless you give `--screen`.
+
+    Where upstream sleeps, longdesk waits for the machine's programs to rest. A lost machine is an
+    error, and not a 0. There is no pool of proxies and no video, and the accessibility tree has no
+    positions or spreadsheet cells.
+    """
+
     name = "osworld"
     usual_turns = 25

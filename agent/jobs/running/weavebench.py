@@ -18,6 +18,16 @@ PAPERS_JUDGE = "anthropic:claude-opus-4-7"
 
 
 class WeaveBench(Suite):
+    """WeaveBench, scored by your checkout's own judge, which has no network and no key.
+
+    A task's `gt` folder never reaches the machine. Its Skills, Automated Checks and
+    `timeout_seconds` go unused, as in the paper's runs. A bare name under Env is not filled in from
+    your environment, so give it with `--secret`.
+
+    A job's folder gets `results.tar.gz`, `chat.jsonl`, `score.json` and `judge.log`. A judge that
+    fails or writes no score makes the job an error.
+    """
+
     name = tasks.WeaveTask.suite
     extras: ClassVar[Mapping[str, str]] = {
         "judge": f"the judge's model, by default {PAPERS_JUDGE}",

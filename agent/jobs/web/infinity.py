@@ -31,6 +31,13 @@ class AppTask(Task):
 
 
 class Infinity(WebSuite):
+    """WebArena-Infinity. Each folder with a `server.py` and a `real-tasks.json` is a domain.
+
+    You can also give one app's folder, or another of its lists, such as `function-tasks.json`. A
+    verifier that raises scores 0, as upstream has it. The app lies outside the machine, so its job
+    has no checkpoints.
+    """
+
     name = AppTask.suite
     usual_turns = 20
 

@@ -51,6 +51,13 @@ class Page(Task):
 
 
 class MiniWoB(WebSuite):
+    """MiniWoB++. Each page is a task, and makes up its instruction from a seed.
+
+    longdesk adds where the page is, and that it takes one answer. The page never shows its reward,
+    so the auditor cannot tell a right answer from a wrong one afterwards. A few drawing tasks
+    reward closeness, and hardly ever reach a `threshold` of 1.
+    """
+
     name = Page.suite
     usual_turns = 8
     extras: ClassVar = {

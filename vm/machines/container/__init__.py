@@ -17,7 +17,20 @@ def check_image(name: str) -> str:
 
 
 class ContainerSpec(MachineSpec):
-    """`container`, `container:@PROFILE`, `container:@IMAGE`, or the lasting `container:NAME`."""
+    """`container`, the lasting `container:NAME`, `container:@osworld` or `container:@IMAGE`.
+
+    It has no folder or variable of yours and no network of the engine's, so the engine may live in
+    a VM. Your own computer makes each connection, so your VPN applies, and `host.docker.internal`
+    does not lead to your loopback.
+
+    Your own image is never changed. Its variables apply, but its entry point is not run, and its
+    user 1000 is replaced. Packages that `setup --package` adds are listed in
+    `container-packages.txt` under `LONGDESK_HOME`.
+
+    What root changes outside the writable folders lasts as long as the disk, and a run without
+    `--root` never sees it. `longdesk runs` does not count the size of the engine's volumes. If you
+    delete a run's folder yourself, they are freed when a container is next used.
+    """
 
     machine_class = f"{__name__}.machine:Container"
     usage = "container[:NAME|:@IMAGE]"

@@ -7,7 +7,21 @@ from longdesk.vm.machines.spec import MachineSpec
 
 
 class SandboxSpec(MachineSpec):
-    """`sandbox`, `sandbox:@PROFILE`, or the lasting `sandbox:NAME`."""
+    """`sandbox`, the lasting `sandbox:NAME`, or `sandbox:@osworld`, set up as OSWorld's tasks
+    expect.
+
+    Its user is `user`, whose home is `/home/user`. If root starts it, that is an unprivileged id on
+    the host. No port is opened for it. A named one is kept in `sandboxes/NAME` under
+    `LONGDESK_HOME`.
+
+    Going back restores bytes, modes, dates, links and holes. On a named one, whatever you or
+    another run did while this run was stopped stays as this run found it.
+
+    As on every confined machine, the shell sorts by code point, and `awk` and `sort` read a decimal
+    point in any locale, because scripts count on that. The system's `python3` has openpyxl, pandas,
+    python-docx, python-pptx, pypdf, odfpy, xlrd, XlsxWriter, Pillow, lxml and `uno`. Poppler, qpdf
+    and Tesseract for English are there too.
+    """
 
     machine_class = f"{__name__}.machine:Sandbox"
     usage = "sandbox[:NAME]"

@@ -56,6 +56,21 @@ class Address(NamedTuple):
 
 
 class VncSpec(MachineSpec):
+    """`vnc://user@host:port`. The port is 5900 by default, and one below 100 is a display's number.
+
+    With `via=`, the host is as that machine sees it. For a Linux desktop with sshd, `ssh://` is
+    better, because it also reaches windows, controls and pages.
+
+    The best encryption that the server offers is used. Over a network, you are asked once to trust
+    a server's certificate, and any other is refused from then on. A connection in the clear needs
+    your yes or `unencrypted=yes`, and `--yes` answers neither question. The VNC password scheme
+    counts only the first eight bytes. macOS's login has been tried only against a stand-in.
+
+    The screen counts as settled after a quarter of a second without a change. Dead keys are not
+    used, and QEMU's guest is taken to have a US layout. To find out whether a server is view-only,
+    longdesk presses Num Lock twice as it connects.
+    """
+
     machine_class = f"{__name__}.machine:VncMachine"
     usage = "vnc://host[:port]"
     has_windows = False
