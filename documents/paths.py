@@ -17,6 +17,7 @@ from longdesk.core.tool import Image, ToolResult
 from longdesk.core.vision import Vision
 from longdesk.documents import MAX_BYTES, Reading, ReadRequest, Source, read_document, tables
 from longdesk.documents.differences import difference
+from longdesk.documents.document import counted
 from longdesk.documents.limits import DEFAULT_LIMIT, MAX_JOINED_BYTES
 from longdesk.documents.tool import ReadFile, ReadVersion
 from longdesk.documents.wildcards import Matches, is_pattern, matching
@@ -172,18 +173,15 @@ class PathReader:
 
     def several(self, paths: Sequence[str], request: ReadRequest, limit: int) -> PathReading:
         """One after another, while there is room. `offset` counts files here."""
-        meant = [
-            matching(self.files, it) if is_pattern(self.files, it) else Matches([it])
-            for it in paths
-        ]
+        meant = [matching(self.files, path) for path in paths]
         files = list(dict.fromkeys(file for each in meant for file in each.files))
         prints = [folder for each in meant for folder in each.folders]
         each_file = request.model_copy(update={"offset": 0, "view": request.view or "content"})
         vision = replace(self.vision, max_tokens=min(self.vision.max_tokens, SMALLER_PICTURE))
         reader, deadline = replace(self, vision=vision), time.monotonic() + BATCH_S
-        if (done := request.offset) >= len(files):
+        if (done := request.offset) and done >= len(files):
             raise ToolError(f"`offset` counts files here, and there are {len(files):,}.")
-        texts, images = [f"{len(files):,} files."], list[Image]()
+        texts, images = [f"{counted(len(files), 'file')}.{_left_out(meant)}"], list[Image]()
         for path in files[done:]:
             room = limit - sum(map(len, texts))
             if room < LEAST_SHARE or len(images) >= MOST_PICTURES or time.monotonic() > deadline:
@@ -289,6 +287,13 @@ class PathReader:
         names = () if checksums else tuple(posixpath.basename(it.path) for it in listing.entries)
         own = Fingerprint(path=status.path, kind="folder", digest=listing.digest)
         return PathReading(Reading("\n".join(lines), lines=names), (own, *sums.values()))
+
+
+def _left_out(meant: Iterable[Matches]) -> str:
+    if not (paths := [path for each in meant for path in each.left_out]):
+        return ""
+    more = f" and {len(paths) - 5:,} more" * (len(paths) > 5)
+    return f" Left out, as hidden or as folders: {', '.join(map(quoted, paths[:5]))}{more}."
 
 
 def _is_database(file: Path) -> bool:

@@ -1,7 +1,9 @@
 """The files that a path with `*` stands for. `**` also looks in subfolders, and case is ignored."""
 
 import posixpath
+import re
 from collections import deque
+from collections.abc import Sequence
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
@@ -10,13 +12,18 @@ from longdesk.core.errors import ToolError
 from longdesk.core.text import quoted
 from longdesk.vm.computer.files import ReadOnlyFiles
 
+#: Entries that are searched for one path with a `*` in it.
 MOST_LISTED = 10_000
+HIDDEN = (".", "~$")
+"""The second begins the name of an office program's lock file."""
 
 
 class Matches(NamedTuple):
     files: list[str]
     folders: tuple[Fingerprint, ...] = ()
     """Those that were listed, since a new file in one would match too."""
+    left_out: tuple[str, ...] = ()
+    """What a reader may have expected among them: hidden entries, and folders with a last slash."""
 
 
 def is_pattern(files: ReadOnlyFiles, path: str) -> bool:
@@ -29,24 +36,41 @@ def fixed_part(path: str) -> str:
 
 
 def matching(files: ReadOnlyFiles, path: str) -> Matches:
-    """Hidden files and programs' lock files are left out."""
-    top, deep = fixed_part(path), "**" in path
-    pattern = path.replace("**/", "*").replace("[", "[[]").replace("?", "[?]").casefold()
-    waiting = deque([top] if files.stat(top).kind == "folder" else [])
-    found, folders, listed = [], [], 0
+    """As in a shell, a hidden entry matches only a name that begins as it does."""
+    if not is_pattern(files, path):
+        return Matches([path])
+    if files.stat(top := fixed_part(path)).kind != "folder":
+        raise ToolError(f"There is no folder {quoted(top)}.")
+    rest = re.sub(r"\*\*(?!/)", "**/*", path.removeprefix(top).strip("/"))
+    waiting = deque([(top, {tuple(rest.split("/"))})])
+    found, folders, left_out, listed = [], [], [], 0
     while waiting:
-        listing = files.listing(folder := waiting.popleft(), limit=MOST_LISTED)
+        folder, patterns = waiting.popleft()
+        listing = files.listing(folder, limit=MOST_LISTED)
         if (listed := listed + listing.total) > MOST_LISTED:
             raise ToolError(f"{quoted(top)} has too many entries to search: name the files.")
         folders.append(Fingerprint(path=folder, kind="folder", digest=listing.digest))
         for entry in listing.entries:
-            if posixpath.basename(entry.path).startswith((".", "~$")):
-                continue
-            above = entry.path.count("/") < path.count("/")
-            if entry.kind == "folder" and not entry.link and (deep or above):
-                waiting.append(entry.path)
-            elif entry.kind == "file" and (deep or not above):
-                found += [entry.path] * fnmatchcase(entry.path.casefold(), pattern)
-    if not found:
-        raise ToolError(f"No file matches {quoted(path)}.")
-    return Matches(sorted(found), tuple(folders))
+            name, is_folder = posixpath.basename(entry.path), entry.kind == "folder"
+            steps = [step for parts in patterns for step in _after(name, parts)]
+            fitting = [it for it in steps if is_folder or not it[1]]
+            remains = {parts for by, parts in fitting if _may_match(by, name)}
+            if entry.kind == "file" and remains:
+                found.append(entry.path)
+            elif is_folder and not entry.link and (deeper := remains - {()}):
+                waiting.append((entry.path, deeper))
+            elif fitting:
+                left_out.append(entry.path + "/" * is_folder)
+    return Matches(sorted(found), tuple(folders), tuple(left_out))
+
+
+def _after(name: str, parts: Sequence[str]) -> list[tuple[str, tuple[str, ...]]]:
+    """Each part that can stand for this name, with the parts that then remain."""
+    if parts[0] == "**":
+        return [("**", tuple(parts)), *_after(name, parts[1:])]
+    only_stars = parts[0].replace("[", "[[]").replace("?", "[?]")
+    return [(parts[0], tuple(parts[1:]))] * fnmatchcase(name.casefold(), only_stars.casefold())
+
+
+def _may_match(part: str, name: str) -> bool:
+    return part.startswith(HIDDEN) or not name.startswith(HIDDEN)

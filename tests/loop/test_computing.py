@@ -117,6 +117,47 @@ def test_many_files_are_read_in_one_call_which_holds_while_none_changes_or_comes
     assert "40.txt" in (last := stage.briefs("auditor")[-1]) and "bill-" not in last
 
 
+def test_stars_match_as_in_a_shell_and_what_is_left_out_is_named(stage):
+    makes = "mkdir -p b/s/t b/.g; cd b; touch x.txt ax.txt .x.txt s/x.txt s/t/x.txt .g/x.txt [1].md"
+    expected = {
+        "b/**/x.txt": {"x.txt", "s/x.txt", "s/t/x.txt"},
+        "b/*/x.txt": {"s/x.txt"},
+        "b/s/**": {"s/x.txt", "s/t/x.txt"},
+        "b/.*": {".x.txt"},
+        "b/[1]*": {"[1].md"},
+        "b/*": {"x.txt", "ax.txt", "[1].md"},
+    }
+    stage.play(
+        manager=[executes(new=R1)],
+        cli=[runs(makes)],
+        auditor=[proves(*({"path": path} for path in expected), told=(told := []))],
+    )
+    read = [set(re.findall(rf"(?m)^# {HOME}/b/(.*)", it.text)) for it in told]
+    assert read == list(expected.values())
+    assert all(f"{HOME}/b/{name}" in told[-1].text for name in ("s/", ".x.txt"))
+
+
+def test_that_nothing_matches_is_evidence_until_something_does(stage):
+    stage.play(
+        manager=[executes(new=R1), executes("Litter")],
+        cli=[runs("mkdir -p b/s"), runs("touch b/s/a.tmp")],
+        auditor=[proves({"path": "b/**/*.tmp"}), finds_nothing()],
+    )
+    history = stage.ledger.records["r1"].history
+    assert [then.status for then in history[1:]] == ["completed", "untrusted"]
+
+
+def test_evidence_that_is_named_with_a_star_is_shown_as_its_files_or_their_folder(stage):
+    makes = "mkdir few many; echo rate-7 > few/a.txt; touch many/{1..20}.txt"
+    stage.play(
+        manager=[executes(), executes("Idle", evidence_paths=["few/*.txt", "many/*.txt"])],
+        cli=[runs(makes), runs("true")],
+        auditor=[finds_nothing(), finds_nothing()],
+    )
+    brief = stage.briefs("auditor")[-1]
+    assert "rate-7" in brief and "20 entries" in brief and "No such file" not in brief
+
+
 def test_an_artifact_needs_no_citation_if_the_audit_has_seen_it(stage):
     def lists(request):
         yield verdict(artifacts=[{"path": "a.txt"}, {"path": "/etc/passwd"}])

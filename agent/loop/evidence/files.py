@@ -22,6 +22,7 @@ from longdesk.core.text import quoted
 from longdesk.core.tool import ToolResult
 from longdesk.documents.paths import SQLITE_HEADER, PathReading
 from longdesk.documents.tool import ReadVersion
+from longdesk.documents.wildcards import fixed_part, matching
 
 MAX_PATHS = 16
 MAX_CHANGED = 6
@@ -53,10 +54,8 @@ def file_readings(
     round, words, records = ledger.unaudited, all_that_is_asked(ledger), expired_records(ledger)
     if ledger.evidence.closing:
         records = [*ledger.records.open_requirements, *records]
-    named = _absolute(observer, round.contract.evidence_paths if round else ())
-    sources = _absolute(
-        observer, round.report.sources[:MAX_PATHS] if round and round.report else ()
-    )
+    named = _meant(observer, round.contract.evidence_paths if round else ())
+    sources = _meant(observer, round.report.sources[:MAX_PATHS] if round and round.report else ())
     unasked = partial(_without_apps_own, observer, ledger, named + sources)
     edited = list(islice(unasked(all_edited := _edited(ledger)), MAX_COMPARED))
     differences = dict(_differences(observer, ledger, edited))
@@ -188,6 +187,17 @@ def _is_database(observer: Observer, path: str) -> bool:
     with suppress(ToolError):
         return observer.files.starts_with(path, SQLITE_HEADER)
     return False
+
+
+def _meant(observer: Observer, wanted: Iterable[str]) -> list[str]:
+    """A path with a star stands for its files if they are few, and else for their folder."""
+    paths = []
+    for path in _absolute(observer, wanted):
+        found = []
+        with suppress(ToolError):
+            found = matching(observer.files, path).files
+        paths += found if 0 < len(found) <= FEW_FILES else [fixed_part(path)]
+    return paths
 
 
 def _absolute(observer: Observer, wanted: Iterable[str]) -> list[str]:
