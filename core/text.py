@@ -20,6 +20,10 @@ def without_middle(text: str, head: int, tail: int, gap: str = "\n[…]\n") -> s
     return text if len(text) <= head + tail else text[:head] + gap + text[-tail:]
 
 
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
 def as_text(value: object) -> str:
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 

@@ -16,7 +16,8 @@ from tempfile import NamedTemporaryFile
 from typing import IO, Any
 
 from longdesk.core.errors import ToolError
-from longdesk.documents.document import Document, Line, Source, counted, fact, numbered, quoted
+from longdesk.core.text import counted
+from longdesk.documents.document import Document, Line, Source, fact, numbered, quoted
 from longdesk.documents.limits import MAX_MEMBERS, MAX_UNPACKED, MB
 
 TOO_LARGE = f"it unpacks to more than the limit of {MAX_UNPACKED // MB} MB"

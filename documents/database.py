@@ -5,16 +5,8 @@ import zlib
 from collections.abc import Iterator
 
 from longdesk.core.secrets import Secrets
-from longdesk.documents.document import (
-    Document,
-    Line,
-    Part,
-    Source,
-    counted,
-    formatting,
-    numbered,
-    quoted,
-)
+from longdesk.core.text import counted
+from longdesk.documents.document import Document, Line, Part, Source, formatting, numbered, quoted
 
 BLOB_PREVIEW = 16
 

@@ -127,10 +127,6 @@ def column_number(letters: str) -> int:
     return sum((ord(it) - ord("A") + 1) * 26**at for at, it in enumerate(reversed(letters)))
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
 def joined(lines: Iterable[Line], separator: str) -> Line:
     """Several lines as one, such as the cells of a table's row."""
     lines = list(lines)

@@ -16,8 +16,9 @@ from typing import IO, cast
 import lxml.html
 
 from longdesk.core.errors import ToolError
+from longdesk.core.text import counted
 from longdesk.documents.archives import Archive, Member
-from longdesk.documents.document import Document, Line, Source, counted, numbered, paged
+from longdesk.documents.document import Document, Line, Source, numbered, paged
 from longdesk.documents.request import ReadRequest
 
 MAIN_HEADERS = ("from", "to", "cc", "bcc", "reply-to", "date", "subject")

@@ -5,7 +5,8 @@ from typing import Any
 from pymediainfo import MediaInfo
 
 from longdesk.core.errors import ToolError
-from longdesk.documents.document import Document, Source, counted, listed, numbered
+from longdesk.core.text import counted
+from longdesk.documents.document import Document, Source, listed, numbered
 
 FACTS = {
     "format": "{}",

@@ -12,12 +12,11 @@ from longdesk.core.blobs import BlobStore
 from longdesk.core.conventions import UNSAID, Writing
 from longdesk.core.errors import GuestFault, ToolError
 from longdesk.core.query import MAX_ALSO, ORIGINAL, Query, when
-from longdesk.core.text import one_line, quoted
+from longdesk.core.text import counted, one_line, quoted
 from longdesk.core.tool import Image, ToolResult
 from longdesk.core.vision import Vision
 from longdesk.documents import MAX_BYTES, Reading, ReadRequest, Source, read_document, tables
 from longdesk.documents.differences import difference
-from longdesk.documents.document import counted
 from longdesk.documents.limits import DEFAULT_LIMIT, MAX_JOINED_BYTES
 from longdesk.documents.tool import ReadFile, ReadVersion
 from longdesk.documents.wildcards import Matches, is_pattern, matching

@@ -12,12 +12,12 @@ from PIL import Image
 
 from longdesk.core.errors import ToolError
 from longdesk.core.secrets import Secrets
+from longdesk.core.text import counted
 from longdesk.documents.document import (
     Document,
     Line,
     Part,
     Source,
-    counted,
     fact,
     formatting,
     numbered,

@@ -7,9 +7,10 @@ from PIL import ExifTags, ImageOps, UnidentifiedImageError
 from PIL import Image as Pillow
 
 from longdesk.core.errors import ToolError
+from longdesk.core.text import counted
 from longdesk.core.tool import Image
 from longdesk.core.vision import Vision
-from longdesk.documents.document import Document, Source, counted, listed, numbered
+from longdesk.documents.document import Document, Source, listed, numbered
 from longdesk.documents.limits import MAX_PIXELS, MB
 from longdesk.documents.ocr import Ocr
 

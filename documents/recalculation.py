@@ -12,7 +12,7 @@ from pathlib import Path
 from tempfile import NamedTemporaryFile
 
 from longdesk.core.errors import ToolError
-from longdesk.documents.document import counted
+from longdesk.core.text import counted
 from longdesk.documents.libreoffice import converted
 from longdesk.documents.sheets import Row, same_number
 

@@ -10,7 +10,8 @@ from openpyxl.utils.cell import get_column_letter as letter
 from openpyxl.utils.cell import range_boundaries
 
 from longdesk.core.errors import ToolError
-from longdesk.documents.document import Document, Line, Part, counted, formatting, listed, quoted
+from longdesk.core.text import counted
+from longdesk.documents.document import Document, Line, Part, formatting, listed, quoted
 from longdesk.documents.looks import About, Look, in_words
 from longdesk.documents.request import ReadRequest
 

@@ -8,14 +8,8 @@ from pathlib import Path
 
 from longdesk.core.encoding import LINE_ENDS, count_line_ends, encoding_of
 from longdesk.core.errors import ToolError
-from longdesk.documents.document import (
-    Document,
-    Line,
-    Part,
-    Source,
-    counted,
-    listed,
-)
+from longdesk.core.text import counted
+from longdesk.documents.document import Document, Line, Part, Source, listed
 from longdesk.documents.limits import MB
 from longdesk.documents.looks import ON
 

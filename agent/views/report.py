@@ -6,6 +6,7 @@ import re
 from longdesk.agent.journal.events import RefusedHost
 from longdesk.agent.views import rows
 from longdesk.agent.views.summary import RecordView, RunSummary
+from longdesk.core.text import counted
 from longdesk.core.usage import Usage
 
 MARKUP = re.compile(r"[\\`*\[\]<>|]|(?<!\w)_|_(?!\w)")
@@ -20,13 +21,13 @@ def cost_text(cost: float | None, unknown: str = "unknown cost") -> str:
 
 
 def usage_text(usage: Usage) -> str:
-    calls = f"{usage.requests} call{'s' * (usage.requests != 1)}"
+    calls = counted(usage.requests, "call")
     return f"{calls}, {usage.tokens:,} tokens, {cost_text(usage.cost_usd)}"
 
 
 def headline(summary: RunSummary) -> str:
     status = f"{summary.status} ({summary.reason})" if summary.reason else summary.status
-    rounds = f"{summary.rounds} round{'s' * (summary.rounds != 1)}"
+    rounds = counted(summary.rounds, "round")
     return f"{status.capitalize()} after {rounds}, {cost_text(summary.cost_usd)}"
 
 

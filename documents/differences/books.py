@@ -5,12 +5,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 
 from longdesk.core.secrets import Secrets
+from longdesk.core.text import counted
 from longdesk.documents.differences.cells import Cells, areas
 from longdesk.documents.differences.formulas import Moves
 from longdesk.documents.differences.grids import Grids
 from longdesk.documents.differences.lines import Comparison
 from longdesk.documents.differences.report import Finding, Rank, restyled
-from longdesk.documents.document import counted, listed, places, quoted, some_of
+from longdesk.documents.document import listed, places, quoted, some_of
 from longdesk.documents.hiding import hidden_lines
 from longdesk.documents.looks import INHERITED, Change, Look, changes
 from longdesk.documents.sheets import LAST_ROW, Sheet, Stretch, cell_text, letter

@@ -5,10 +5,11 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
 
+from longdesk.core.text import counted
 from longdesk.documents.differences.formulas import Moves, pattern, plain
 from longdesk.documents.differences.grids import Grid, Grids
 from longdesk.documents.differences.report import Finding, Rank
-from longdesk.documents.document import counted, listed, places, ranges, some_of
+from longdesk.documents.document import listed, places, ranges, some_of
 from longdesk.documents.sheets import Area, cell_text, letter, same_number
 
 KINDS = {

@@ -8,9 +8,10 @@ from pathlib import Path
 
 from longdesk.core.errors import ToolError
 from longdesk.core.secrets import Secrets
+from longdesk.core.text import counted
 from longdesk.documents.differences.lines import Comparison
 from longdesk.documents.differences.report import Finding, Rank, report, restyled
-from longdesk.documents.document import Document, Part, Source, counted, listed, quoted
+from longdesk.documents.document import Document, Part, Source, listed, quoted
 from longdesk.documents.excerpt import shortened
 from longdesk.documents.hiding import read_without_secrets
 from longdesk.documents.limits import MB

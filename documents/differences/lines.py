@@ -8,10 +8,10 @@ from itertools import accumulate, groupby
 
 from rapidfuzz.distance import Indel
 
-from longdesk.core.text import without_middle
+from longdesk.core.text import counted, without_middle
 from longdesk.documents.differences.pairing import Alignment, Pair, Pairing
 from longdesk.documents.differences.report import Finding, Rank, restyled
-from longdesk.documents.document import Line, Part, counted, listed, places, quoted
+from longdesk.documents.document import Line, Part, listed, places, quoted
 from longdesk.documents.looks import Change, Look, Span, changes
 
 WORD = re.compile(r"\w+|\s+|.", re.S)

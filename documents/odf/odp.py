@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
+from longdesk.core.text import counted
 from longdesk.documents.document import (
     Document,
     Line,
     Source,
-    counted,
     fact,
     listed,
     numbered,

@@ -9,18 +9,10 @@ import odfdo
 from odfdo.security import security
 
 from longdesk.core.errors import ToolError
+from longdesk.core.text import counted
 from longdesk.documents import limits
 from longdesk.documents.charts import odf_chart
-from longdesk.documents.document import (
-    Part,
-    Source,
-    counted,
-    fact,
-    listed,
-    numbered,
-    quoted,
-    remark,
-)
+from longdesk.documents.document import Part, Source, fact, listed, numbered, quoted, remark
 from longdesk.documents.looks import FINE, About, Value
 from longdesk.documents.markup import (
     Element,

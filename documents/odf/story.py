@@ -2,14 +2,8 @@
 
 from collections.abc import Iterator
 
-from longdesk.documents.document import (
-    Line,
-    counted,
-    fact,
-    joined,
-    listed,
-    quoted,
-)
+from longdesk.core.text import counted
+from longdesk.documents.document import Line, fact, joined, listed, quoted
 from longdesk.documents.looks import FINE, Look, Span, Value
 from longdesk.documents.markup import (
     Element,

@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from longdesk.core.text import counted
 from longdesk.documents.document import (
     Document,
     Line,
     Source,
-    counted,
     fact,
     formatting,
     joined,

@@ -10,7 +10,8 @@ from typing import NamedTuple
 from urllib.parse import unquote
 from zipfile import ZipFile
 
-from longdesk.documents.document import Line, Part, counted, fact, numbered, remark
+from longdesk.core.text import counted
+from longdesk.documents.document import Line, Part, fact, numbered, remark
 from longdesk.documents.looks import INHERITED, Colour
 from longdesk.documents.markup import Element, attributes, child, children, local, parse, texts
 

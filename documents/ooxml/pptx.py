@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 
+from longdesk.core.text import counted
 from longdesk.documents.document import (
     Document,
     Line,
     Part,
     Source,
-    counted,
     fact,
     listed,
     numbered,

@@ -17,8 +17,7 @@ from pathlib import PurePosixPath
 
 from longdesk.core.errors import ToolError
 from longdesk.core.secrets import Secrets
-from longdesk.core.text import one_line
-from longdesk.documents.document import counted
+from longdesk.core.text import counted, one_line
 from longdesk.documents.tables.grid import Grid, Sheet, TableFile
 from longdesk.documents.tables.layout import Table, table_in
 from longdesk.documents.tables.sources import sheets_of

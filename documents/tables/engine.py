@@ -15,8 +15,7 @@ from typing import Any
 
 from longdesk.core.errors import ToolError
 from longdesk.core.secrets import Secrets
-from longdesk.core.text import one_line, printable
-from longdesk.documents.document import counted
+from longdesk.core.text import counted, one_line, printable
 from longdesk.documents.limits import MB
 from longdesk.documents.tables.catalog import Catalog
 from longdesk.documents.tables.functions import NOT_A_NUMBER, Functions, keep_repeatable, shown

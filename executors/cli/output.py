@@ -2,7 +2,7 @@
 
 import re
 
-from longdesk.core.text import quoted
+from longdesk.core.text import counted, quoted
 from longdesk.vm.computer.office import ScriptOutcome
 from longdesk.vm.computer.shell import ChangedFiles, Outcome, Output
 
@@ -68,7 +68,7 @@ def _changes(changed: ChangedFiles) -> list[str]:
 
 
 def _counted(path: str, files: int) -> str:
-    return quoted(path) + f" ({files:,} file{'s' * (files > 1)})" * bool(files)
+    return quoted(path) + f" ({counted(files, 'file')})" * bool(files)
 
 
 def _ending(outcome: Outcome, seconds: float) -> str:

@@ -19,7 +19,7 @@ from longdesk.agent.cli.flags import (
     values_of,
     with_run_flags,
 )
-from longdesk.core.text import one_line, printable
+from longdesk.core.text import counted, one_line, printable
 
 app = typer.Typer()
 group = typer.Typer(help="Save a run, and replay it on new inputs.", no_args_is_help=True)
@@ -48,7 +48,7 @@ def save(
     if as_json:
         print_json(saved.model_dump())
         return
-    steps = f"{saved.steps} step{'s' * (saved.steps != 1)}, {saved.judged or 'none'} by a model"
+    steps = f"{counted(saved.steps, 'step')}, {saved.judged or 'none'} by a model"
     typer.echo(printable(f"Saved version {saved.version} as {saved.path}: {steps}."))
     typer.echo(
         printable(f"To see what it needs and does: longdesk routine show {shlex.quote(name)}")

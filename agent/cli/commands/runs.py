@@ -8,7 +8,7 @@ import typer
 
 from longdesk.agent.cli.flags import Json, RunName
 from longdesk.core.errors import LongdeskError, UsageError
-from longdesk.core.text import one_line
+from longdesk.core.text import counted, one_line
 
 app = typer.Typer()
 STOP_WAIT_S = 30
@@ -130,7 +130,7 @@ def rm(
             unfinished = run.live or run.summary().status in ("queued", "waiting")
         if idle >= (older_than or 0) * DAY_S and not unfinished:
             chosen[run.id] = run
-    what = f"{len(chosen)} runs ({decimal(sum(run.size() for run in chosen.values()))})"
+    what = f"{counted(len(chosen), 'run')} ({decimal(sum(run.size() for run in chosen.values()))})"
     for run in chosen.values():
         if applications(run.folder):
             typer.echo(f"Deleting {run.id} takes away the undo of what it applied.", err=True)

@@ -20,6 +20,7 @@ from longdesk.agent.jobs.running.suites import FILES, SUITES, Suite, suite_named
 from longdesk.agent.loop.control import Operator
 from longdesk.core.errors import UsageError
 from longdesk.core.files import write_whole
+from longdesk.core.text import counted
 from longdesk.core.usage import Usage
 
 PAPER = {"max_rounds": 25, "manager_timeout": 300, "executor_timeout": 1800, "auditor_timeout": 300}
@@ -80,7 +81,8 @@ class Bench:
         repeats = f" and {plan.repeats} repeats" * (plan.repeats > 1)
         refused = [f"Tasks that cannot run, as `jobs check` explains: {checked.cannot_run}."]
         lines = [
-            f"{plan.suite.name}: {left} jobs to run, for {len(able)} tasks on two sides{repeats}.",
+            f"{plan.suite.name}: {counted(left, 'job')} to run, "
+            f"for {counted(len(able), 'task')} on two sides{repeats}.",
             f"Each has {options.max_rounds} rounds and ${options.max_cost:g} at most.",
             *(refused if checked.cannot_run else ()),
             *(checked.notes or ["Nothing will be downloaded."]),

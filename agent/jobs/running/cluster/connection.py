@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 
 from longdesk.agent.jobs.running.job import Job
 from longdesk.core.errors import UsageError
-from longdesk.core.text import one_line
+from longdesk.core.text import counted, one_line
 from longdesk.vm.machines.spec import GIB
 
 
@@ -23,7 +23,7 @@ class Needs:
         return Needs(self.cores, self.memory + GIB * job.settings.scored_upstream(job.task))
 
     def __str__(self) -> str:
-        return f"{self.cores} core{'s' * (self.cores > 1)} and {self.memory // GIB} GiB of memory"
+        return f"{counted(self.cores, 'core')} and {self.memory // GIB} GiB of memory"
 
 
 def room_for(needs: Needs) -> int:
