@@ -4,14 +4,17 @@ import mmap
 import os
 import random
 import shutil
+import time
 from collections import Counter
 from contextlib import suppress
+from hashlib import sha256
 from pathlib import Path
 
 import pytest
 
 from longdesk.vm.guest import disk, tracking
-from longdesk.vm.guest.files import stamp
+from longdesk.vm.guest.files import file_digest, stamp
+from longdesk.vm.guest.operations import Call
 from longdesk.vm.guest.tracking import Tracker, holders, reports
 from tests.sandbox.test_checkpoints import sh
 
@@ -223,3 +226,44 @@ def test_a_large_sandbox_misses_nothing_in_scans_or_checkpoints(sandbox):
     assert after("rm w/0003") is True and (kept("0002"), kept("0003")) == (b"3\n", None)
     sandbox.stop()
     assert after("echo new > w/0004") is True and kept("0004") == b"new\n"
+
+
+REWRITER = """
+import mmap, sys
+with open(sys.argv[1], "r+b") as file, mmap.mmap(file.fileno(), 0) as mapped:
+    while True:
+        with open("/tmp/say", "rb") as said:
+            mapped[:1] = said.read()
+        open("/tmp/done", "w").close()
+"""
+
+
+@pytest.mark.slow
+def test_a_second_write_to_a_mapped_page_is_not_missed(sandbox):
+    """Linux itself dates only the first."""
+    files = sandbox.start().files
+    files.write("/tmp/rewriter.py", REWRITER.encode())
+    sh(sandbox, "printf 0 > f; mkfifo /tmp/say /tmp/done")
+    sh(sandbox, "setsid python3 /tmp/rewriter.py f >/dev/null 2>&1 &")
+
+    def write(digit):
+        sh(sandbox, f"printf {digit} > /tmp/say; cat /tmp/done")
+
+    for digit in "12":
+        write(digit)
+        sandbox.checkpoint(digit)
+        assert sandbox.read_checkpoint(digit, "/home/user/f", 9) == digit.encode()
+    for since, digit in ("", "3"), ("3", "4"):
+        write(digit)
+        assert "/home/user/f" in files.scan(["/home/user"], [], since, digit).stamps
+        assert [b"".join(it) for _, it in files.fetch(["/home/user/f"])] == [digit.encode()]
+
+
+def test_a_digest_is_not_remembered_past_a_write_to_a_map(tmp_path, monkeypatch):
+    monkeypatch.setattr("longdesk.vm.guest.files.SETTLED_NS", 0)
+    (path := tmp_path / "file").write_bytes(b"0")
+    with path.open("r+b") as file, mmap.mmap(file.fileno(), 0) as mapped:
+        for byte in b"1", b"2":
+            time.sleep(0.02)  # Past a tick of the clock that dates files.
+            mapped[:1] = byte
+            assert file_digest(Call(), str(path)) == sha256(byte).hexdigest()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import signal
 import stat
 import struct
 import sys
@@ -19,6 +20,7 @@ else:
 AT_FDCWD, AT_SYMLINK_NOFOLLOW, STATX_BTIME = -100, 0x100, 0x800
 STATX = struct.Struct("=I76xqI164x")
 """Of `struct statx`, the mask and the time of birth."""
+WAIT_BEFORE_AND_WRITE = 0x3
 
 
 def slashed(path: str) -> str:
@@ -60,6 +62,27 @@ def walk(
                 if stat.S_ISDIR(found.st_mode):
                     folders.append(entry.path)
                 yield entry.path, found
+
+
+def expose_later_writes(file: int) -> None:
+    """Makes the next write through a memory map change the file's times. Do it before reading.
+
+    Linux dates such a write only if its page is clean, so the dirty ones are written back.
+    """
+    if sys.platform == "linux":
+        import ctypes
+        import fcntl
+
+        with suppress(OSError):
+            try:  # A lease is refused while any program can write. Its usual signal would kill us.
+                fcntl.fcntl(file, fcntl.F_SETSIG, signal.SIGURG)
+                fcntl.fcntl(file, fcntl.F_SETLEASE, fcntl.F_RDLCK)
+                fcntl.fcntl(file, fcntl.F_SETLEASE, fcntl.F_UNLCK)
+            except BlockingIOError:
+                os.fdatasync(file)
+            except PermissionError:  # Only its owner may ask. This costs nothing if it is clean.
+                whole = ctypes.c_int64(0)
+                ctypes.pythonapi.sync_file_range(file, whole, whole, WAIT_BEFORE_AND_WRITE)
 
 
 def born(path: str) -> float:

@@ -35,12 +35,14 @@ def _kind(mode: int) -> str:
     return "file" if modes.S_ISREG(mode) else "folder" if modes.S_ISDIR(mode) else "other"
 
 
-def _open_regular(path: str) -> BinaryIO:
+def open_regular(path: str) -> BinaryIO:
     # Opening a pipe blocks, and merely opening some devices has effects.
     if _kind(os.stat(path).st_mode) != "file":
         raise Refusal(f"{path} is not a regular file.")
     flags = getattr(os, "O_NONBLOCK", 0)
-    return open(path, "rb", opener=lambda name, mode: os.open(name, mode | flags))
+    file = open(path, "rb", opener=lambda name, mode: os.open(name, mode | flags))  # noqa: SIM115
+    disk.expose_later_writes(file.fileno())
+    return file
 
 
 @operation(repeatable=True)
@@ -62,7 +64,7 @@ def stat(call: Call, path: str) -> dict[str, Any]:
 
 @operation(repeatable=True)
 def read(call: Call, path: str, offset: int, length: int) -> None:
-    with _open_regular(path) as file:
+    with open_regular(path) as file:
         file.seek(offset)
         call.reply_payload = file.read(length) or b""
 
@@ -139,7 +141,7 @@ def file_digest(call: Call, path: str) -> str:
     if known_stamp == stamp(status):
         return known
     digest = hashlib.sha256()
-    with _open_regular(path) as file:
+    with open_regular(path) as file:
         for chunk in iter(lambda: file.read(2**20), b""):
             if call.cancelled.is_set():
                 raise Refusal("Cancelled.")

@@ -100,6 +100,7 @@ class Store:
             status = os.fstat(file)
             if not stat.S_ISREG(status.st_mode):
                 return None
+            disk.expose_later_writes(file)
             before = self.pack.size
             pieces = self.pack.add(file, status.st_size, check)
             size = min(status.st_size, os.fstat(file).st_size)

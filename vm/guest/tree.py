@@ -12,7 +12,7 @@ from contextlib import suppress
 from typing import Any
 
 from . import disk, shield
-from .files import file_digest, is_unwatched, remove, stamp
+from .files import file_digest, is_unwatched, open_regular, remove, stamp
 from .operations import Call, operation
 from .tracking import Tracker
 from .tracking.holders import held_open
@@ -160,7 +160,7 @@ def fetch(call: Call, paths: list[str], limit: int) -> list[dict[str, Any]]:
             elif stat.S_ISREG(status.st_mode):
                 entry.update(mode=status.st_mode, size=status.st_size)
                 if status.st_size <= limit:
-                    with open(path, "rb") as file:
+                    with open_regular(path) as file:
                         contents.append(file.read(limit))
                     entry["size"] = len(contents[-1])
             else:
