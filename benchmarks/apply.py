@@ -1,4 +1,9 @@
-"""Times `longdesk apply` beside `rsync -a`, each carrying a real run's results into a folder."""
+"""Times `longdesk apply` beside `rsync -a`, each carrying a real run's results into a folder.
+
+It needs rsync and GNU time. The small files hold up to 16 kB each, and a figure is the median of
+five. Memory does not grow with the size of files, but does by about 1 kB for each change, since all
+are reviewed before the first is made.
+"""
 
 import argparse
 import os

@@ -1,4 +1,8 @@
-"""Has a run sort a folder of mixed files, then applies and undoes that, with seeded kills."""
+"""Has a run sort a folder of mixed files, then applies and undoes that, with seeded kills.
+
+The applied folder must be the guest's, byte for byte. After each kill every file must be whole,
+every original must be in place or kept, and an undo must restore every byte and date.
+"""
 
 import argparse
 import os

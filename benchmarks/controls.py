@@ -4,6 +4,9 @@
 
 Each is one whole turn of the GUI executor's tools, through SSH into a sandbox. The pixel route is
 given its points for nothing, reads no value back, and ends in a screenshot.
+
+The target is 200 ms. A step in Calc's main window is slow, since LibreOffice brings its toolbars
+and status bar up to date late, and the turn waits for that.
 """
 
 import argparse

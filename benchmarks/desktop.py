@@ -9,6 +9,9 @@ Ours is timed from the tool call until the picture is base64 text, through the m
 baseline runs on the same desktop and is timed inside it, so it pays for no link. Like the demo, it
 passes each picture through ImageMagick, types with a delay of 12 ms and waits 2 s after a click.
 A frame is stale if, apart from a caret, it differs from the screen a second or more later.
+
+A click reads the window's controls twice: before it, to tie the point to a control for routines,
+and after it, to tell what changed.
 """
 
 import argparse

@@ -1,6 +1,8 @@
 """Times a page and a download under `--allow`: `python -m benchmarks.network [sandbox|qemu]`.
 
 The baseline is `--network`. Both reach the same server, in a network namespace of our own.
+
+The target is under 10% more.
 """
 
 import multiprocessing

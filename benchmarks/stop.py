@@ -1,4 +1,8 @@
-"""How long after Ctrl-C a run has exited, beside a kill, which cleans up nothing."""
+"""How long after Ctrl-C a run has exited, beside a kill, which cleans up nothing.
+
+The target is 2 s. A stop takes longer if large outputs are still to be copied, or if a VM has hung.
+An `ssh://` machine that has gone silent is given up on after about a second.
+"""
 
 import signal
 import statistics
