@@ -48,8 +48,10 @@ def _simplified(schema: Json, definitions: Json) -> Json:
         for key, value in schema.items()
         if key not in LEFT_OUT and (value or key not in LEFT_OUT_IF_EMPTY)
     }
-    if plain.get("maxItems") != plain.get("minItems"):
-        plain.pop("maxItems", None)  # llama.cpp's grammars refuse large bounds, which multiply
+    # In words, since llama.cpp's grammars refuse large bounds, which multiply.
+    if "maxItems" in plain and plain["maxItems"] != plain.get("minItems"):
+        bound = f"At most {plain.pop('maxItems')}."
+        plain["description"] = f"{plain.get('description', '')} {bound}".lstrip()
     if "const" in plain:
         plain["enum"] = [plain.pop("const")]  # Ollama would drop it
     if members := schema.get("prefixItems"):

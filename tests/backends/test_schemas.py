@@ -30,7 +30,7 @@ class Bounded(Params):
 def test_nothing_is_sent_that_a_grammar_refuses_or_ollama_drops():
     assert plain_schema(Bounded)["properties"] == {
         "kind": {"type": "string", "enum": ["only"]},
-        "names": {"type": "array", "items": {"type": "string"}},
+        "names": {"type": "array", "items": {"type": "string"}, "description": "At most 5000."},
     }
 
 
