@@ -11,6 +11,8 @@ from longdesk.vm.computer.controls.surface import Control, View
 
 MOST_VIEWS = 8
 MOST_NAMED = 4
+MENU = 20
+"""So few new controls are listed whole, since a menu may share entries with the one before it."""
 ROOM, ROOM_BESIDE_PICTURE = 1800, 700
 """In characters. A screenshot costs as much as 5,000 of them."""
 CROWD = 120
@@ -35,7 +37,10 @@ def difference(before: View, after: View) -> tuple[list[Control], list[Control]]
     came = [control for control in after.controls if old.get(control.id) != control]
     left = [control for control in before.controls if new.get(control.id) != control]
     ids = {control.id for control in came}
-    return _without_twins(came, left), [c for c in _without_twins(left, came) if c.id not in ids]
+    gone = [control for control in _without_twins(left, came) if control.id not in ids]
+    fresh = _without_twins(came, left)
+    is_menu = gone and len(came) <= MENU and any(control.id not in old for control in fresh)
+    return came if is_menu else fresh, gone
 
 
 def _without_twins(controls: Sequence[Control], others: Sequence[Control]) -> list[Control]:
@@ -81,6 +86,8 @@ class Changes:
         lines += self._listing.lines(untold, view, room - sum(map(len, lines)))
         if (view.key, view.address) == (before.key, before.address):
             lines += self._gone(gone)
+        elif view.key == before.key and not (came or gone or view.drawn):
+            lines.append("Only the address has changed. If more should have, F5 loads it anew.")
         lines += self._lapsed(before, view, came, gone)
         if not view.complete and view.key not in self._told:
             lines.append("[it has more controls than could be read]")

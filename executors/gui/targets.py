@@ -5,6 +5,7 @@ group (`Edit in A-17`), or a reference (`@12`). A part of a name is never enough
 """
 
 import re
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
@@ -18,6 +19,8 @@ from longdesk.vm.computer.controls.surface import FIELDS, PRESSED, WORDS, Contro
 
 ROLE_FIRST = re.compile(rf"({'|'.join(FIELDS | PRESSED | WORDS)}) (.+)", re.S)
 MOST_CANDIDATES = 12
+MOST_NAMESAKES = 2
+"""Among the candidates for another name, which a list's every "Edit" would otherwise crowd out."""
 
 
 def _is_field(control: Control) -> bool:
@@ -108,5 +111,9 @@ class Target:
         fields = view.fields if self.value is not None else ()
         controls = fields or [c for c in view.controls if is_usable(c) or view.asks]
         names = [plain(f"{c.within} {c.name}" if c.role == "radio" else c.name) for c in controls]
-        best = process.extract(name, names, scorer=fuzz.WRatio, limit=MOST_CANDIDATES)
-        return [controls[at] for _, _, at in best]
+        namesakes, best = Counter[str](), []
+        for found, _, at in process.extract(name, names, scorer=fuzz.WRatio, limit=None):
+            namesakes[found] += 1
+            if namesakes[found] <= MOST_NAMESAKES or found == name:
+                best.append(controls[at])
+        return best

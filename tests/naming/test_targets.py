@@ -133,5 +133,31 @@ def test_coming_back_from_a_dialog_does_not_list_the_window_again():
     assert len(told(VIEW, dialog, VIEW).text.splitlines()) == 1
 
 
+def buttons(names, drawing, address="http://shop/"):
+    controls = [Control(f"{drawing}{at}", "button", name) for at, name in enumerate(names)]
+    return View("page", "Shop", controls, address)
+
+
+def test_a_menu_is_listed_with_the_entries_that_the_last_one_had_too():
+    text = told(buttons(["Snooze", "Mute"], "a"), buttons(["Reply", "Snooze"], "b")).text
+    assert 'button "Snooze"' in text and 'button "Reply"' in text
+
+
+def test_what_is_only_drawn_again_is_not_listed():
+    text = told(buttons(["Snooze"], "a"), buttons(["Snooze", "Reply"], "b")).text
+    assert "Snooze" not in text and "Reply" in text
+
+
+def test_a_page_that_ignores_its_new_address_is_pointed_out():
+    before, address = buttons(["Settings"], "a"), "http://shop/#mail"
+    assert "F5" in told(before, buttons(["Settings"], "a", address)).text
+    assert "F5" not in told(before, buttons(["Mail"], "b", address)).text
+
+
+def test_namesakes_do_not_crowd_out_the_other_candidates_for_a_wrong_name():
+    with pytest.raises(ToolError, match="Save"):
+        meant("Edits", view=buttons(["Edit"] * 30 + ["Save"], "a"))
+
+
 def test_rows_are_told_as_ranges():
     assert (ranges([7]), ranges([9, 2, 3, 4, 7])) == ("row 7", "rows 2-4, 7, 9")
