@@ -2,6 +2,7 @@
 
 import json
 import sqlite3
+import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,8 +11,8 @@ from urllib.parse import quote
 
 from longdesk.agent.journal import JournalError
 
-FORMAT_VERSION = 1
-SCHEMA = f"""
+FORMAT_VERSION = 2
+FIRST_SCHEMA = """
 PRAGMA journal_mode = WAL;
 BEGIN IMMEDIATE;
 CREATE TABLE IF NOT EXISTS rows (
@@ -23,14 +24,27 @@ CREATE INDEX IF NOT EXISTS by_named ON rows (named);
 CREATE INDEX IF NOT EXISTS by_entered ON rows (entered);
 CREATE INDEX IF NOT EXISTS holders ON rows (run) WHERE held;
 CREATE TABLE IF NOT EXISTS shapes (columns TEXT PRIMARY KEY);
-PRAGMA user_version = {FORMAT_VERSION};
+PRAGMA user_version = 1;
+COMMIT;
+"""
+WITH_TIMES = """
+BEGIN IMMEDIATE;
+ALTER TABLE rows ADD COLUMN time REAL DEFAULT 0;
+PRAGMA user_version = 2;
 COMMIT;
 """
 ALIKE = """
-SELECT run, site, state, held, loose, whole = ?1 OR named = ?2 FROM rows
+SELECT run, site, state, held, loose, whole = ?1 OR named = ?2, time FROM rows
 WHERE whole = ?1 OR named = ?2 OR entered IN (SELECT value FROM json_each(?3)) ORDER BY run DESC
 """
-INSERT = "INSERT INTO rows (run, whole, named, entered, site, state) VALUES (?, ?, ?, ?, ?, ?)"
+INSERT = """
+INSERT INTO rows (run, whole, named, entered, site, state, time) VALUES (?, ?, ?, ?, ?, ?, ?)
+"""
+MARK = f"""{INSERT} ON CONFLICT DO UPDATE
+SET state = excluded.state, site = excluded.site, entered = excluded.entered,
+    time = iif(state = 'reserved' OR excluded.state = 'begun', excluded.time, time)
+WHERE state != 'proved'
+"""
 
 
 class Sending(NamedTuple):
@@ -44,6 +58,8 @@ class Sending(NamedTuple):
     """A model has worked in its run since, and may have entered it by hand."""
     exact: bool
     """All of its cells are the same, and not only those that were entered."""
+    time: float
+    """When its run last set about sending it."""
 
 
 class SentRows:
@@ -95,16 +111,15 @@ class SentRows:
         self._run("UPDATE rows SET held = 0 WHERE held AND run = ?", run)
 
     def reserve(self, run: str, likeness: str, site: str) -> None:
-        self._run(f"{INSERT} ON CONFLICT DO NOTHING", run, *likeness.split(), site, "reserved")
+        self._run(f"{INSERT} ON CONFLICT DO NOTHING", run, *likeness.split(), site, "reserved", 0)
         self._run("UPDATE rows SET held = 1 WHERE run = ? AND whole = ?", run, likeness.split()[0])
 
     def mark(self, run: str, likeness: str, site: str, state: str) -> None:
-        changed = "state = excluded.state, site = excluded.site, entered = excluded.entered"
-        update = f"{INSERT} ON CONFLICT DO UPDATE SET {changed} WHERE state != 'proved'"
-        self._run(update, run, *likeness.split(), site, state)
+        self._run(MARK, run, *likeness.split(), site, state, time.time())
 
     def loosen(self, run: str) -> None:
-        self._run("UPDATE rows SET loose = 1 WHERE run = ?", run)
+        update = "UPDATE rows SET loose = 1, time = iif(state = 'proved', time, ?) WHERE run = ?"
+        self._run(update, time.time(), run)
 
     def _run(self, sql: str, *parameters: object) -> list[Any]:
         try:
@@ -121,8 +136,8 @@ class SentRows:
         with FileLock(self.path.parent / "lock"):
             db = sqlite3.connect(self.path, 60, isolation_level=None)
             version = db.execute("PRAGMA user_version").fetchone()[0]
-            if version == 0:
-                db.executescript(SCHEMA)
+            for step in (FIRST_SCHEMA, WITH_TIMES)[version:]:
+                db.executescript(step)
         if version > FORMAT_VERSION:
             raise JournalError(f"{self.path} was written by a newer longdesk. Upgrade to open it.")
         return db

@@ -156,6 +156,20 @@ def test_a_script_does_not_send_the_same_inputs_twice(tmp_path):
     sender.send("Kestrel,6")
 
 
+@pytest.mark.parametrize("other_is_older", [False, True])
+def test_resend_does_not_cover_what_another_run_has_sent_since(tmp_path, other_is_older):
+    sender = Sender(tmp_path)
+    sender.send("Kestrel,5")
+    runs = [sender.start("Kestrel,5", resend="all") for _ in range(2)]
+    (_, cut_short), (other, sending) = reversed(runs) if other_is_older else runs
+    cut_short.claim()
+    sending.claim()
+    sending.begin()
+    sender.prove(other)
+    with pytest.raises(ToolError, match=other.id):
+        cut_short.claim()
+
+
 def test_after_a_run_that_broke_off_the_next_one_looks_first_whatever_its_inputs(tmp_path):
     sender = Sender(tmp_path)
     sender.start("Kestrel,4")[1].claim()  # It never came to send.

@@ -1,6 +1,7 @@
 """The record of sent rows, across real journals and processes."""
 
 import multiprocessing
+import sqlite3
 from contextlib import closing
 from dataclasses import asdict
 
@@ -51,6 +52,23 @@ def test_a_proved_row_is_left_out_wherever_it_stands_unless_the_user_wants_it_ag
     assert send(table("500,Rent,a", "Rent,501,a")) == {}
     assert send(table(RENT, TEA), resend=(2,)) == {3: "skipped"}
     assert send(table(RENT, TEA), resend="all") == {}
+
+
+def test_resend_does_not_cover_a_row_that_another_run_has_sent_since():
+    send(table(RENT, TEA))
+    with closing(RunStore().create("Pay", options := load_options())) as waiting:
+        send(table(RENT), resend="all")
+        with closing(RowMemory(waiting.journal, routine(resend="all"), options, list)) as memory:
+            job = table(RENT, TEA)
+            assert list(memory.claim(job)) == [job.rows[0].key]
+
+
+def test_a_record_of_the_first_format_keeps_its_rows():
+    send(table(RENT))
+    with closing(sqlite3.connect(*RunStore().home.glob("sent/*.sqlite"))) as db:
+        db.executescript("ALTER TABLE rows DROP COLUMN time; PRAGMA user_version = 1")
+    assert send(table(RENT, TEA)) == {2: "skipped"}
+    assert send(table(RENT), resend="all") == {}
 
 
 def test_a_row_that_is_only_like_a_sent_one_is_looked_at_first():

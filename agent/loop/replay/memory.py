@@ -108,7 +108,7 @@ class RowMemory:
             first = firsts.setdefault(row.key.partition("-")[0], row.number)
             earlier = sendings.get(row.key, ())
             if wanted := resend == "all" or row.number in resend:
-                earlier = [each for each in earlier if each.run == self._run]
+                earlier = self.record.despite_resend(earlier)
             why = self._why(earlier, site)
             if not (why or wanted) and job.site and first != row.number:
                 why = Held("skipped", f"the same in every cell as row {first} of this table")

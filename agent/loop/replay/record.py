@@ -1,14 +1,15 @@
 """One run's place in its routine's record of what was sent, which other runs write to as well."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
+from functools import cached_property
 from urllib.parse import urlsplit
 
 from filelock import FileLock, Timeout
 
 from longdesk.agent.journal import Journal
 from longdesk.agent.journal.routine import BoundRoutine
-from longdesk.agent.journal.sent import SentRows
+from longdesk.agent.journal.sent import Sending, SentRows
 from longdesk.agent.ledger.reach import Reach
 from longdesk.agent.settings import RunOptions
 from longdesk.core.errors import ToolError, UsageError
@@ -58,6 +59,14 @@ class SentRecord:
         """Its name in the record, if what goes there is to be remembered."""
         irreversible = self.routine.irreversible
         return lasting_site(self.journal.cleaned(site), self._options, irreversible=irreversible)
+
+    def despite_resend(self, sendings: Iterable[Sending]) -> list[Sending]:
+        """`--resend` speaks of what had gone when it was given, and not of what has gone since."""
+        return [it for it in sendings if it.run == self.run or it.time > self._created]
+
+    @cached_property
+    def _created(self) -> float:
+        return self.journal.latest("run_created")[0].time
 
     def is_live(self, run: str) -> bool:
         if not (folder := self.journal.folder.with_name(run)).is_dir():

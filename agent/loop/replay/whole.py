@@ -45,7 +45,9 @@ class WholeSending:
                     break
             record.await_end(same[0])
         ended = [it for it in others if it not in live and (it.state != "reserved" or it.loose)]
-        if record.routine.resend != "all" and (why := _may_have_gone(ended, self._site)):
+        if record.routine.resend == "all":
+            ended = record.despite_resend(ended)
+        if why := _may_have_gone(ended, self._site):
             raise ToolError(f"{why}. Send nothing that has gone already, unless the user says so")
 
     def begin(self) -> None:
