@@ -76,10 +76,11 @@ class Results:
         if not self._folder:
             return changes
         earlier = {each.path: self._content(each.old_path) for each in changes if each.old_path}
-        gone = (each.old_path or each.path for each in changes if each.change in GONE)
+        gone = {each.old_path or each.path for each in changes if each.change in GONE}
+        there = {each.path for each in changes if each.change != "deleted"}
         outputs = self._outputs(computer)
-        outputs.remove(self._kept_up(gone), deleted=True)
-        outputs.fetch(self._kept_up(each.path for each in changes if each.change != "deleted"))
+        outputs.remove(self._kept_up(_to_remove(gone, there)), deleted=True)
+        outputs.fetch(self._kept_up(there))
         return [
             change.model_copy(update={"edited": True})
             if (was := earlier.get(change.path)) and self._content(change.path) not in ("", was)
@@ -93,10 +94,11 @@ class Results:
         watched = set(map(self._real, (*touched, *now.results)))
         others = [path for path, receipt in self.receipts.items() if receipt.place]
         others = [path for path in others if path not in watched and is_absolute(path)]
-        gone = touched - then.results.keys()
+        there = touched & then.results.keys()
+        gone = _to_remove(touched - there, there)
         outputs.remove(map(self._real, gone - then.vacated), deleted=False)
         outputs.remove(self._kept_up(gone & then.vacated), deleted=True)
-        outputs.fetch([*self._kept_up(touched - gone), *others])
+        outputs.fetch([*self._kept_up(there), *others])
 
     def hand_over(
         self,
@@ -260,6 +262,11 @@ class Results:
 
     def _real(self, path: str) -> str:
         return self._journal.secrets.real_name(path).rstrip("/") or "/"
+
+
+def _to_remove(gone: set[str], there: set[str]) -> set[str]:
+    """A folder replaces a file by itself. Removed again after a kill, it would lose its receipt."""
+    return {path for path in gone if f"{path}/" not in there}
 
 
 def _respellings(places: dict[str, str]) -> list[str]:

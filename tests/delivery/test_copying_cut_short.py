@@ -7,6 +7,9 @@ import pytest
 
 from longdesk.agent.delivery.outputs import Outputs
 from longdesk.agent.delivery.receipts import Receipts
+from longdesk.agent.journal import Journal, events
+from longdesk.agent.ledger import Ledger
+from longdesk.agent.workspace.results import Results
 from tests.support.tasks import texts
 
 STATES = {
@@ -58,3 +61,27 @@ def test_two_kills_at_any_receipts_leave_exactly_the_results(sandbox, tmp_path):
                 "gone to-file/a to-folder to-file",
             )
         assert texts(run / "out") == dict.fromkeys(["edited", "to-file", "to-folder/a"], "new\n")
+
+
+@pytest.mark.slow
+def test_a_folder_in_a_files_place_stays_ours_when_its_copying_is_repeated(sandbox, tmp_path):
+    computer, ledger, out = sandbox.start(), Ledger(), tmp_path / "out"
+    machine = {"description": "", "home": "/home/user", "screen": False, "checkpoints": False}
+    ledger.apply(events.MachineStarted(**machine))
+    results = Results(Journal(tmp_path), ledger, out)
+
+    def twice(command, **changes):
+        computer.shell.run(command, timeout=60)
+        found = [
+            events.FileChange(path=f"/home/user/{name}", change=change)
+            for change, names in changes.items()
+            for name in names.split()
+        ]
+        results.follow(computer, found)
+        results.follow(computer, found)
+
+    twice("echo old > x", created="x")
+    twice("rm x; mkdir x; echo inner > x/a", deleted="x", created="x/ x/a")
+    assert texts(out) == {"x/a": "inner\n"}
+    twice("rm -r x; echo new > x", deleted="x/ x/a", created="x")
+    assert texts(out) == {"x": "new\n"}
