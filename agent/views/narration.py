@@ -30,7 +30,9 @@ class Narrator:
                 return [(f"    {self.role}: {self.action}", "action")]
             case events.RowProgress():
                 self.action = one_line(str(event), 110)
-                return [(f"    {self.role}: {self.action}", "action")] * (event.state != "begun")
+                # A replay holds rows back before its own episode has begun.
+                role = self.role if self.role == TITLES["gui"] else PLAYER
+                return [(f"    {role}: {self.action}", "action")] * (event.state != "begun")
             case events.Decided():
                 return self._decided(event)
             case events.ExecutionStarted(round=number, contract=contract):

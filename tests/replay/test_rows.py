@@ -3,45 +3,19 @@
 import multiprocessing
 import sqlite3
 from contextlib import closing
-from dataclasses import asdict
 
 import openpyxl
 import pytest
 
-from longdesk.agent.journal import events
-from longdesk.agent.loop.replay.memory import RowMemory, note_proved
+from longdesk.agent.loop.replay.memory import RowMemory
 from longdesk.agent.routines.replaying import new_replay
 from longdesk.agent.runs import RunStore
 from longdesk.agent.settings import load_options
 from longdesk.agent.views.rows import RowView, write_workbook
 from longdesk.core.errors import UsageError
-from longdesk.executors.gui.tables import rows_from
-from longdesk.executors.progress import Job
-from tests.replay.support import routine
+from tests.replay.support import routine, send, table
 
-BANK = "https://bank.example"
 RENT, TEA, OIL = "Rent,500,a", "Tea,4,b", "Oil,70,c"
-
-
-def table(*lines, columns="Payee,Amount,Note", used=("Payee", "Amount"), site=BANK):
-    numbered = [(number, line.split(",")) for number, line in enumerate(lines, 2)]
-    return Job("/bills.csv", "job", rows_from(columns.split(","), numbered), (), "", used, site)
-
-
-def send(job, state="done", *, proved=True, by_hand=False, resend=(), **settings):
-    """One run. Gives the rows that were held, and sends the others."""
-    options = load_options(**settings)
-    with closing(RunStore().create("Pay", options)) as run, run.owned():
-        with closing(RowMemory(run.journal, routine(resend=resend), options, list)) as memory:
-            held = memory.claim(job)
-            for row in (row for row in job.rows if state and row.key not in held):
-                memory.mark(mark := job.mark(row, state))
-                run.journal.append(events.RowProgress(episode=1, **asdict(mark)))
-            if by_hand:
-                memory.loosen()
-        if proved:
-            note_proved(run.journal, options, "weekly", False)
-    return {row.number: held[row.key].state for row in job.rows if row.key in held}
 
 
 def test_a_proved_row_is_left_out_wherever_it_stands_unless_the_user_wants_it_again():
