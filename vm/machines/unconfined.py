@@ -9,6 +9,10 @@ from longdesk.vm.machines.machine import Abilities, MachineSettings
 
 ABILITIES = Abilities(confined=False, checkpoints=False)
 NO_DISPLAY = "No X display was found."
+ADVICE = (
+    " Leave alone every file, window and process that the task does not name. Find out which apps "
+    "are installed before relying on one."
+)
 WAYLAND = (
     "The Wayland desktop offers neither the wlroots protocols nor a portal for remote control. "
     "Install pipewire, and xdg-desktop-portal-gnome on GNOME or xdg-desktop-portal-kde on KDE, "
@@ -33,9 +37,7 @@ def describe(what: str, why_no_screen: str = "", wayland: str = "") -> str:
     blanks = " On its Wayland desktop, a screenshot is all grey while any window shows a secret."
     return (
         f"{what}. Its files, programs, logins and network are real, and nothing can be rolled "
-        "back. Leave alone every file, window and process that the task does not name. Find out "
-        "which apps are installed before relying on one."
-        + (screen if why_no_screen else blanks if wayland else "")
+        f"back.{ADVICE}" + (screen if why_no_screen else blanks if wayland else "")
     )
 
 

@@ -23,6 +23,7 @@ from longdesk.core.errors import LongdeskError, UsageError
 from longdesk.core.role import TITLES, uses_screen
 from longdesk.vm.isolation import packages
 from longdesk.vm.machines import open_machine, parse_machine
+from longdesk.vm.machines.unconfined import ADVICE
 
 ENOUGH_DISK = 2**30
 
@@ -87,7 +88,7 @@ def kvm_access(device: Path = Path("/dev/kvm")) -> str:
     if not status.st_gid or ~status.st_mode & 0o060:
         remedy = f"sudo chgrp kvm {device} && sudo chmod g+rw {device}, and join that group"
     elif user in (group := grp.getgrgid(status.st_gid)).gr_mem:
-        remedy = f"log in again, since you have joined the group {group.gr_name} only since"
+        remedy = f"log in again, because this login began before you joined {group.gr_name}"
     else:
         remedy = f"sudo usermod -aG {group.gr_name} {user}, and log in again"
     raise UsageError(f"You may not open {device}, so {slow}. The remedy: {remedy}.")
@@ -116,7 +117,7 @@ def _machine(options: RunOptions) -> str:
                 settings = replace(settings, confirm=lambda question: True)
             machine = open_machine(spec.text, settings)
             machine.check()
-            return machine.description
+            return machine.description.replace(ADVICE, "")  # That is for the roles.
         twin = spec.throwaway_twin()
         machine = open_machine(twin.text if twin else spec.kind, settings)
         try:
