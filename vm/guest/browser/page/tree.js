@@ -25,6 +25,7 @@ const PRESSED = words("button link tab item option");
 const VISIBLE = { visibilityProperty: true };
 const OPAQUE = { visibilityProperty: true, opacityProperty: true };
 const HINTING = /autocomplete|typeahead|tt-input|autosuggest/i;
+const UNCHOSEN = /^(select|choose)($| an? | one)/i;
 
 const nodes = new WeakMap();
 const closedRoots = new WeakMap();
@@ -82,6 +83,16 @@ function isPassword(element) {
   return passwords.has(element);
 }
 
+/** A list that declares nothing. It shows one of the entries that float after it, as no menu does. */
+function opensItsChoices(element) {
+  const choices = element.nextElementSibling && plain(element.nextElementSibling);
+  if (!choices || choices.childElementCount < 2 || !/absolute|fixed/.test(getComputedStyle(element.nextElementSibling).position)) return false;
+  if (choices.querySelector("a[href]") || element.querySelector("a[href], button, input")) return false;
+  const wording = (one) => squeeze(plain(one).textContent.replace(/[^\p{L}\p{N}]/gu, " "));
+  const shown = wording(element);
+  return UNCHOSEN.test(shown) || shown !== "" && Array.from(choices.children, wording).includes(shown);
+}
+
 function roleOf(element, tag, aria, style) {
   if (tag === "input") {
     if (style.webkitTextSecurity !== "none") passwords.add(element);
@@ -98,6 +109,7 @@ function roleOf(element, tag, aria, style) {
   if (element.ariaHasPopup === "listbox") return "list";
   if (aria in ARIA_ROLES) return ARIA_ROLES[aria];
   if (tag === "a" && element.hasAttribute("href")) return "link";
+  if (!(tag in TAG_ROLES) && style.cursor === "pointer" && opensItsChoices(element)) return "list";
   return TAG_ROLES[tag] ?? (/polite|assertive/.test(element.ariaLive) ? "message" : "");
 }
 
