@@ -8,6 +8,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from operator import attrgetter
 
 from rapidfuzz import fuzz, process
 
@@ -33,6 +34,15 @@ def _has_words(words: str, text: str) -> bool:
     return bool(words.strip() and re.search(edged, plain(text)))
 
 
+def redrawn(field: Control, before: View, after: View) -> Control | None:
+    """The field on the same page that has taken its place, if both are alone in their name."""
+    if (before.key, before.address) != (after.key, after.address):
+        return None
+    told_by = attrgetter("role", "name", "within")
+    old, new = ([c for c in it.fields if told_by(c) == told_by(field)] for it in (before, after))
+    return new[0] if field.name and len(old) == len(new) == 1 else None
+
+
 @dataclass(frozen=True)
 class Target:
     template: str
@@ -40,6 +50,8 @@ class Target:
     listing: Listing
     value: str | None = None
     """What it is to be filled with. Without one it is to be clicked."""
+    since: View | None = None
+    """The page as this call found it, if a field may be drawn anew before its turn comes."""
 
     @property
     def referred(self) -> Control | None:
@@ -47,7 +59,11 @@ class Target:
 
     def among(self, view: View) -> list[Control]:
         if referred := self.referred:
-            return [view.by_id[referred.id]] if referred.id in view.by_id else []
+            if referred.id in view.by_id:
+                return [view.by_id[referred.id]]
+            then = self.since and self.since.by_id.get(referred.id)
+            now = self.since and then and redrawn(then, self.since, view)
+            return [now] if now and then and now.value == then.value else []
         return next(filter(None, self._readings(view)), [])
 
     def one(self, view: View) -> Control:

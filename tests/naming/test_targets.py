@@ -76,6 +76,17 @@ def test_a_reference_never_passes_to_a_control_that_took_its_place():
         meant(reference, listing=listing, view=again)
 
 
+@pytest.mark.parametrize(
+    ("changes", "copies", "address", "found"),
+    [({}, 1, "", 1), ({}, 2, "", 0), ({}, 1, "/next", 0), ({"value": "7"}, 1, "", 0)],
+)
+def test_a_field_that_is_drawn_anew_during_a_fill_is_found_again(changes, copies, address, found):
+    listing = Listing()
+    target = Target(listing.line(CONTROLS[1]).split()[0], Words(SECRETS, None), listing, "5", VIEW)
+    again = [CONTROLS[1]._replace(id=str(n), **changes) for n in range(copies)]
+    assert len(target.among(View("page", "Bills", again, address))) == found
+
+
 def test_a_cell_is_no_reference_role_or_place():
     listing = Listing()
     listing.line(CONTROLS[2])
