@@ -123,6 +123,15 @@ def remedy() -> str:
     return "run longdesk outside the container or service that forbids them."
 
 
+def _unbreakable_pipe() -> tuple[int, int]:
+    """Its writer is a reader too. If a write kills bubblewrap, its child waits for it for ever."""
+    out, into = os.pipe()
+    try:
+        return out, os.open(f"/proc/self/fd/{into}", os.O_RDWR)
+    finally:
+        os.close(into)
+
+
 class Jail:
     """The program is the first process, and its standard input is the socket `control`."""
 
@@ -138,7 +147,7 @@ class Jail:
     ) -> None:
         self.control, theirs = socket.socketpair()
         self._log = log
-        info, info_in = os.pipe()
+        info, info_in = _unbreakable_pipe()
         gate_out, gate = os.pipe()
         arguments = [find_program("bwrap") or "bwrap", "--unshare-all", "--unshare-user"]
         arguments += ["--new-session", "--as-pid-1", "--info-fd", str(info_in), "--cap-drop", "ALL"]
