@@ -7,6 +7,7 @@ import re
 import signal
 import subprocess
 import sys
+import threading
 from contextlib import suppress
 from pathlib import Path
 
@@ -49,11 +50,18 @@ def start(tmp_path):
 class Terminal:
     def __init__(self, process, keyboard):
         self._process, self._keyboard, self._shown = process, keyboard, b""
+        # A run's status line would fill a terminal that nobody reads, and then hold the run up.
+        self._reader = threading.Thread(target=self._keep_reading, daemon=True)
+        self._reader.start()
+
+    def _keep_reading(self):
+        with suppress(OSError):  # The last program has closed it.
+            while more := os.read(self._keyboard, 65536):
+                self._shown += more
 
     def read(self, until=None):
-        with suppress(OSError):  # The last program has closed it.
-            while not (until and until.encode() in self._shown):
-                self._shown += os.read(self._keyboard, 65536)
+        while self._reader.is_alive() and not (until and until.encode() in self._shown):
+            self._reader.join(0.05)
         return re.sub(r"\x1b\[[\d;?]*\w|\r", "", self._shown.decode(errors="replace"))
 
     def finish(self):
@@ -65,6 +73,7 @@ class Terminal:
         if self._process.poll() is None:
             os.killpg(self._process.pid, signal.SIGKILL)
             self._process.wait()
+        self._reader.join(10)
         os.close(self._keyboard)
 
 
