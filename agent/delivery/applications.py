@@ -4,6 +4,7 @@ Each application is a folder in the run's `applied`: the list of its changes, wr
 first is made, the files that they displaced, and a mark once all are made.
 """
 
+import hashlib
 import json
 import os
 import stat
@@ -40,6 +41,11 @@ class ApplyResult:
     @property
     def exit_code(self) -> int:
         return {"conflict": 3, "unconfirmed": 4}.get(self.status, 0)
+
+    def digest(self) -> str:
+        """Names what a user was shown, so that their yes holds for nothing else."""
+        changes = [(each.path, each.old_path, each.before, each.after) for each in self.changes]
+        return hashlib.sha256(ascii((changes, self.conflicts)).encode()).hexdigest()
 
 
 Confirm = Callable[[ApplyResult], bool]

@@ -6,6 +6,7 @@ from typing import Any
 
 from longdesk.agent.scripted import Reply, ScriptedRequest, ToolCall
 
+DESKTOP = "/home/user/Desktop"
 Turn = ToolCall | list[ToolCall] | Reply
 Turns = Generator[Turn, ScriptedRequest, None]
 Part = Callable[[ScriptedRequest], Turns]
@@ -26,6 +27,9 @@ def saying(*turns: Turn) -> Part:
             yield turns[-1]
 
     return part
+
+
+GIVES_UP = saying(call("decide", action="blocked", reason="stalled", message="The demo failed."))
 
 
 def observations(request: ScriptedRequest) -> dict[str, tuple[str, str]]:

@@ -4,10 +4,18 @@ from collections import Counter
 from pathlib import Path
 from typing import Any
 
-from longdesk.agent.demo.playbook import Part, Playbook, Turns, call, observations, saying
+from longdesk.agent.demo.playbook import (
+    DESKTOP,
+    GIVES_UP,
+    Part,
+    Playbook,
+    Turns,
+    call,
+    observations,
+    saying,
+)
 from longdesk.agent.scripted import ScriptedRequest
 
-DESKTOP = "/home/user/Desktop"
 TOTALS, SUMMARY = f"{DESKTOP}/totals.csv", f"{DESKTOP}/summary.txt"
 Sales = list[tuple[str, int]]
 WEEKS: dict[str, Sales] = {
@@ -67,7 +75,7 @@ def playbook() -> Playbook:
         manager=[
             saying(call("decide", action="execute", requirements=proposed, contract=adding)),
             saying(call("decide", action="execute", contract=writing)),
-            saying(call("decide", action="blocked", reason="stalled", message="The demo failed.")),
+            GIVES_UP,
         ],
         cli=[saying(call("bash", command=ADDS_UP), call("report", summary="I added them up."))],
         gui=[writes],

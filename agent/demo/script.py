@@ -8,10 +8,18 @@ from collections.abc import Sequence
 from typing import Any
 
 from longdesk.agent.demo import sales
-from longdesk.agent.demo.playbook import Part, Playbook, Turns, call, observations, saying
+from longdesk.agent.demo.playbook import (
+    DESKTOP,
+    GIVES_UP,
+    Part,
+    Playbook,
+    Turns,
+    call,
+    observations,
+    saying,
+)
 from longdesk.agent.scripted import ScriptedRequest, ToolCall
 
-DESKTOP = "/home/user/Desktop"
 MERGED, REPORT, SUMMARY = (f"{DESKTOP}/{n}" for n in ("merged.csv", "report.xlsx", "summary.txt"))
 REQUIREMENTS = {
     "r1": "merged.csv holds the rows of all three CSV files under one header",
@@ -29,7 +37,7 @@ def playbook() -> Playbook:
             _orders("gui", "r2", "Total the merged sales by region in Calc, and save", REPORT),
             _orders("gui", "r3", "Write the two-line summary in Mousepad, and save", SUMMARY),
             _orders("gui", "r3", "The summary is typed in Mousepad but not saved. Save", SUMMARY),
-            saying(call("decide", action="blocked", reason="stalled", message="The demo failed.")),
+            GIVES_UP,
         ],
         cli=[_merges()],
         gui=[_totals_in_calc, _forgets_to_save, _saves_the_summary],

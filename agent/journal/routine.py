@@ -13,6 +13,9 @@ from longdesk.core.role import ExecutorName
 PLAYER = "routine"
 """Stands for the model in an episode that has none."""
 
+USUAL_HOME = "/home/user"
+"""The one that a routine is bound to, before its machine is known."""
+
 
 class BoundStep(Noted):
     executor: ExecutorName

@@ -1,6 +1,5 @@
 """What only the user may allow, asked through their client's own forms."""
 
-import hashlib
 from typing import Annotated, Any
 
 from mcp.server.elicitation import ElicitationResult
@@ -66,9 +65,7 @@ class Offer(BaseModel):
 
     @classmethod
     def of(cls, result: ApplyResult) -> "Offer":
-        changes = [(each.path, each.old_path, each.before, each.after) for each in result.changes]
-        digest = hashlib.sha256(ascii(changes).encode()).hexdigest()[:12]
-        return cls(text="\n".join(preview(result, MOST_CHANGES)), digest=digest)
+        return cls(text="\n".join(preview(result, MOST_CHANGES)), digest=result.digest()[:12])
 
     def covers(self, result: ApplyResult) -> bool:
         return Offer.of(result) == self

@@ -10,7 +10,7 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from longdesk.agent.journal.decision import Requirement
-from longdesk.agent.journal.routine import BoundRoutine, BoundStep
+from longdesk.agent.journal.routine import USUAL_HOME, BoundRoutine, BoundStep
 from longdesk.agent.ledger.reach import Reach
 from longdesk.agent.routines import code, matching
 from longdesk.agent.routines.code.program import Program
@@ -29,7 +29,6 @@ from longdesk.core.secrets.sources import name_of
 from longdesk.documents.tables.catalog import key
 from longdesk.vm.machines import parse_machine
 
-USUAL_HOME = "/home/user"
 NO_SECRETS = Secrets()
 
 

@@ -1,6 +1,5 @@
 """Routes that show a run's results, and carry them back to the user's own files."""
 
-import hashlib
 import os
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -17,7 +16,6 @@ from longdesk.agent.daemon.api.steering import Body
 from longdesk.agent.daemon.following import NotFound
 from longdesk.agent.daemon.previews import Preview, preview
 from longdesk.agent.delivery.applications import (
-    ApplyResult,
     Settle,
     Status,
     applications,
@@ -123,12 +121,12 @@ def apply_run(run: TheRun, asked: Applying) -> Applied:
     # With a lock of its own, so that two requests cannot both hold the run.
     with closing(Run(run.run.folder)) as own:
         result = own.apply(
-            lambda planned: _digest(planned) == asked.seen, **asked.model_dump(exclude={"seen"})
+            lambda planned: planned.digest() == asked.seen, **asked.model_dump(exclude={"seen"})
         )
     usable, folder = outputs.usable, os.path.join(run.run.outputs, "")
     return Applied(
         status=result.status,
-        digest=_digest(result),
+        digest=result.digest(),
         changes=[
             PlannedChange(
                 action=each.action,
@@ -141,11 +139,6 @@ def apply_run(run: TheRun, asked: Applying) -> Applied:
         conflicts=[Remark(usable(each.path), usable(each.reason)) for each in result.conflicts],
         left_out=[Remark(usable(each.path), usable(each.reason)) for each in result.left_out],
     )
-
-
-def _digest(result: ApplyResult) -> str:
-    changes = [(each.path, each.old_path, each.before, each.after) for each in result.changes]
-    return hashlib.sha256(ascii((changes, result.conflicts)).encode()).hexdigest()
 
 
 @contextmanager

@@ -5,10 +5,9 @@ import posixpath
 import re
 from collections.abc import Mapping
 
-from longdesk.agent.journal.routine import BoundRoutine
+from longdesk.agent.journal.routine import USUAL_HOME, BoundRoutine
 from longdesk.core.text import quoted
 
-USUAL_HOME = "/home/user"
 NEEDS_NO_QUOTES = re.compile(r"[\w./-]+")
 MOVED = {"requirements", "steps", "boundaries", "evidence_paths", "sources", "queries", "makes"}
 

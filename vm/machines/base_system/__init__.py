@@ -9,6 +9,8 @@ from longdesk.core.files import files_in
 from longdesk.vm.isolation.packages import brought_modules
 
 SUITE = "bookworm"
+PROGRAM_FOLDER = "/var/lib/longdesk/guest"
+"""Where an image has the guest program."""
 ETC, CHROMIUM = (Path(__file__).resolve().with_name(name) for name in ("etc", "chromium"))
 
 

@@ -35,7 +35,6 @@ from longdesk.vm.machines.profiles import PLAIN
 VARIABLE = "LONGDESK_CONTAINER_IMAGE"
 BASE = f"docker.io/library/debian:{base_system.SUITE}-slim"
 HERE = Path(__file__).resolve().parent
-BUNDLE = "/var/lib/longdesk/guest"
 # With this host's name before them, no registry is ever asked for one.
 OURS = "localhost/longdesk"
 READY = f"{OURS}-ready"
@@ -72,7 +71,8 @@ def script(name: str) -> str:
 
 
 def program_files() -> dict[str, bytes]:
-    return {f"{BUNDLE[1:]}/{name}": file.read_bytes() for name, file in bundle.files().items()}
+    folder = base_system.PROGRAM_FOLDER.lstrip("/")
+    return {f"{folder}/{name}": file.read_bytes() for name, file in bundle.files().items()}
 
 
 class Image:

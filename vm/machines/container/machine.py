@@ -17,6 +17,7 @@ from longdesk.vm.isolation.gateway.outbound import Outbound
 from longdesk.vm.isolation.gateway.remote import RemoteDoorway
 from longdesk.vm.link import Link, Stream, bundle
 from longdesk.vm.link.child import ChildStream
+from longdesk.vm.machines.base_system import PROGRAM_FOLDER
 from longdesk.vm.machines.container import images, options, volumes
 from longdesk.vm.machines.container.engine import Engine
 from longdesk.vm.machines.container.volumes import Owner
@@ -100,7 +101,7 @@ class Container(NamespacedMachine):
             disk.save(self._place / volumes.RECORD)
         run = Owner.claim(self.settings.folder, home, engine)
         (store / "log").write_bytes(b"")
-        program = bundle.command(images.BUNDLE, "stdio")
+        program = bundle.command(PROGRAM_FOLDER, "stdio")
         words = options.beside_desktop(disk, run, self._built.name, *program)
         return partial(engine.talk, words, store / "log")
 

@@ -4,7 +4,7 @@ import psutil
 
 from longdesk.vm.guest.warden import caps
 from longdesk.vm.link import bundle
-from longdesk.vm.machines.container.images import BUNDLE
+from longdesk.vm.machines.base_system import PROGRAM_FOLDER
 from longdesk.vm.machines.container.volumes import Owner
 from longdesk.vm.machines.namespaced.checkpoints import CAPABILITIES
 from longdesk.vm.machines.namespaced.machine import WRITABLE
@@ -21,7 +21,7 @@ TO_START = "CHOWN DAC_OVERRIDE FOWNER SETGID SETUID NET_ADMIN NET_RAW WAKE_ALARM
 FOR_ROOT = "AUDIT_WRITE FSETID KILL NET_BIND_SERVICE SETFCAP SETPCAP SYS_CHROOT"
 # An engine adds the host's proxy variables to a container's, passwords and all.
 CLEAN = ("-i", "LANG=C.UTF-8", "PATH=/usr/sbin:/usr/bin:/sbin:/bin")
-INIT = (*CLEAN, "/usr/bin/python3", "-I", "-c", bundle.starter("init.container"), BUNDLE)
+INIT = (*CLEAN, "/usr/bin/python3", "-I", "-c", bundle.starter("init.container"), PROGRAM_FOLDER)
 
 
 def disk_mounts(disk: Owner, below: str = "", how: str = "") -> list[str]:
@@ -62,5 +62,5 @@ def desktop(disk: Owner, name: str, image: str, wanted: dict[str, int], root: bo
 
 
 def guest_program(name: str) -> list[str]:
-    program = bundle.command(BUNDLE, "attach", "/run/longdesk/guest.sock")
+    program = bundle.command(PROGRAM_FOLDER, "attach", "/run/longdesk/guest.sock")
     return ["exec", *STREAMS, "--user=0:0", name, "/usr/bin/env", *INIT, "attach", *program]

@@ -14,6 +14,7 @@ from longdesk.core.errors import MachineError, MachineLost
 from longdesk.vm.computer import Computer
 from longdesk.vm.link import Link, bundle, ssh
 from longdesk.vm.machines import base_system
+from longdesk.vm.machines.base_system import PROGRAM_FOLDER
 from longdesk.vm.machines.machine import computer_on
 from longdesk.vm.machines.profiles import PLAIN, PROFILES
 from longdesk.vm.machines.qemu import accelerator, keys
@@ -24,7 +25,6 @@ from longdesk.vm.machines.qemu.process import Process, Running
 from longdesk.vm.machines.skeleton import ENVIRONMENT
 
 SETUP = Path(__file__).parent / "setup"
-PROGRAM_FOLDER = "/var/lib/longdesk/guest"
 BOOT_S = 90
 ANSWER_S = 15
 
