@@ -39,7 +39,8 @@ def print_result(run: Run, summary: RunSummary, *, as_json: bool) -> None:
         console.print(Text(printable(text), style))
 
     say(f"\n{headline(summary)}\n", "bold green" if summary.status == "done" else "bold yellow")
-    if summary.reply:
+    asks = summary.status == "waiting"  # A question goes last, beside the way to answer it.
+    if summary.reply and not asks:
         say(f"{summary.reply}\n")
     if data := data_text(summary):
         say(f"{data}\n")
@@ -69,6 +70,8 @@ def print_result(run: Run, summary: RunSummary, *, as_json: bool) -> None:
         say(f"  {one_line(name)}")
     if len(files) > LISTED_FILES:
         say(f"  and {len(files) - LISTED_FILES:,} more")
+    if asks:
+        say(f"\n{summary.reply}", "bold")
     if summary.take_over:
         say(f"\n{_taking_over(run)}", "bold")
     if hint := _next_step(summary):
@@ -81,6 +84,8 @@ def _record_line(record: RecordView) -> tuple[str, str]:
     text = one_line(record.text, 600)
     if record.kind == "violation":
         return f"! {text} ({violation_state(record)})", "red"
+    if record.status == "pending" and not record.note:  # No audit has found fault with it.
+        return f"○ {text} (not yet proved)", ""
     mark, style = MARKS.get(record.status, ("✗", "red"))
     return f"{mark} {text}" + f" ({record.status})" * (record.status != "completed"), style
 

@@ -99,7 +99,8 @@ class Planner:
             elif receipt.problem and any(copy.startswith(path + "/") for copy in by_input):
                 raise _incomplete(path, receipt)
             elif receipt.place and receipt.entry.kind != "folder" and "/" in path:
-                self._leave_out(self._outputs + receipt.place, "it is outside every input folder")
+                why = "it stays in the outputs, since it belongs to no input"
+                self._leave_out(self._outputs + receipt.place, why)
         for copy, receipts in by_input.items():
             given = self._inputs.by_copy[copy]
             left = [path for path, receipt in receipts.items() if receipt.moved_out]

@@ -47,7 +47,9 @@ def test_a_models_choices_stay_one_argument_of_the_suggested_command(capsys):
     run.journal.append(events.Asked(question="Now?", choices=("Don't", "'; echo $HOME #")))
     run.journal.append(events.RunEnded(status="waiting", reply="Now?"))
     print_result(run, run.summary(), as_json=False)
-    command = shlex.split(capsys.readouterr().out.partition("To answer: ")[2])
+    before, _, hint = capsys.readouterr().out.partition("To answer: ")
+    assert before.split()[-1] == "Now?"
+    command = shlex.split(hint)
     assert command == ["longdesk", "resume", run.id, "--message", "Don't | '; echo $HOME #"]
 
 
