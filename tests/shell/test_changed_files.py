@@ -39,6 +39,7 @@ def test_caches_and_what_changed_between_commands_are_left_out(changes, shared_c
     shared_computer.files.write("/tmp/meanwhile", b"1")
     litter = "mkdir -p __pycache__ .git; touch __pycache__/a .git/b .~lock.a# ~/.config/c"
     assert changes(litter) == ("", "")
+    assert changes("touch a.odp; mv a.odp a.odp.osl-tmp; rm a.odp.osl-tmp") == ("", "")
 
 
 def test_a_crowd_is_counted_and_hides_no_single_file(changes):

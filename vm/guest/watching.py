@@ -34,6 +34,7 @@ SCRATCH = re.compile(
         for name in (
             *(".git", "lu*.tmp", "OSL_PIPE_*", ".X*-lock", ".*-unix", "hsperfdata_*", "dbus-*"),
             *(".org.chromium.*", "org.chromium.*", ".com.google.Chrome.*", "systemd-private-*"),
+            "*.osl-tmp",  # What LibreOffice calls a file for the moment of saving over it.
         )
     )
 )
