@@ -1,5 +1,6 @@
 """The GUI executor's tools: controls by name, the computer toolset's 17 actions, and windows."""
 
+import re
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
@@ -29,6 +30,7 @@ from longdesk.executors.reading import reading_tool
 FIND = "List a window's controls, with where each is on the screen."
 READ = "Read a whole page or window as text, tables included."
 MOST_WINDOWS = 50
+BROWSERS_OWN = re.compile(r"(chrome|edge|brave)://\S+\Z", re.I)
 
 
 class GuiTools(Toolbox):
@@ -119,8 +121,19 @@ class GuiTools(Toolbox):
         self._turn.waited(wait.duration)
 
     def _open(self, what: params.Open, words: Words) -> str:
-        window = self._desktop.open(words.address(what.target), what.app)
+        if BROWSERS_OWN.match(target := words.address(what.target)):
+            return self._open_browsers_own(target, what.app)
+        window = self._desktop.open(target, what.app)
         return f"Opened {window}." if window else "It was started, but no new window appeared."
+
+    def _open_browsers_own(self, address: str, app: str | None) -> str:
+        """A browser takes these from its address bar alone."""
+        window = self._desktop.open("about:blank", app or "browser")
+        if not (window and window.active and "about:blank" in window.title):
+            raise ToolError("No empty tab came up. Type this address into the address bar.")
+        self._desktop.press("ctrl+l")
+        self._desktop.type(f"{address}\n")
+        return "Entered it in a new tab."
 
     def _focus(self, focus: params.Focus, words: Words) -> None:
         self._desktop.focus(words.name(str(focus.window)), maximize=focus.maximize)

@@ -85,3 +85,9 @@ def test_controls_come_with_their_states(desk, form):
     eventually(lambda: '= "true"' in desk.do("find_controls", query="checkbox agree").text)
     assert '"Pay now" (disabled)' in desk.do("find_controls", query="pay").text
     assert "No control" in desk.do("find_controls", query="refund").text
+
+
+def test_the_browsers_own_pages_open(desk, form):
+    desk.do("open", target="chrome://settings/appearance")
+    desk.expect_active("Appearance")
+    desk.press("ctrl+w")
