@@ -135,6 +135,18 @@ def test_a_list_that_declares_nothing_is_a_field_and_a_menu_is_not(site):
     assert [site.fill("Colour", "green"), site.fill("Size", "M")] == ["Green", "M"]
 
 
+def test_a_switch_that_declares_nothing_is_read_by_its_knob(site):
+    row = """<p><span>{}</span><b class="toggle {}"
+        onclick="this.classList.toggle('on')"><u></u></b>"""
+    site.show(f"""<style>.toggle {{ display: inline-block; width: 40px; cursor: pointer }}
+        u {{ display: block; width: 18px; height: 18px; transition: margin 0.2s }}
+        .on u, .yes u {{ margin-left: 22px }}</style>
+        {row.format("Mail", "on")}{row.format("Sound", "")}{row.format("Light", "yes")}""")
+    shown = {one.name: one.value for one in site.view().fields}
+    assert shown == {"Mail": "true", "Sound": "false", "Light": "true"}
+    assert [site.fill("Mail", "false"), site.fill("Sound", "true")] == ["false", "true"]
+
+
 def test_a_combo_takes_a_hint_or_other_text(site):
     site.show("""<input id=t role=combobox aria-label=Town><ul id=u role=listbox></ul><script>
         t.oninput = () => u.innerHTML = t.value == "oslo" ? "<li role=option>Oslo" : "";

@@ -22,6 +22,7 @@ function valueOf(node) {
   const { element, role, tag } = node;
   if (tag === "select") return Array.from(element.selectedOptions, optionName).join("\n");
   if (isNative(node)) return FIELDS.has(role) ? stateOf(element, tag) : "";
+  if (role === "switch" && node.aria !== role) return String(isDrawnOn(element));
   if (TOGGLES.has(role)) return String(element.ariaChecked === "true");
   if (role === "slider" || role === "spinner") return element.ariaValueNow ?? textOf(node);
   if (role === "list") return textOf(node).replace(/^× ?| ?[×▾▼⌄]$/g, "").replace(/ ?× ?/g, "\n");

@@ -25,6 +25,8 @@ const PRESSED = words("button link tab item option");
 const VISIBLE = { visibilityProperty: true };
 const OPAQUE = { visibilityProperty: true, opacityProperty: true };
 const HINTING = /autocomplete|typeahead|tt-input|autosuggest/i;
+const SWITCH = /toggle|switch/i;
+const SWITCHED_ON = /(^|[\s_-])(on|active|checked|enabled)($|\s)/i;
 const UNCHOSEN = /^(select|choose)($| an? | one)/i;
 
 const nodes = new WeakMap();
@@ -93,6 +95,22 @@ function opensItsChoices(element) {
   return UNCHOSEN.test(shown) || shown !== "" && Array.from(choices.children, wording).includes(shown);
 }
 
+/** A switch that declares nothing: a short track, which its author calls one, with only a knob. */
+function isDrawnSwitch(element) {
+  if (!SWITCH.test(element.getAttribute("class")) || element.childElementCount !== 1) return false;
+  if (element.textContent.trim() || element.closest("label") || element.querySelector("input, svg, img, i")) return false;
+  const [track, knob] = [element, element.firstElementChild].map((one) => one.getBoundingClientRect());
+  return knob.width > 0 && knob.width < 0.7 * track.width && track.width > 1.4 * track.height && track.width < 100;
+}
+
+/** By where its knob rests. While that moves, only the author's word can tell. */
+function isDrawnOn(element) {
+  const knob = element.firstElementChild;
+  if (!knob || knob.getAnimations().length) return SWITCHED_ON.test(element.getAttribute("class"));
+  const [track, at] = [element, knob].map((one) => one.getBoundingClientRect());
+  return (at.left + at.right > track.left + track.right) !== element.matches(":dir(rtl)");
+}
+
 function roleOf(element, tag, aria, style) {
   if (tag === "input") {
     if (style.webkitTextSecurity !== "none") passwords.add(element);
@@ -109,7 +127,10 @@ function roleOf(element, tag, aria, style) {
   if (element.ariaHasPopup === "listbox") return "list";
   if (aria in ARIA_ROLES) return ARIA_ROLES[aria];
   if (tag === "a" && element.hasAttribute("href")) return "link";
-  if (!(tag in TAG_ROLES) && style.cursor === "pointer" && opensItsChoices(element)) return "list";
+  if (!(tag in TAG_ROLES) && style.cursor === "pointer") {
+    if (opensItsChoices(element)) return "list";
+    if (isDrawnSwitch(element)) return "switch";
+  }
   return TAG_ROLES[tag] ?? (/polite|assertive/.test(element.ariaLive) ? "message" : "");
 }
 
