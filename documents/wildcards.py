@@ -1,4 +1,4 @@
-"""The files that a path with `*` stands for. `**` also looks in subfolders, and case is ignored."""
+"""The files that a path with `*`, `?` or `[a-c]` stands for, in any case. `**` goes deeper too."""
 
 import posixpath
 import re
@@ -12,8 +12,9 @@ from longdesk.core.errors import ToolError
 from longdesk.core.text import quoted
 from longdesk.vm.computer.files import ReadOnlyFiles
 
-#: Entries that are searched for one path with a `*` in it.
+#: Entries that are searched for one path with wildcards.
 MOST_LISTED = 10_000
+WILDCARD = re.compile(r"[*?]|\[[^/]+\]")
 HIDDEN = (".", "~$")
 """The second begins the name of an office program's lock file."""
 
@@ -27,12 +28,12 @@ class Matches(NamedTuple):
 
 
 def is_pattern(files: ReadOnlyFiles, path: str) -> bool:
-    """A file may have a star in its own name."""
-    return "*" in path and files.stat(path).kind == "missing"
+    """A file may have a wildcard in its own name."""
+    return bool(WILDCARD.search(path)) and files.stat(path).kind == "missing"
 
 
 def fixed_part(path: str) -> str:
-    return posixpath.dirname(path.partition("*")[0]) if "*" in path else path
+    return posixpath.dirname(path[: found.start()]) if (found := WILDCARD.search(path)) else path
 
 
 def matching(files: ReadOnlyFiles, path: str) -> Matches:
@@ -68,8 +69,9 @@ def _after(name: str, parts: Sequence[str]) -> list[tuple[str, tuple[str, ...]]]
     """Each part that can stand for this name, with the parts that then remain."""
     if parts[0] == "**":
         return [("**", tuple(parts)), *_after(name, parts[1:])]
-    only_stars = parts[0].replace("[", "[[]").replace("?", "[?]")
-    return [(parts[0], tuple(parts[1:]))] * fnmatchcase(name.casefold(), only_stars.casefold())
+    readings = parts[0], parts[0].replace("[", "[[]")  # Brackets are common in names.
+    fits = any(fnmatchcase(name.casefold(), each.casefold()) for each in readings)
+    return [(parts[0], tuple(parts[1:]))] * fits
 
 
 def _may_match(part: str, name: str) -> bool:

@@ -12,7 +12,7 @@ from longdesk.core.text import quoted
 from longdesk.core.tool import Tool, ToolResult
 from longdesk.documents.paths import PathReader
 from longdesk.documents.tool import READ_FILE, ReadFile
-from longdesk.documents.wildcards import fixed_part
+from longdesk.documents.wildcards import fixed_part, is_pattern
 from longdesk.executors.context import ExecutorContext
 
 
@@ -37,7 +37,7 @@ def reading_tool(context: ExecutorContext, folder: Callable[[], str] | None = No
         return at_home if here != at_home and not exists(here) and exists(at_home) else here
 
     def exists(path: str) -> bool:
-        return files.stat(fixed_part(path)).kind != "missing"
+        return files.stat(fixed_part(path) if is_pattern(files, path) else path).kind != "missing"
 
     def read(asked: ReadFile) -> ToolResult:
         path, also = placed(asked.path), list(map(placed, asked.also))
