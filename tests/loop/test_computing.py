@@ -12,6 +12,7 @@ from tests.support.parts import (
     HOME,
     asks,
     checks,
+    cites,
     executes,
     finding,
     finds_nothing,
@@ -124,6 +125,7 @@ def test_stars_match_as_in_a_shell_and_what_is_left_out_is_named(stage):
         "b/*/x.txt": {"s/x.txt"},
         "b/s/**": {"s/x.txt", "s/t/x.txt"},
         "b/.*": {".x.txt"},
+        "b/[st]/?.txt": {"s/x.txt"},
         "b/[1]*": {"[1].md"},
         "b/*": {"x.txt", "ax.txt", "[1].md"},
     }
@@ -312,6 +314,16 @@ def test_an_audit_opens_with_what_the_executor_read_and_with_checksums_if_they_m
         auditor=[checks(r1=("/tmp/rate", "7 percent"), r2=("/tmp/b", "ba7816bf8f"))],
     )
     assert (summary.status, summary.usage["auditor"].requests) == ("done", 1)
+
+
+def test_what_only_a_step_proved_is_not_asked_about_again_until_the_closing_audit(stage):
+    stage.play(
+        manager=[executes(ids=["r1"], new=R1), executes("Other work"), says_done()],
+        cli=[runs("echo 7", steps=[1]), runs("true")],
+        auditor=[cites("step 1", "r1"), finds_nothing(), finds_nothing()],
+    )
+    between, closing = (it.partition("# Your audit")[2] for it in stage.briefs("auditor")[1:3])
+    assert "r1" not in between and "r1" in closing and stage.statuses["r1"] == "untrusted"
 
 
 def test_any_step_can_be_asked_for_and_a_file_is_not_shown_twice(stage):

@@ -11,6 +11,7 @@ from longdesk.agent.loop import briefs
 from longdesk.agent.loop.evidence import submissions
 from longdesk.agent.loop.evidence.files import file_readings
 from longdesk.agent.loop.evidence.steps import Steps
+from longdesk.agent.loop.verdicts import asked_about
 from longdesk.agent.workspace.background import Job, unsettled
 from longdesk.auditors.observer import Observer
 from longdesk.auditors.screen import Look
@@ -98,7 +99,7 @@ def _views(observer: Observer, ledger: Ledger, steps: Steps) -> Iterator[ToolRes
     left_traces = round.report and (
         steps.last_is_pictured or ledger.files.changes.get(round.number) or round.submissions
     )
-    shown = [it for it in ledger.records.open_requirements if it.proof.on_screen]
+    shown = [id for id in asked_about(ledger) if ledger.records[id].proof.on_screen]
     needed = shown and not steps.last_is_pictured
     asked = "screen" in round.contract.evidence_views
     if asked or needed or (round.contract.on_screen and not left_traces):
