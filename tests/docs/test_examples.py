@@ -45,6 +45,8 @@ def start(tmp_path):
     yield start
     for each in started:
         each.close()
+    for run in RunStore().all():  # Or its live link would go on for a quarter of an hour.
+        run.delete()
 
 
 class Terminal:

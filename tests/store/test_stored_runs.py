@@ -126,3 +126,12 @@ def test_a_stored_routine_keeps_its_schedule_and_its_record_of_sent_rows(state_h
     assert "routine: bills.csv: 1 of 2 skipped" in longdesk("show", "last", "--steps").stdout
     bills = table("Oil,70,c", "Tea,4,b", "Rent,500,a", site="http://localhost:8765")
     assert send(bills, allow=["localhost:8765"]) == {3: "skipped", 4: "skipped"}
+
+
+def test_a_damaged_run_is_named_and_keeps_no_other_from_being_cleared_away(state_home):
+    unpack(SCHEDULED, state_home)
+    damaged, _ = RunStore().all()
+    (damaged.folder / "journal.sqlite").write_bytes(b"junk" * 500)
+    done = longdesk("rm", "--older-than", 0, "--yes")
+    assert done.returncode == 0 and damaged.id in done.stderr
+    assert RunStore().names() == [damaged.id]

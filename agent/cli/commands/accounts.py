@@ -49,7 +49,10 @@ def set_secret(name: Name) -> None:
     if not value:
         raise UsageError("The value is empty, so nothing was stored.")
     sources.check_value(name, value)
-    keychain.store(name, value)
+    try:
+        keychain.store(name, value)
+    except UsageError as error:
+        raise UsageError(f"{error} An environment variable {name} works as well.") from error
     typer.echo(f"Stored. Use it with --secret {name}@HOST.")
 
 

@@ -1,7 +1,8 @@
 """Commands that look at runs, and stop or delete them."""
 
 import time
-from contextlib import closing, suppress
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
 from typing import Annotated
 
 import typer
@@ -26,11 +27,8 @@ def runs(as_json: Json = False) -> None:
 
     store, found = RunStore(), []
     for run in store.all():
-        try:
-            with closing(run):
-                found.append((run.summary(), run.size()))
-        except LongdeskError as error:
-            typer.echo(f"longdesk: {one_line(str(error), 300)}", err=True)
+        with _unless_damaged(), closing(run):
+            found.append((run.summary(), run.size()))
     _tell_of_stopped_schedules()
     if as_json:
         print_json([each.model_dump(mode="json") | {"disk_bytes": size} for each, size in found])
@@ -45,6 +43,15 @@ def runs(as_json: Json = False) -> None:
         typer.echo(f"{row}  {one_line(each.task, 56)}")
     total = decimal(sum(size for _, size in found))
     typer.echo(f"\n{total} in {store.folder}. `longdesk rm` deletes runs.")
+
+
+@contextmanager
+def _unless_damaged() -> Iterator[None]:
+    """One run that cannot be read is named, and keeps no other from being dealt with."""
+    try:
+        yield
+    except LongdeskError as error:
+        typer.echo(f"longdesk: {one_line(str(error), 300)}", err=True)
 
 
 def _tell_of_stopped_schedules() -> None:
@@ -125,11 +132,11 @@ def rm(
     if machines and not chosen and older_than is None:
         return
     for run in store.all() if older_than is not None else ():
-        with closing(run):
+        with _unless_damaged(), closing(run):
             idle = time.time() - run.journal.latest()[0].time
             unfinished = run.live or run.summary().status in ("queued", "waiting")
-        if idle >= (older_than or 0) * DAY_S and not unfinished:
-            chosen[run.id] = run
+            if idle >= (older_than or 0) * DAY_S and not unfinished:
+                chosen[run.id] = run
     what = f"{counted(len(chosen), 'run')} ({decimal(sum(run.size() for run in chosen.values()))})"
     for run in chosen.values():
         if applications(run.folder):
