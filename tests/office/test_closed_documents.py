@@ -220,3 +220,36 @@ def test_a_document_is_not_closed_under_work_that_waits_in_a_loop_of_its_own(cli
     """So does a menu, as it asks the clipboard. LibreOffice would then crash."""
     cli.office("waiting.odt", AT_WORK)
     assert cli.output("until [ -s /tmp/was-open ]; do sleep 0.1; done; cat /tmp/was-open") == "True"
+
+
+def test_edits_while_a_text_is_laid_out_do_not_freeze_libreoffice(cli):
+    script = """import time
+for page in range(2):  # With the word Page, the view is not locked.
+    methods = [doc.Text.createTextCursor().getString for _ in range(1000)]
+    doc.Text.End.String = 'line\\r' * 300
+    while methods:
+        methods.pop()
+        sum(range(20_000))
+"""
+    assert not cli.office(put(cli, "a.docx", letter()), script, timeout_s=60).is_error
+
+
+def test_a_frozen_libreoffice_that_only_scripts_used_is_replaced(cli):
+    path = put(cli, "a.xlsx", workbook())
+    result = cli.office(
+        path, "import os; cells('A1').Value = 1; os.kill(os.getpid(), 19)", timeout_s=1
+    )
+    assert result.is_error and "was ended" in result.text
+    assert run(cli, path, "cells('A2').Value = 2; cells('A1').String") == "Sales by region"
+    assert sheet(cli, path)["A2"].value == 2 and cli.output("ls -A") == "a.xlsx"
+
+
+@pytest.mark.parametrize(
+    "copying",
+    ["doc.storeToURL(*to)", "getattr(doc, 'storeToURL')(*to)", "eval('doc.storeToURL')(*to)"],
+)
+def test_a_copy_by_libreoffices_own_method_leaves_the_original(cli, copying):
+    path = put(cli, "a.xlsx", workbook())
+    run(cli, path, f"cells('A1').Value = 1; to = doc.URL + '.ods', ()\n{copying}")
+    assert sheet(cli, path)["A1"].value == "Sales by region"
+    assert run(cli, "a.xlsx.ods", "cells('A1').String") == "1"

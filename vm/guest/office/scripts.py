@@ -11,6 +11,7 @@ from __future__ import annotations
 
 import json
 import os
+import signal
 import sys
 import time
 from contextlib import suppress
@@ -30,6 +31,10 @@ ANSWER_S = 10.0
 WINDING_UP_S = 10.0
 QUIT_S = 5.0
 BUSY = "LibreOffice is busy and does not answer."
+CHECK = "Check what the script has done before you go on."
+STILL_BUSY = f"{BUSY} The script is stopped once that ends. {CHECK}"
+ENDED = f"LibreOffice did not answer and was ended. The next call starts a new one. {CHECK}"
+CRASHED = "LibreOffice ended during the script. What its documents had not saved is lost."
 NO_PYTHON = "LibreOffice cannot run Python here. "
 
 
@@ -105,10 +110,10 @@ def _allowed_dialogs(windows: list[Any]) -> list[str]:
 
 
 def _follow(helper: Remote, request: dict[str, Any], output: Capture, call: Call) -> dict[str, Any]:
+    in_use = helper.bridge.service("frame.Desktop").getFrames().getCount()
     own_dialogs = OwnDialogs(request["script"])
     give_up = time.monotonic() + request["seconds"] + WINDING_UP_S * call.slowness
     helper.start(json.dumps(request))
-    lost = "The script is stopped once that ends. Check what it has done before you go on."
     try:
         while (left := give_up - time.monotonic()) > 0:
             helper.bridge.connection.settimeout(left)
@@ -118,12 +123,23 @@ def _follow(helper: Remote, request: dict[str, Any], output: Capture, call: Call
             if result := news["result"]:
                 failed = result["failed"] or bool(own_dialogs.notes)
                 return {**result, "failed": failed, "notes": [*own_dialogs.notes, *result["notes"]]}
-        lost = f"{BUSY} {lost}"
     except ConnectionError:
-        lost = "LibreOffice ended during the script. What its documents had not saved is lost."
+        return {"failed": True, "notes": [CRASHED]}
     except OSError:
-        lost = f"{BUSY} {lost}"
-    return {"failed": True, "notes": [lost]}
+        pass
+    return {
+        "failed": True,
+        "notes": [ENDED if not in_use and _end_frozen(call.pace) else STILL_BUSY],
+    }
+
+
+def _end_frozen(pace: Pace) -> bool:
+    """Only one that scripts alone have used, and which so holds nobody's unsaved work."""
+    frozen = started_here() - documents.windows_by_process().keys()
+    for pid in frozen:
+        os.killpg(os.getpgid(pid), signal.SIGKILL)
+    pace.regardless().until(lambda: frozen.isdisjoint(running()), QUIT_S)
+    return bool(frozen)
 
 
 class OwnDialogs:

@@ -8,6 +8,8 @@ from __future__ import annotations
 
 import ast
 import re
+from collections.abc import Callable
+from contextlib import AbstractContextManager
 from typing import Any
 
 FILE, HOOK = "<script>", "__edits__"
@@ -16,13 +18,15 @@ HARMLESS = re.compile(
     r"|store|load|close|dispose|calculate|(un)?lock|_).*|(add|remove)ActionLock"
     r"|(set)?(Search.*|ActiveSheet|CurrentPage|SourceDocument|Modified)"
 )
+MAY_SAVE = re.compile(r"store(Self|(As|To)URL)?|dispatch|executeDispatch")
 OTHER_CODE = re.compile(r"\b(exec|eval|invoke|runpy|importlib|methodcaller|sys\.path)\b")
 
 
 class Edits:
     """Since the document was last saved."""
 
-    def __init__(self, script: str) -> None:
+    def __init__(self, script: str, hearing: Callable[[], AbstractContextManager[None]]) -> None:
+        self._hearing = hearing
         self.unseen = bool(OTHER_CODE.search(script))
         """It runs code that is not compiled here, so the document's own mark is all there is."""
         self.may_discard = False
@@ -53,13 +57,21 @@ class Edits:
             self.last_object = target
         return target
 
+    def saving(self, method: Any) -> Any:
+        def heard(*arguments: Any) -> Any:
+            with self._hearing():
+                return method(*arguments)
+
+        return heard if type(method).__name__ == "PyUNO_callable" else method
+
     def setattr(self, target: Any, name: str, value: Any) -> None:
         setattr(target if HARMLESS.fullmatch(name) else self.setting(target), name, value)
 
     def getattr(self, target: Any, name: str, *default: Any) -> Any:
         if kind := _kind(name, stored=False):
             getattr(self, kind)(target)
-        return getattr(target, name, *default)
+        found = getattr(target, name, *default)
+        return self.saving(found) if MAY_SAVE.fullmatch(name) else found
 
 
 def _kind(name: str, *, stored: bool) -> str:
@@ -80,7 +92,8 @@ class Reporting(ast.NodeTransformer):
         self.generic_visit(node)
         kind = _kind(node.attr, stored=not isinstance(node.ctx, ast.Load))
         node.value = self._through(kind, node.value)
-        return node
+        may_save = isinstance(node.ctx, ast.Load) and MAY_SAVE.fullmatch(node.attr)
+        return self._through("saving" * bool(may_save), node)
 
     def visit_Subscript(self, node: ast.Subscript) -> ast.AST:
         self.generic_visit(node)

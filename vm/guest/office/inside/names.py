@@ -19,7 +19,7 @@ def namespace(subject: Subject) -> dict[str, Any]:
         elif files.find_open(target):
             raise Problem(f"{target} is open in LibreOffice, which would not see the change.")
         else:
-            files.save_to(subject.document, target, **options)
+            subject.save_to(target, options)
 
     def revert() -> None:
         subject.revert()
@@ -40,7 +40,8 @@ def namespace(subject: Subject) -> dict[str, Any]:
         if not is_enabled(subject.document, command):
             raise Problem(f"{command} is disabled, for this selection or this document.")
         subject.edits.possible = True
-        dispatcher.dispatch(url, props(SynchronMode=True, **arguments))
+        with subject.hearing_saves():
+            dispatcher.dispatch(url, props(SynchronMode=True, **arguments))
         return None
 
     names = {

@@ -11,7 +11,8 @@ from __future__ import annotations
 
 import os
 import re
-from contextlib import ExitStack, suppress
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from itertools import count
 from pathlib import Path
@@ -29,7 +30,11 @@ _numbers = count(1)
 
 
 class Watcher(implementing("document.XDocumentEventListener", "util.XCloseListener")):  # type: ignore[misc]
-    """Hears what the script does with the document, by whichever method."""
+    """Hears what the script does with the document, by whichever method.
+
+    It listens for events only during a call that may save. LibreOffice sends them while it holds
+    its own lock, and a script that drops an object waits for that lock while it holds Python's.
+    """
 
     saved = copied = closed = False
 
@@ -37,9 +42,13 @@ class Watcher(implementing("document.XDocumentEventListener", "util.XCloseListen
         self._edits = edits
 
     def documentEventOccured(self, event: Any) -> None:
-        self.copied |= event.EventName in ("OnSaveToDone", "OnCopyToDone")
-        if event.EventName in ("OnSaveDone", "OnSaveAsDone"):
-            self.saved, self.copied = True, False
+        if event.EventName in ("OnSaveDone", "OnSaveAsDone", "OnSaveToDone", "OnCopyToDone"):
+            self.note_writing(copy=event.EventName.endswith("ToDone"))
+
+    def note_writing(self, *, copy: bool) -> None:
+        self.copied = copy
+        if not copy:
+            self.saved = True
             self._edits.forget()
 
     def queryClosing(self, event: Any, takes_over: bool) -> None:
@@ -70,7 +79,7 @@ class Subject:
         self._needs_layout = NEEDS_LAYOUT.search(script)
         self.path, self.document = path, files.find_open(path)
         self._was_open, self._account = self.document is not None, account
-        self.edits = Edits(script)
+        self.edits = Edits(script, self.hearing_saves)
         self.edits.may_discard = not self._was_open
         self._watcher, self._held = Watcher(self.edits), ExitStack()
         self._undo_title = f"Script {next(_numbers)}"
@@ -106,10 +115,21 @@ class Subject:
             held.callback(document.UndoManager.leaveUndoContext)
 
     def _listen(self, document: Any) -> None:
-        document.addDocumentEventListener(self._watcher)
         document.addCloseListener(self._watcher)
-        self._held.callback(document.removeDocumentEventListener, self._watcher)
         self._held.callback(document.removeCloseListener, self._watcher)
+        if self.edits.unseen:  # Then any call may save.
+            self._held.enter_context(self.hearing_saves())
+
+    @contextmanager
+    def hearing_saves(self) -> Iterator[None]:
+        document, closed = self.document, suppress(css.lang.DisposedException)
+        with closed:
+            document.addDocumentEventListener(self._watcher)
+        try:
+            yield
+        finally:
+            with closed:
+                document.removeDocumentEventListener(self._watcher)
 
     def _let_go(self) -> None:
         with suppress(Exception):  # The script may have closed it, or cleared its history.
@@ -117,6 +137,11 @@ class Subject:
 
     def save(self) -> None:
         files.save(self.document, outdated=self._outdated and not self._watcher.saved)
+        self._watcher.note_writing(copy=False)
+
+    def save_to(self, path: str, options: dict[str, Any]) -> None:
+        files.save_to(self.document, path, **options)
+        self._watcher.note_writing(copy=path_of(self.document) != path)
 
     def undo(self) -> None:
         self._let_go()
