@@ -26,6 +26,7 @@ from longdesk.core.text import printable
 
 Model = TypeVar("Model", bound=BaseModel)
 PIPE_WIDTH = 200
+FALSE_DONE = "\nFalse done: runs that said done but scored 0, of all that said done."
 ENDINGS: dict[Halt, tuple[int, str]] = {
     "stopped": (130, "Stopped. The same command resumes the batch."),
     "cap": (5, "The batch has reached its cap. Resume it with a higher --max-cost."),
@@ -57,7 +58,7 @@ def print_summary(summary: Summary) -> None:
     _print_table(tables.spending_table(summary))
     _print_table(tables.usage_table(summary))
     _print_causes(summary)
-    print("\nFalse done: runs that said done but scored 0, of all that said done.")
+    print(FALSE_DONE)
     for note in tables.summary_notes(summary):
         print(printable(note))
     print(printable(f"Page: {Path(summary.folder, 'summary.html')}"))
@@ -73,7 +74,7 @@ def print_bench(report: Report) -> None:
         print("No task has been finished by both sides yet.")
     for name, side in zip(SIDES, (report.baseline, report.loop), strict=True):
         _print_causes(side, f"{name}. ")
-    print("\nFalse done: runs that said done but scored 0, of all that said done.")
+    print(FALSE_DONE)
     print(f"Spent in all: {tables.dollars(report.spent_usd)}.")
     print(printable(f"Results: {Path(report.loop.folder).parent}"))
     for origin in report.origins[-1:]:

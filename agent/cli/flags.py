@@ -37,6 +37,7 @@ NoDashboard = Annotated[bool, typer.Option("--no-dashboard", help="Do not serve 
 Yes = Annotated[
     bool, typer.Option("--yes", "-y", help="Agree to use the local desktop or build an image.")
 ]
+YesDelete = Annotated[bool, typer.Option("--yes", "-y", help="Delete without asking.")]
 
 
 class Flag(NamedTuple):

@@ -63,6 +63,6 @@ def _commit(copy: Path) -> str:
 def _source_digest() -> str:
     root, digest = Path(__file__).parents[2], hashlib.sha256()
     for file in sorted(file for name in OWN_CODE for file in (root / name).rglob("*")):
-        if file.suffix in (".py", ".js", ".md"):
+        if file.is_file() and "__pycache__" not in file.parts:
             digest.update(file.read_bytes())
     return digest.hexdigest()[:12]

@@ -6,7 +6,7 @@ be read. The agent that calls it can change none of these, and cannot approve a 
 
 import time
 from collections.abc import Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -29,7 +29,7 @@ from longdesk.agent.routines import api as routines
 from longdesk.agent.routines.store import RoutineStore, checked_name
 from longdesk.agent.runs import Run, RunStore
 from longdesk.agent.settings import RunOptions
-from longdesk.core.errors import UsageError
+from longdesk.core.errors import LongdeskError, UsageError
 from longdesk.core.schema import Schema
 from longdesk.documents import ReadRequest, Source, read_document
 
@@ -153,10 +153,10 @@ class Tools:
         """The latest tasks, newest first."""
         found = []
         with explained():
-            for run in RunStore().all()[:MOST_RUNS]:
-                with closing(run):
+            for run in RunStore().all(MOST_RUNS):
+                with suppress(LongdeskError), closing(run):  # A damaged one hides no other.
                     summary = run.summary()
-                found.append(Listed(id=run.id, status=summary.status, task=summary.task[:300]))
+                    found.append(Listed(id=run.id, status=summary.status, task=summary.task[:300]))
         return found
 
     def read_output(

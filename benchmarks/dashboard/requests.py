@@ -188,7 +188,7 @@ def time_commands(stock: Stock, figures: Figures) -> None:
     for of in "long", "wide":
         run(f"routine save, {of}", getattr(stock, of), f"saved-{of}")
         run(f"routine show, {of}", of)
-    run("routine rm", "saved-long")
+    run("routine rm", "saved-long", "--yes")
     run("routine run, wide", "wide", *given, "--no-dashboard")
     run("schedule list")
     run("schedule change", "monthly0", "--keep", "30")

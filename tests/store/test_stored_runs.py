@@ -13,9 +13,11 @@ import pytest
 from longdesk.agent.demo import routine as demo
 from longdesk.agent.demo.playbook import saying
 from longdesk.agent.journal import FORMAT_VERSION, JournalError
+from longdesk.agent.mcp_server import Tools
 from longdesk.agent.routines.api import run_routine, show_routine
 from longdesk.agent.routines.schedules.api import show_schedule
 from longdesk.agent.runs import RunStore
+from longdesk.agent.settings import load_options
 from tests.replay.support import send, table
 from tests.support.parts import checks, executes, finds_nothing, runs, verdict
 from tests.support.stage import longdesk
@@ -128,10 +130,19 @@ def test_a_stored_routine_keeps_its_schedule_and_its_record_of_sent_rows(state_h
     assert send(bills, allow=["localhost:8765"]) == {3: "skipped", 4: "skipped"}
 
 
-def test_a_damaged_run_is_named_and_keeps_no_other_from_being_cleared_away(state_home):
+def test_a_damaged_run_is_named_and_keeps_no_other_from_being_listed_or_deleted(state_home):
     unpack(SCHEDULED, state_home)
     damaged, _ = RunStore().all()
     (damaged.folder / "journal.sqlite").write_bytes(b"junk" * 500)
+    assert len(Tools(load_options(), []).list_tasks()) == 1
     done = longdesk("rm", "--older-than", 0, "--yes")
     assert done.returncode == 0 and damaged.id in done.stderr
     assert RunStore().names() == [damaged.id]
+
+
+def test_a_routine_and_its_sent_rows_are_deleted_only_on_a_yes(state_home):
+    unpack(SCHEDULED, state_home)
+    (state_home / "schedules/weekly.json").unlink()
+    for flags, stays in (((), True), (("--yes",), False)):
+        longdesk("routine", "rm", "weekly", *flags)
+        assert (state_home / "sent/weekly.sqlite").exists() == stays

@@ -16,6 +16,7 @@ from longdesk.agent.cli.flags import (
     RunName,
     Values,
     Yes,
+    YesDelete,
     values_of,
     with_run_flags,
 )
@@ -91,15 +92,14 @@ def show(name: RoutineName, as_json: Json = False) -> None:
 @group.command()
 def rm(
     name: Annotated[str, typer.Argument(metavar="NAME", help="Name the routine.")],
-    yes: Annotated[bool, typer.Option("--yes", "-y", help="Delete without asking.")] = False,
+    yes: YesDelete = False,
 ) -> None:
     """Delete a routine, with its earlier versions and its record of sent rows."""
-    import sys
-
     from longdesk.agent.routines import api
 
-    if not yes and sys.stdin.isatty():
-        typer.confirm(printable(f"Delete the routine {name}?"), abort=True, err=True)
+    if not yes:
+        question = f"Delete the routine {name}, with its record of what it has sent?"
+        typer.confirm(printable(question), abort=True, err=True)
     api.remove_routine(name)
     typer.echo(f"Deleted the routine {name}. Its runs stay.")
 

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from longdesk.agent.cli.flags import Json, RunName
+from longdesk.agent.cli.flags import Json, RunName, YesDelete
 from longdesk.core.errors import LongdeskError, UsageError
 from longdesk.core.text import counted, one_line
 
@@ -110,7 +110,7 @@ def rm(
         float | None,
         typer.Option(metavar="DAYS", min=0, help="Delete all ended runs that are this old."),
     ] = None,
-    yes: Annotated[bool, typer.Option("--yes", "-y", help="Delete without asking.")] = False,
+    yes: YesDelete = False,
 ) -> None:
     """Delete runs or named machines.
 

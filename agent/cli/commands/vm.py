@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from longdesk.agent.cli.flags import Json, YesDelete
 from longdesk.agent.cli.install import install_packages
 from longdesk.core.errors import UsageError
 from longdesk.vm.machines.qemu.recipe import DEFAULT_PROFILE, Recipe
@@ -204,9 +205,7 @@ def stop(
 
 
 @group.command("list")
-def list_vms(
-    as_json: Annotated[bool, typer.Option("--json", help="Print the result as JSON.")] = False,
-) -> None:
+def list_vms(as_json: Json = False) -> None:
     """List the VMs and their snapshots."""
     console = _console()
     if as_json:
@@ -285,7 +284,7 @@ def screenshot(
 
 
 @group.command("rm")
-def remove(name: Name, yes: Yes = False) -> None:
+def remove(name: Name, yes: YesDelete = False) -> None:
     """Delete a VM, with its disk and snapshots."""
     (console := _console()).named.find(name)
     question = f"Delete {name}, with its disk and snapshots?"

@@ -14,11 +14,11 @@ from longdesk.agent.routines import api as routines
 from longdesk.agent.routines import binding, matching
 from longdesk.agent.routines.api import RoutineDetails, RoutineSummary
 from longdesk.agent.routines.routine import Needs
-from longdesk.agent.routines.store import RoutineStore, checked_name
+from longdesk.agent.routines.store import NAME, RoutineStore, checked_name
 from longdesk.agent.settings import load_options
 
 router = APIRouter(tags=["routines"])
-Name = Annotated[str, Path(pattern=r"^\w[\w.-]{0,79}$")]
+Name = Annotated[str, Path(pattern=f"^{NAME.pattern}$")]
 
 
 def stored_name(name: Name) -> str:
