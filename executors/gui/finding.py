@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from longdesk.core.text import printable
 from longdesk.executors.gui.controls import surface_of
 from longdesk.executors.gui.front import Scene
-from longdesk.executors.gui.listing import Listing, says_something
+from longdesk.executors.gui.listing import MOST_OPTIONS, Listing, says_something
 from longdesk.vm.computer.controls.names import plain
 from longdesk.vm.computer.controls.surface import Control
 from longdesk.vm.computer.viewport import Viewport
@@ -13,6 +13,8 @@ from longdesk.vm.computer.windows import Box
 
 MOST_LISTED = 150
 MOST_PLACED = 600
+ALL_OPTIONS = 48
+"""Entries of the lists that a query finds. A surface knows a few more, so that a cut is marked."""
 MOST_TEXT = 40_000
 """Characters that `read_window` gives at a time."""
 
@@ -47,7 +49,8 @@ def list_controls(scene: Scene, query: str, listing: Listing, view: Viewport) ->
     placed = list(zip(matching, points, strict=False))
     showing = [(control, point) for control, point in placed if point][:MOST_LISTED]
     others = [control for control, point in placed if not point][: MOST_LISTED - len(showing)]
-    describe = listing.describer(scene.view)
+    lists = sum(bool(control.options) for control in matching)
+    describe = listing.describer(scene.view, max(MOST_OPTIONS, ALL_OPTIONS // max(lists, 1)))
     lines = [f"{point} {describe(control)}" for control, point in showing]
     if others:
         placed_window = scene.window and scene.window.box[2]

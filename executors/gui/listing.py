@@ -57,28 +57,32 @@ class Listing:
     def has_reference(self, control: Control) -> bool:
         return control.id in self._references
 
-    def describer(self, view: View) -> Callable[[Control], str]:
+    def describer(self, view: View, options: int = MOST_OPTIONS) -> Callable[[Control], str]:
         """Says where a control is only if its name does not tell it from others."""
         names = Counter(plain(each.name) for each in view.controls if is_usable(each))
 
         def describe(control: Control) -> str:
             alone = control.name and names[plain(control.name)] == 1 and control.role != "radio"
-            return self.line(control, placed=is_usable(control) and not alone)
+            return self.line(control, placed=is_usable(control) and not alone, options=options)
 
         return describe
 
-    def line(self, control: Control, *, placed: bool = True, referred: bool = False) -> str:
+    def line(
+        self,
+        control: Control,
+        *,
+        placed: bool = True,
+        referred: bool = False,
+        options: int = MOST_OPTIONS,
+    ) -> str:
         words = [self._reference(control)] if referred or is_usable(control) else []
         words += [control.role] * (control.role != "text")
         words += [in_quotes(control.name, 100 if is_usable(control) else 300)] * bool(control.name)
         if control.value and control.value != control.name:
             words += ["=", in_quotes(control.value, 100)]
         if control.options:
-            more = ",…" * (len(control.options) > MOST_OPTIONS)
-            words += [
-                "of",
-                ",".join(in_quotes(o, 40) for o in control.options[:MOST_OPTIONS]) + more,
-            ]
+            more = ",…" * (len(control.options) > options)
+            words += ["of", ",".join(in_quotes(o, 40) for o in control.options[:options]) + more]
         if states := [state for state in control.states if state != "clickable"]:
             words.append(f"({', '.join(states)})")
         if placed and control.within:

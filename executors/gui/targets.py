@@ -20,6 +20,8 @@ from longdesk.vm.computer.controls.surface import FIELDS, PRESSED, WORDS, Contro
 
 ROLE_FIRST = re.compile(rf"({'|'.join(FIELDS | PRESSED | WORDS)}) (.+)", re.S)
 MOST_CANDIDATES = 12
+LABEL_WITHIN = 2
+"""Places in reading order, so that an explanation may stand between the two."""
 MOST_NAMESAKES = 2
 """Among the candidates for another name, which a list's every "Edit" would otherwise crowd out."""
 
@@ -32,6 +34,15 @@ def _has_words(words: str, text: str) -> bool:
     """As whole words, so that "A-12" is found neither in "A-123" nor in "A-12.5"."""
     edged = rf"(?<!\w)(?<!\w[-./@]){re.escape(plain(words))}(?![-./@]?\w)"
     return bool(words.strip() and re.search(edged, plain(text)))
+
+
+def _without_label(found: list[Control], view: View) -> list[Control]:
+    """A control and the clickable words right beside it are one thing to a person."""
+    if len(found) != 2 or len(proper := [one for one in found if one.role not in WORDS]) != 1:
+        return found
+    first, second = map(view.controls.index, found)
+    together = all(one.within in ("", proper[0].within) for one in found)
+    return proper if together and abs(second - first) <= LABEL_WITHIN else found
 
 
 def redrawn(field: Control, before: View, after: View) -> Control | None:
@@ -64,7 +75,7 @@ class Target:
             then = self.since and self.since.by_id.get(referred.id)
             now = self.since and then and redrawn(then, self.since, view)
             return [now] if now and then and now.value == then.value else []
-        return next(filter(None, self._readings(view)), [])
+        return _without_label(next(filter(None, self._readings(view)), []), view)
 
     def one(self, view: View) -> Control:
         if len(found := self.among(view)) == 1:

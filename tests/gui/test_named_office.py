@@ -60,6 +60,11 @@ def test_cells_formats_and_sheets(desk, sales):
     assert (cell.fill.fgColor.rgb, book.active["C80"].value) == ("FFFF0000", "far")
 
 
+def test_an_entry_need_not_repeat_its_menus_name(desk, sales):
+    assert "Sparkline" in work(desk, click("A1"), menu("Insert > Sparkline"))
+    work(desk, click("Close"))
+
+
 def test_a_pivot_table_and_a_filter(desk, sales):
     work(desk, click("A1"), menu("Insert > Pivot Table"), click("OK"))
     work(desk, fill({"Row Fields": "Region", "Data Fields": "Amount"}), click("OK"))

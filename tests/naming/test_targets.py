@@ -1,10 +1,13 @@
 """Which control a target means, what stays text, and what is told. No desktop is needed."""
 
+from types import SimpleNamespace
+
 import pytest
 
 from longdesk.core.errors import ToolError
 from longdesk.core.secrets import Secrets
 from longdesk.executors.gui.changes import Changes
+from longdesk.executors.gui.finding import list_controls
 from longdesk.executors.gui.front import Scene
 from longdesk.executors.gui.listing import Listing
 from longdesk.executors.gui.targets import Target
@@ -85,6 +88,14 @@ def test_a_field_that_is_drawn_anew_during_a_fill_is_found_again(changes, copies
     target = Target(listing.line(CONTROLS[1]).split()[0], Words(SECRETS, None), listing, "5", VIEW)
     again = [CONTROLS[1]._replace(id=str(n), **changes) for n in range(copies)]
     assert len(target.among(View("page", "Bills", again, address))) == found
+
+
+def test_a_controls_own_label_is_no_second_candidate_but_words_elsewhere_are():
+    radio, words = Control("radio", "radio", "Fast"), Control("words", "text", "Fast")
+    words = words._replace(states=("clickable",))
+    assert meant("Fast", view=View("page", "", [radio, words])) == "radio"
+    with pytest.raises(ToolError, match="any of 2"):
+        meant("Fast", view=View("page", "", [radio, *CONTROLS, words]))
 
 
 def test_a_cell_is_no_reference_role_or_place():
@@ -168,6 +179,14 @@ def test_a_page_that_ignores_its_new_address_is_pointed_out():
 def test_namesakes_do_not_crowd_out_the_other_candidates_for_a_wrong_name():
     with pytest.raises(ToolError, match="Save"):
         meant("Edits", view=buttons(["Edit"] * 30 + ["Save"], "a"))
+
+
+def test_a_list_that_is_asked_for_comes_with_its_entries():
+    months = Control("m", "list", "Month", options=tuple(f"month {n}" for n in range(1, 13)))
+    surface = SimpleNamespace(boxes=lambda controls: [None] * len(controls))
+    scene = Scene(View("page", "", [months]), [WINDOW], WINDOW, surface)
+    assert "month 12" in list_controls(scene, "Month", Listing(), SimpleNamespace(screen=(9, 9)))
+    assert "month 12" not in told(scene.view).text
 
 
 def test_rows_are_told_as_ranges():

@@ -23,6 +23,10 @@ class Menus:
         entries = self._start(path[0])
         for depth, name in enumerate(path):
             place = in_quotes(" > ".join(path[:depth])) if depth else "the menu"
+            # An entry may repeat its menu's name, as "Insert Sparkline" does in "Insert".
+            longer = f"{path[depth - 1]} {name}"
+            if depth and not named(name, entries, words) and named(longer, entries, words):
+                name = longer
             entry = self._pick(name, entries, place)
             opens = entry.role == "menu" or bool(entry.parent and entry.parent.role == "menu bar")
             if not self._shown_in(entry.id):
