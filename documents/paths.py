@@ -29,8 +29,10 @@ TABLE_NAME = re.compile(r"\.(csv|tsv|xls[xmb]?|ods|jsonl?)$", re.I)
 """No database, which may be an app's own and so must be named."""
 LEAST_ENTRIES = 30
 """Of a folder, however little room there is."""
-# For several files in one reading: characters of each, tokens of a picture, and the time to stop.
-LEAST_SHARE, SMALLER_PICTURE, MOST_PICTURES, BATCH_S = 1500, 1600, 10, 60
+# For several files in one reading: characters of each, pictures in all, and the time to stop.
+LEAST_SHARE, MOST_PICTURES, BATCH_S = 1500, 10, 60
+SMALLER_PICTURE = 1100
+"""Tokens of a picture that is one of many."""
 Earlier = Callable[[str, str], Iterable[bytes] | None]
 """A path's content in a version, or None if it did not exist. Raises `ToolError` if unknown."""
 
@@ -78,6 +80,10 @@ class PathReader:
     """The harness's own, which are read as if they were files at these paths."""
     writing: Writing = UNSAID
     _fetched: dict[str, Fingerprint] = field(default_factory=dict)
+
+    def with_smaller_pictures(self) -> "PathReader":
+        tokens = min(self.vision.max_tokens, SMALLER_PICTURE)
+        return replace(self, vision=replace(self.vision, max_tokens=tokens))
 
     def answer(self, asked: ReadFile) -> ToolResult:
         found = self.see(asked)
@@ -176,8 +182,7 @@ class PathReader:
         files = list(dict.fromkeys(file for each in meant for file in each.files))
         prints = [folder for each in meant for folder in each.folders]
         each_file = request.model_copy(update={"offset": 0, "view": request.view or "content"})
-        vision = replace(self.vision, max_tokens=min(self.vision.max_tokens, SMALLER_PICTURE))
-        reader, deadline = replace(self, vision=vision), time.monotonic() + BATCH_S
+        reader, deadline = self.with_smaller_pictures(), time.monotonic() + BATCH_S
         if (done := request.offset) and done >= len(files):
             raise ToolError(f"`offset` counts files here, and there are {len(files):,}.")
         texts, images = [f"{counted(len(files), 'file')}.{_left_out(meant)}"], list[Image]()

@@ -11,6 +11,7 @@ from longdesk.agent.loop import briefs, evidence, expiry, verdicts
 from longdesk.agent.loop.control import Control
 from longdesk.agent.loop.episodes import EpisodeRunner, Outcome
 from longdesk.agent.loop.evidence.files import expired_records
+from longdesk.agent.loop.evidence.settings import written_settings
 from longdesk.agent.loop.evidence.steps import Steps
 from longdesk.agent.loop.rows import row_marks
 from longdesk.agent.workspace import background, submissions
@@ -125,7 +126,9 @@ class Auditing:
         )
         jobs = self._jobs(computer) if ledger.evidence.closing else []
         steps = Steps(observer, journal, ledger)
-        gathered = evidence.gather(observer, ledger, steps, jobs, self.changes.confined)
+        confined = self.changes.confined
+        settings = written_settings(journal, ledger, computer.files) if confined else []
+        gathered = evidence.gather(observer, ledger, steps, jobs, settings, confined)
         tools = AuditorTools(observer, gathered, steps.show)
         role = verdicts.auditor(ledger)
         return observer, self.episodes.play(

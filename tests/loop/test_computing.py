@@ -326,6 +326,18 @@ def test_what_only_a_step_proved_is_not_asked_about_again_until_the_closing_audi
     assert "r1" not in between and "r1" in closing and stage.statuses["r1"] == "untrusted"
 
 
+def test_an_executor_that_left_no_report_has_its_steps_listed_and_its_drafts_left_out(stage):
+    steps = [call("bash", command=f"echo word-{n} $((6 * {n})) | tee /tmp/draft") for n in range(8)]
+    steps.insert(1, call("read_file", path="/tmp/draft"))
+    stage.play(
+        manager=[executes()],
+        cli=[saying(steps, *[call("report")] * 4)],
+        auditor=[finds_nothing()],
+    )
+    brief = stage.briefs("auditor")[0]
+    assert "echo word-0" in brief and "| word-4 24" in brief and "] /tmp/draft" not in brief
+
+
 def test_any_step_can_be_asked_for_and_a_file_is_not_shown_twice(stage):
     def asks_for_steps(request):
         assert request.brief.count("line number 17 of") == 1

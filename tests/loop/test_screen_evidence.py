@@ -12,7 +12,7 @@ from longdesk.agent.loop.evidence import submissions
 from longdesk.agent.loop.evidence.submissions import Sent
 from longdesk.vm.link import Link
 from tests.documents.test_read_only import READING
-from tests.support.parts import cites, executes, finding, finds_nothing, requirements, verdict
+from tests.support.parts import cites, executes, finding, finds_nothing, requirements, runs, verdict
 from tests.support.stage import eventually
 from tests.support.stories import Story
 from tests.web.site import HERE, Site
@@ -83,6 +83,21 @@ def test_an_unsaved_document_is_told_and_a_pointed_step_has_its_picture(stage, t
     )
     assert re.search(r"prices.xlsx \(UNSAVED", stage.briefs("auditor")[0])
     assert pictures(stage) == [1]
+
+
+def test_settings_that_an_app_wrote_in_the_round_are_named(stage):
+    def works(request):
+        yield call("open", target="terminal")
+        yield [call("type", text="touch .config/new.ini .config/blob\n"), call("wait", duration=1)]
+        yield call("report", summary="Set.")
+
+    stage.play(
+        manager=[executes(), executes("Set it", executor="gui")],
+        cli=[runs("touch .config/old.ini")],
+        gui=[works],
+        auditor=[finds_nothing(), finds_nothing()],
+    )
+    assert re.findall(r"\.config/(\w+\.ini|blob)", stage.briefs("auditor")[1]) == ["new.ini"]
 
 
 def test_the_record_of_a_round_that_was_cut_off_claims_no_total():

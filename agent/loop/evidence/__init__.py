@@ -24,11 +24,22 @@ MAX_JOBS = MAX_UNSAVED = 10
 
 
 def gather(
-    observer: Observer, ledger: Ledger, steps: Steps, jobs: Sequence[Job], confined: bool
+    observer: Observer,
+    ledger: Ledger,
+    steps: Steps,
+    jobs: Sequence[Job],
+    settings: Sequence[str],
+    confined: bool,
 ) -> Content:
     results: list[ToolResult] = []
     if observer.computer.has_shell:
         results += [*_changes(observer, ledger), *file_readings(observer, ledger, steps, confined)]
+    if settings:
+        subject, text = (
+            "Apps' settings files written in this round",
+            "\n".join(map(quoted, settings)),
+        )
+        results.append(observer.note("changes", subject, text, present=False))
     results += [*steps.pointed_at(), *_submissions(observer, ledger)]
     for check in ledger.evidence.checks.values():
         results.append(observer.note("check", f"The user's check `{check.command}`", check.output))

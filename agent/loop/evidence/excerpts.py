@@ -23,7 +23,7 @@ WHOLE, WHOLE_BESIDE_DIFFERENCE, EXCERPT, GLIMPSE, FIRST_ROWS = 7000, 4500, 4000,
 WHOLE_EDITED_TEXT = 12_000
 SMALL_FILE_BYTES, LONG_TABLE_BYTES = 100_000, 1_000_000
 MAX_TRIED = 24
-MAX_PICTURES, PICTURE_TOKENS = 6, 1100
+MAX_PICTURES = 6
 TABLE = re.compile(r"\.(csv|tsv|xls[xmb]?|ods|jsonl?|db|sqlite3?)$", re.I)
 BOOK = re.compile(r"\.(xls[xmb]?|ods)$", re.I)
 PROSE = re.compile(r"\.(doc[xm]?|od[tp]|ppt[xm]?|rtf)$", re.I)
@@ -43,9 +43,7 @@ class Excerpts:
     ) -> None:
         """`words` are all that is asked for. A `new` file is a result with no differences shown."""
         self._observer, self._words, self._new, self._compared = observer, words, new, compared
-        vision = observer.reader.vision
-        smaller = replace(vision, max_tokens=min(vision.max_tokens, PICTURE_TOKENS))
-        self._reader = replace(observer.reader, vision=smaller)
+        self._reader = observer.reader.with_smaller_pictures()
         self._looks, self._checksums = bool(LOOKS.search(words)), bool(CHECKSUMS.search(words))
         self._shown: dict[str, tuple[ReadRequest, PathReading]] = {}
         self._first_with: dict[tuple[str, ...], str] = {}

@@ -23,7 +23,10 @@ from longdesk.vm.computer.viewport import encode
 # In characters.
 ROOM, ROOM_BESIDE_FILES, LEAST_ROOM = 3600, 2400, 500
 MOST_UNASKED, MOST_ASKED = 2700, 16_000
-MOST_LISTED = 150
+MOST_LISTED, LISTED_UNASKED = 150, 30
+UNREPORTED = 4
+"""The last steps that are shown of an executor that left no report."""
+SCRATCH = "/tmp/"
 PICTURE_TOKENS = 820
 """Three quarters of the usual screen's width, at which its text is still legible."""
 LEAST_REPEAT = 100
@@ -55,18 +58,20 @@ class Steps:
         """Those that the report points at, or that were cut short."""
         if not (round := self._ledger.unaudited):
             return []
-        steps = sorted(set(round.report.steps)) if round.report else sorted(self._calls)[-2:]
+        steps = (
+            sorted(set(round.report.steps)) if round.report else sorted(self._calls)[-UNREPORTED:]
+        )
         return [step for step in steps if step in self._calls]
 
     def files_read(self) -> list[str]:
-        """What the executor read as its sources, the latest first."""
+        """What the executor read as its sources, the latest first. Its own drafts are none."""
         paths: list[object] = []
         for call in reversed(self._calls.values()):
             arguments = call.called.parsed(or_under="")
             if call.called.tool == "for_each":
                 paths.append(arguments.get("table"))
             elif asked := _reading(call):
-                paths += [asked.path, *asked.also]
+                paths += [it for it in (asked.path, *asked.also) if not it.startswith(SCRATCH)]
         return [path for path in paths if isinstance(path, str)]
 
     def readings_pointed_at(self) -> list[ReadVersion]:
@@ -83,6 +88,9 @@ class Steps:
         vision = self._observer.reader.vision
         smaller = replace(vision, max_tokens=min(vision.max_tokens, PICTURE_TOKENS))
         pictured: dict[str, str] = {}
+        round = self._ledger.unaudited
+        if round and not round.report and len(self._calls) > UNREPORTED:
+            yield self._list(LISTED_UNASKED)
         for done, step in enumerate(steps):
             share = min(MOST_UNASKED, max(LEAST_ROOM, room // (len(steps) - done)))
             text, (digest, remark) = self._account(step, share, shown), self._picture(step)
@@ -100,7 +108,10 @@ class Steps:
             digest, remark = self._picture(step)
             text = self._account(step, MOST_ASKED, {}) + remark
             return self._note(step, text, digest, self._observer.reader.vision)
-        calls = list(self._calls.items())[-MOST_LISTED:]
+        return self._list(MOST_LISTED)
+
+    def _list(self, most: int) -> ToolResult:
+        calls = list(self._calls.items())[-most:]
         lines = [f"{n}| {one_line(_in_words(call), 100)}{_outcome(call)}" for n, call in calls]
         text = "\n".join(lines) or "There were none."
         return self._observer.note("step", "The executor's steps", text, present=False)
