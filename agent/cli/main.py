@@ -3,7 +3,6 @@
 import atexit
 import gc
 import importlib
-import pkgutil
 import sys
 from typing import Annotated, Any
 
@@ -51,8 +50,8 @@ def build_app() -> typer.Typer:
     def root(version: Version = False) -> None:
         pass
 
-    for module in pkgutil.iter_modules(commands.__path__):
-        app.add_typer(importlib.import_module(f"{commands.__name__}.{module.name}").app)
+    for module in commands.MODULES:
+        app.add_typer(importlib.import_module(f"{commands.__name__}.{module}").app)
     _make_plain(app)
     return app
 

@@ -77,7 +77,9 @@ class Catalogue:
         """Newest first, and how many runs are yet to be read."""
         with self.lock:
             place = f"{self.store.folder}{os.sep}"
-            stamps = {id: stamp for id in self.store.names() if (stamp := _stamp(place + id))}
+            stamps = {
+                id: stamp for id in self.store.names() if (stamp := journal_stamp(place + id))
+            }
             self._known = known = {id: self._known[id] for id in stamps if id in self._known}
             live = [id for id, (_, filed) in known.items() if filed and filed.live]
             with ThreadPoolExecutor(16) as pool:  # Asking whether one still lives is a short wait.
@@ -146,7 +148,7 @@ class Catalogue:
         return Filed(card=card, words=folded(words), stamp=stamp, live=live)
 
 
-def _stamp(folder: str) -> Stamp:
+def journal_stamp(folder: str) -> Stamp:
     """The size and date of the journal, and of its log. Empty if there is no journal."""
     return tuple(_sizes_and_dates(f"{folder}{os.sep}{FILE_NAME}"))
 

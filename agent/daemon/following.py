@@ -7,10 +7,10 @@ from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import lru_cache
-from pathlib import Path
 
 from pydantic import BaseModel
 
+from longdesk.agent.daemon.catalogue import journal_stamp
 from longdesk.agent.journal import FILE_NAME, Entry, JournalError, events
 from longdesk.agent.journal.calls import CALL_KINDS
 from longdesk.agent.journal.events import KINDS
@@ -260,7 +260,7 @@ class Runs:
 
     def _summary(self, run: Run) -> RunSummary:
         """A run that nobody holds is read again only if its files have changed."""
-        stamp = _stamp(run.folder)
+        stamp = journal_stamp(str(run.folder))
         known_stamp, summary = self._unheld.get(run.id, (None, None))
         if summary is None or known_stamp != stamp:
             view = self._follower(run.folder).view()
@@ -279,12 +279,3 @@ def _spending(ledger: Ledger, seconds: dict[RoleName, float]) -> Iterator[Spendi
         if role in ledger.spending.usage or role in seconds:
             usage, worked = ledger.spending.usage.get(role, Usage()), seconds.get(role, 0)
             yield Spending(role=role, tokens=usage.tokens, cost_usd=usage.cost_usd, seconds=worked)
-
-
-def _stamp(folder: Path) -> object:
-    stamps = []
-    for name in (FILE_NAME, f"{FILE_NAME}-wal"):
-        with suppress(FileNotFoundError):
-            if (status := (folder / name).stat()).st_size:
-                stamps.append((status.st_size, status.st_mtime_ns))
-    return stamps

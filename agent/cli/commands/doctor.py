@@ -16,7 +16,7 @@ Try = Annotated[
 @app.command()
 @with_run_flags()
 def doctor(try_models: Try = False, **flags: Any) -> None:
-    """Check that the machine and each configured model can be used, and name what is missing.
+    """Check the machine and each model, and name what is missing.
 
     The exit code is 1 if any line says FAIL. With --try, a model must click four of five large
     buttons, which shows how it points and says little of its aim on a crowded screen.

@@ -198,9 +198,9 @@ def bench(
     json: Json = False,
     **flags: Any,
 ) -> None:
-    """Run a suite with the paper's settings, beside the baseline, and compare the two.
+    """Run a suite beside the baseline, and compare the two.
 
-    Those settings win over longdesk.toml, and a flag wins over them. The tasks come in a fixed
+    The paper's settings win over longdesk.toml, and a flag wins over them. Tasks come in a fixed
     shuffled order, so a batch that its cap cuts off is a smaller fair sample.
     """
     from longdesk.agent.cli import batches

@@ -25,7 +25,7 @@ def mcp(
     ] = None,
     **flags: Any,
 ) -> None:
-    """Let another agent hand over tasks, as an MCP server on standard input and output.
+    """Let another agent hand over tasks. This is an MCP server on standard input and output.
 
     Its runs belong to the daemon, so they go on when the client exits. The calling agent cannot
     send a message to a run whose machine, network, secrets, notices or --apply differ from the

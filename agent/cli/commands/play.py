@@ -30,7 +30,7 @@ def play(
     ] = 60,
     as_json: Json = False,
 ) -> None:
-    """Play a role yourself: show the waiting episode, or call its tools.
+    """Play a role yourself. This shows the waiting episode, or calls its tools.
 
     The role's closing tool ends the episode. Only the time that tools take counts against its
     budget. The exit code is 0 once a turn is played, even if a tool failed. It is 1 if there is no

@@ -94,7 +94,7 @@ def rm(
     name: Annotated[str, typer.Argument(metavar="NAME", help="Name the routine.")],
     yes: YesDelete = False,
 ) -> None:
-    """Delete a routine, with its earlier versions and its record of sent rows."""
+    """Delete a routine. Its earlier versions and its record of sent rows go with it."""
     from longdesk.agent.routines import api
 
     if not yes:

@@ -81,7 +81,7 @@ def schedule(
     as_json: Json = False,
     **flags: Any,
 ) -> None:
-    """Have the daemon run a routine on a calendar, or when files arrive.
+    """Run a routine on a calendar, or when files arrive.
 
     A run that cannot start is tried again after 1, 10 and 60 minutes. If an input is missing or
     does not fit, that time is recorded as `refused`, and you get a notice.

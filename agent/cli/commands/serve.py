@@ -39,7 +39,7 @@ def serve(
     service_home: Annotated[Path | None, typer.Option("--service", hidden=True)] = None,
     quiet: Annotated[bool, typer.Option("--quiet", hidden=True)] = False,
 ) -> None:
-    """Run queued tasks and schedules in the background, and serve the dashboard.
+    """Serve the dashboard, and run queued tasks and schedules.
 
     There is one daemon for each LONGDESK_HOME. One that --detach started writes its log to
     daemon.log there. Runs on the same named machine take turns, and a run that waits for an answer

@@ -23,7 +23,7 @@ def setup(
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Install without asking.")] = False,
     quiet: Annotated[bool, typer.Option(help="Say nothing if nothing is missing.")] = False,
 ) -> None:
-    """Install the system packages that the sandbox needs, or build a container's image."""
+    """Install the sandbox's packages, or build a container's image."""
     if quiet and not (machine or package) and default_machine() == "container":
         return  # A run offers to build its image.
     spec = parse_machine(machine or ("sandbox" if sys.platform == "linux" else "container"))

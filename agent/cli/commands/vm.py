@@ -62,7 +62,7 @@ def build(
     force: Annotated[bool, typer.Option(help="Build it again, with today's packages.")] = False,
     yes: Yes = False,
 ) -> None:
-    """Build the Debian desktop image that runs and new VMs start from.
+    """Build the Debian image that runs and new VMs start from.
 
     It needs no root. The packages, memory and cores apply to all later runs of that profile, and
     a build without --package goes back to the plain image. Images are kept in your cache folder.
