@@ -60,6 +60,10 @@ def test_cells_formats_and_sheets(desk, sales):
     assert (cell.fill.fgColor.rgb, book.active["C80"].value) == ("FFFF0000", "far")
 
 
+def test_a_save_is_told_although_the_same_turn_made_the_edit(desk, sales):
+    assert "(saved)" in work(desk, click("A1"), key("Delete"), key("ctrl+s"), key("Return"))
+
+
 def test_an_entry_need_not_repeat_its_menus_name(desk, sales):
     assert "Sparkline" in work(desk, click("A1"), menu("Insert > Sparkline"))
     work(desk, click("Close"))
