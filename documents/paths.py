@@ -31,6 +31,8 @@ LEAST_ENTRIES = 30
 """Of a folder, however little room there is."""
 # For several files in one reading: characters of each, pictures in all, and the time to stop.
 LEAST_SHARE, MOST_PICTURES, BATCH_S = 1500, 10, 60
+LAST_FEW = 3
+"""Files that are read although the room is used up, since a further turn would cost more."""
 SMALLER_PICTURE = 1100
 """Tokens of a picture that is one of many."""
 Earlier = Callable[[str, str], Iterable[bytes] | None]
@@ -188,7 +190,8 @@ class PathReader:
         texts, images = [f"{counted(len(files), 'file')}.{_left_out(meant)}"], list[Image]()
         for path in files[done:]:
             room = limit - sum(map(len, texts))
-            if room < LEAST_SHARE or len(images) >= MOST_PICTURES or time.monotonic() > deadline:
+            full = room < LEAST_SHARE or len(images) >= MOST_PICTURES
+            if (full and len(files) - done > LAST_FEW) or time.monotonic() > deadline:
                 texts.append(f"[{len(files) - done:,} are not read yet: go on with offset={done}]")
                 break
             try:

@@ -118,6 +118,20 @@ def test_many_files_are_read_in_one_call_which_holds_while_none_changes_or_comes
     assert "40.txt" in (last := stage.briefs("auditor")[-1]) and "bill-" not in last
 
 
+def test_many_files_are_read_as_room_allows_but_the_last_few_cost_no_turn(stage):
+    makes = "mkdir b; for n in $(seq 10 69); do seq -f 'a line of some length, %g' 99 > b/$n; done"
+    told = []
+
+    def reads(request):
+        told.append((yield call("read_file", path="b/*")).results[0].text)
+        shown = told[0].count("\n# ")
+        told.append((yield call("read_file", path="b/*", offset=58 - shown)).results[0].text)
+        yield verdict(completion="incomplete")
+
+    stage.play(manager=[executes()], cli=[runs(makes)], auditor=[reads])
+    assert "not read yet" in told[0] and "not read yet" not in told[1] and "b/69" in told[1]
+
+
 def test_stars_match_as_in_a_shell_and_what_is_left_out_is_named(stage):
     makes = "mkdir -p b/s/t b/.g; cd b; touch x.txt ax.txt .x.txt s/x.txt s/t/x.txt .g/x.txt [1].md"
     expected = {
