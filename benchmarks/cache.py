@@ -2,15 +2,15 @@
 
 The desktop, tools, prompt and requests are real. The model is scripted, and its server applies
 Anthropic's published cache rules. The baseline bills the same requests with all but the newest
-three screenshots dropped, which is how most desktop agents keep a request small.
+three screenshots dropped, which is how most desktop agents keep a request small. The prices are
+those of `MODEL`, and the figures do not depend on the hardware.
 """
 
 import argparse
 import copy
 import os
-from pathlib import Path
-from tempfile import TemporaryDirectory
 
+from benchmarks.stage import new_machine
 from longdesk.agent.backends.adapter import ModelChoice
 from longdesk.agent.backends.registry import load_adapter
 from longdesk.agent.backends.tokens import priced
@@ -23,8 +23,6 @@ from longdesk.agent.scripted.wire import Json
 from longdesk.core.usage import Usage
 from longdesk.executors import gui
 from longdesk.executors.context import ExecutorContext
-from longdesk.vm.machines.machine import MachineSettings
-from longdesk.vm.machines.sandbox.machine import Sandbox
 
 MODEL = "claude-opus-5-6"
 BASELINE_SCREENSHOTS = 3
@@ -78,18 +76,14 @@ def with_newest_screenshots(body: Json) -> Json:
     return body
 
 
-def play(typist: Typist, folder: Path) -> Usage:
-    machine = Sandbox("", MachineSettings(folder / "machine", folder))
-    with ScriptedServer(typist, keep_requests=False) as server:
+def play(typist: Typist) -> Usage:
+    with ScriptedServer(typist, keep_requests=False) as server, new_machine() as machine:
         os.environ.update(server.environment())
         adapter = load_adapter(ModelChoice(f"anthropic:{MODEL}"))
-        try:
-            tools = gui.GuiTools(ExecutorContext(machine.start(), "benchmark", adapter.vision))
-            brief = [f"Type {typist.steps} lines into a text editor.", *tools.opening()]
-            episode = Episode(gui.ROLE, brief, tools, Budget(3600), Journal(folder))
-            adapter.run(episode)
-        finally:
-            machine.discard()
+        tools = gui.GuiTools(ExecutorContext(machine.start(), "benchmark", adapter.vision))
+        brief = [f"Type {typist.steps} lines into a text editor.", *tools.opening()]
+        journal = Journal(machine.settings.folder.parent)
+        adapter.run(episode := Episode(gui.ROLE, brief, tools, Budget(3600), journal))
     return episode.usage
 
 
@@ -103,8 +97,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--steps", type=int, default=40)
     typist = Typist(parser.parse_args().steps)
-    with TemporaryDirectory() as folder:
-        usage = play(typist, Path(folder))
+    usage = play(typist)
     print(
         f"{f'{typist.steps} steps, {MODEL}':<28}{'input tokens':>14}{'from cache':>12}{'price':>12}"
     )

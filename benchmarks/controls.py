@@ -11,20 +11,18 @@ and status bar up to date late, and the turn waits for that.
 
 import argparse
 import statistics
-import tempfile
 import time
 from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
+from benchmarks.stage import new_machine
 from longdesk.agent.episode import Budget, Episode
 from longdesk.agent.journal import Journal
 from longdesk.core.tool import ToolCall
 from longdesk.executors.context import ExecutorContext
 from longdesk.executors.gui import ROLE, GuiTools
 from longdesk.vm.computer import Computer
-from longdesk.vm.machines.machine import MachineSettings
-from longdesk.vm.machines.sandbox.machine import Sandbox
 
 # The way to a dialog, two of its tabs, and on the second a check box and a spin field.
 DIALOGS = {
@@ -100,16 +98,11 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--samples", type=int, default=10)
     samples = parser.parse_args().samples
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        machine = Sandbox("", MachineSettings(folder / "machine", folder))
-        try:
-            bench = Bench(machine.start(), folder)
-            for app in DIALOGS:
-                bench.dialog(app, samples)
-            bench.sheet(samples)
-        finally:
-            machine.discard()
+    with new_machine() as machine:
+        bench = Bench(machine.start(), machine.settings.folder.parent)
+        for app in DIALOGS:
+            bench.dialog(app, samples)
+        bench.sheet(samples)
     print(f"{'Median':26}{'route':8}{'ms':>6}{'characters':>12}{'pictures':>10}")
     for (step, route), taken in sorted(bench.taken.items()):
         ms, said, pictures = map(statistics.median, zip(*taken, strict=True))

@@ -21,24 +21,20 @@ import itertools
 import json
 import os
 import statistics
-import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
 from PIL import Image
 
+from benchmarks.stage import new_machine
 from longdesk.executors.context import ExecutorContext
 from longdesk.executors.gui import GuiTools
 from longdesk.vm.computer import Computer
 from longdesk.vm.computer.desktop import Point
 from longdesk.vm.guest.desktop.frames import Frame, differs
-from longdesk.vm.machines import open_machine
 from longdesk.vm.machines.container.machine import Container
-from longdesk.vm.machines.machine import Machine, MachineSettings
 from tests.support import containers
 
 # A menu, or a menu and the item in it that opens a dialog.
@@ -218,18 +214,10 @@ def measure(computer: Computer, openings: int, samples: int, baseline: int) -> d
     return {"rows": summaries, "openings": len(clicks.ours), "stale": bench.stale}
 
 
-@contextmanager
-def new_machine(spec: str) -> Iterator[Machine]:
-    with tempfile.TemporaryDirectory() as folder:
-        settings = MachineSettings(Path(folder, "machine"), Path(folder), confirm=lambda _: True)
-        machine = open_machine(spec, settings)
+def add_baseline_programs(spec: str) -> None:
+    with new_machine(spec) as machine:
         if isinstance(machine, Container):
             machine.image.add_packages(machine.engine, BASELINE_PACKAGES)
-            machine = open_machine(spec, settings)  # It has yet to look for its engine.
-        try:
-            yield machine
-        finally:
-            machine.discard()
 
 
 def lifetime(spec: str) -> dict[str, float]:
@@ -261,6 +249,7 @@ def main() -> None:
     for spec in options.machines:
         if spec.startswith("container") and "LONGDESK_CONTAINER_ENGINE" not in os.environ:
             os.environ.update(containers.variables("desktop"))
+        add_baseline_programs(spec)
         print(f"{f'Median on {spec}':42}{'longdesk':>11}{'baseline':>11}{'ratio':>8}")
         for name, seconds in lifetime(spec).items():
             print(f"{name:42}{seconds * 1000:8.0f} ms")

@@ -5,17 +5,15 @@ usual way, and `find -newer`.
 """
 
 import io
-import tempfile
 from functools import partial
-from pathlib import Path
 
 import openpyxl
 
 from benchmarks.shell import call, measure, toolbox
+from benchmarks.stage import new_machine
 from longdesk.executors import surroundings
 from longdesk.vm.computer import Computer
-from longdesk.vm.machines.machine import MachineSettings
-from longdesk.vm.machines.sandbox.machine import Sandbox
+from longdesk.vm.machines.machine import Machine
 
 CLEAR = "doc.Sheets[0].getCellRangeByName('A1:J10000').clearContents(31)"
 LOOP = """
@@ -73,7 +71,7 @@ def measure_documents(computer: Computer) -> None:
     measure("paths and unsaved states alone", computer.office.documents, 20)
 
 
-def measure_changed_files(machine: Sandbox) -> None:
+def measure_changed_files(machine: Machine) -> None:
     for first, last in ((0, 0), (0, 1000), (1000, 10_000)):
         machine.start().shell.run(FILES.format(first=first, last=last), timeout=600)
         machine.stop()
@@ -89,13 +87,9 @@ def measure_changed_files(machine: Sandbox) -> None:
 
 def main() -> None:
     print(f"{'':<52}{'median ms':>10}{'worst ms':>10}{'times':>7}")
-    with tempfile.TemporaryDirectory() as folder:
-        machine = Sandbox("", MachineSettings(Path(folder, "machine"), Path(folder)))
-        try:
-            measure_documents(machine.start())
-            measure_changed_files(machine)
-        finally:
-            machine.discard()
+    with new_machine() as machine:
+        measure_documents(machine.start())
+        measure_changed_files(machine)
 
 
 if __name__ == "__main__":

@@ -4,19 +4,16 @@ The baseline is the usual way to run a command: a new channel on an open SSH con
 """
 
 import statistics
-import tempfile
 import time
 from collections.abc import Callable
 from itertools import count
-from pathlib import Path
 
+from benchmarks.stage import new_machine
 from longdesk.auditors.processes import describe
 from longdesk.core.tool import Toolbox
 from longdesk.executors.cli import CliTools
 from longdesk.executors.context import ExecutorContext
 from longdesk.vm.computer import Computer
-from longdesk.vm.machines.machine import MachineSettings
-from longdesk.vm.machines.sandbox.machine import Sandbox
 
 TAGS = map("benchmark-{}".format, count())
 STUBBORN = "(trap '' TERM; setsid env -i sleep 900 >/dev/null 2>&1 &)"
@@ -75,12 +72,8 @@ def measure_all(computer: Computer) -> None:
 
 
 def main() -> None:
-    with tempfile.TemporaryDirectory() as folder:
-        machine = Sandbox("", MachineSettings(Path(folder, "machine"), Path(folder)))
-        try:
-            measure_all(machine.start())
-        finally:
-            machine.discard()
+    with new_machine() as machine:
+        measure_all(machine.start())
 
 
 if __name__ == "__main__":

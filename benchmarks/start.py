@@ -6,10 +6,8 @@ import sys
 import time
 from collections.abc import Callable
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
-from longdesk.vm.machines import open_machine
-from longdesk.vm.machines.machine import MachineSettings
+from benchmarks.stage import new_machine
 
 TRIES = 9
 
@@ -25,12 +23,8 @@ def command(*words: object) -> float:
 
 
 def sandbox() -> float:
-    with TemporaryDirectory() as folder:
-        machine = open_machine("sandbox", MachineSettings(Path(folder) / "m", Path(folder)))
-        try:
-            return timed(lambda: (machine.check(), machine.start().files.stat("~")))
-        finally:
-            machine.discard()
+    with new_machine() as machine:
+        return timed(lambda: (machine.check(), machine.start().files.stat("~")))
 
 
 if __name__ == "__main__":

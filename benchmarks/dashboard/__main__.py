@@ -2,7 +2,7 @@
 
 screen, viewers, open   The page in Chromium; see page.py.
 search                  Listing and searching thousands of runs; see search.py.
-requests                Every HTTP route, MCP tool and `routine` command; see requests.py.
+requests                Every HTTP route, MCP tool and command; see requests.py.
 """
 
 import argparse

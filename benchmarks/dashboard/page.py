@@ -32,8 +32,7 @@ from longdesk.agent.runner import run_to_end
 from longdesk.agent.runs import RunStore
 from longdesk.agent.scripted import Reply, ScriptedRequest
 from longdesk.agent.settings import RunOptions
-from longdesk.vm.machines.machine import Machine, MachineSettings
-from longdesk.vm.machines.sandbox.machine import Sandbox
+from tests.support.sandbox import started_sandbox
 from tests.support.serving import Api, chromium, daemon, until
 from tests.support.stories import Story
 
@@ -69,16 +68,6 @@ CanvasRenderingContext2D.prototype.drawImage = function (...given) {
 """
 
 
-@contextmanager
-def sandbox(home: Path) -> Iterator[Machine]:
-    machine = Sandbox("", MachineSettings(home / "machine", home))
-    try:
-        machine.start()
-        yield machine
-    finally:
-        machine.discard()
-
-
 def cpu_seconds() -> float:
     """Of the run, the server and the whole guest; not of the browser."""
     family = [psutil.Process(), *psutil.Process().children(recursive=True)]
@@ -108,7 +97,7 @@ def bytes_received(page: Page) -> list[int]:
 
 def measure_screen(home: Path, browser: Browser) -> None:
     story = Story()
-    with sandbox(home) as machine, story.run.owned(), browser.new_page() as page:
+    with started_sandbox(home) as machine, story.run.owned(), browser.new_page() as page:
         computer = machine.start()
         desktop = computer.desktop()
         computer.files.write("painter.py", [PAINTER.encode()])
@@ -221,7 +210,7 @@ def ten_viewers(run, get_computer) -> Iterator[None]:
 
 
 def measure_viewers(home: Path, typist: Typist) -> None:
-    with sandbox(home) as machine:
+    with started_sandbox(home) as machine:
         machine.start().desktop().open("mousepad")
         for typist.delay, typist.steps in ((1.0, 8), (0.0, 20)):
             steps: dict[bool, list[float]] = {False: [], True: []}

@@ -1,55 +1,35 @@
-"""Times every HTTP route, MCP tool and `routine` command, in a small home and in a large one.
+"""Times every HTTP route, MCP tool and command, in a small home and in a large one.
 
-A figure is the processor time of the caller, the server and their children, so that other work on
-the computer counts for little. A call that only reads is made twice, since the first may fill a
-cache. Nothing stands behind the queue, so no request starts a run. The baselines are the cheapest
-of each kind: `GET /api/machines`, listing the tools, and `longdesk --version`.
+A call that only reads is made twice, since the first may fill a cache. Nothing stands behind the
+queue, so no request starts a run. The baselines are the cheapest of each kind: `GET /api/machines`,
+listing the tools, and `longdesk --version`.
 """
 
-import os
-import time
-from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, contextmanager
 from itertools import repeat
 from typing import Any
 from unittest.mock import patch
 
 import anyio
-import psutil
 from mcp import Client
 from mcp.types import ElicitResult
 
+from benchmarks.dashboard.commands import time_commands
 from benchmarks.dashboard.stock import EDIT, LARGE, SMALL, Stock
 from benchmarks.stage import scripted_home
+from benchmarks.timing import Figures, print_beside
 from longdesk.agent import mcp_server
-from longdesk.agent.daemon.client import stop_daemon
 from longdesk.agent.demo.playbook import Playbook
 from longdesk.agent.journal import events
 from longdesk.agent.mcp_server import consent
 from longdesk.agent.runs import RunStore
 from longdesk.agent.settings import load_options
-from tests.support.serving import Api, idle_server, longdesk
+from tests.support.serving import Api, idle_server
 from tests.support.tasks import one_step
 
 NOTE, TABLE = "Desktop/archive/box0/1.txt", "Desktop/archive/table.csv"
 OF_EVERY_RUN = ("", "/timeline", "/events?follow=false", "/report", "/review", "/outputs")
-Figures = dict[str, list[float]]
-
-
-def _of_children() -> float:
-    total = sum(os.times()[2:4])
-    for child in psutil.Process().children(recursive=True):
-        with suppress(psutil.NoSuchProcess):
-            total += sum(child.cpu_times()[:4])
-    return total
-
-
-@contextmanager
-def timed(figures: Figures, name: str) -> Iterator[None]:
-    children, own = _of_children(), time.process_time()
-    yield
-    figures[name].append(1000 * (time.process_time() - own + _of_children() - children))
 
 
 @contextmanager
@@ -77,7 +57,7 @@ class Routes:
         self._untimed.discard((method, f"/api{route.partition('?')[0]}"))
         about = ", ".join(filter(None, [of, names.get("path", "").rpartition("/")[2]]))
         for _ in range(2 if method == "GET" else 1):
-            with timed(self._figures, f"{method} {route.replace('{run_id}', 'RUN')} {about}"):
+            with self._figures.timed(f"{method} {route.replace('{run_id}', 'RUN')} {about}"):
                 reply = self._api.request(method, f"/api{route.format(**places)}", json=body)
             assert reply.is_success, (route, reply.text)
         return reply.json() if method == "POST" and reply.content else None
@@ -150,13 +130,13 @@ async def time_tools(stock: Stock, figures: Figures) -> None:
     async def call(tool: str, of: str = "", /, **arguments: Any) -> None:
         reads = untimed.pop(tool, False)
         for _ in range(1 + bool(reads)):
-            with timed(figures, f"tool {tool} {of}"):
+            with figures.timed(f"tool {tool} {of}"):
                 result = await client.call_tool(tool, arguments)
             assert not result.is_error, (tool, result.content)
 
     server = mcp_server.build_server(load_options(), [stock.folder])
     async with Client(server, elicitation_callback=agree) as client:
-        with timed(figures, "tools listed"):
+        with figures.timed("tools listed"):
             tools = (await client.list_tools()).tools
         untimed = {it.name: it.annotations and it.annotations.read_only_hint for it in tools}
         await call("list_tasks")
@@ -176,37 +156,11 @@ async def time_tools(stock: Stock, figures: Figures) -> None:
     assert not untimed, untimed
 
 
-def time_commands(stock: Stock, figures: Figures) -> None:
-    def run(name: str, *words: str) -> None:
-        with timed(figures, f"longdesk {name}"):
-            done = longdesk(*name.partition(",")[0].split(), *words)
-        assert not done.returncode, (name, done.stdout, done.stderr)
-
-    given = "--input", str(stock.folder)
-    run("--version")
-    run("routine list")
-    for of in "long", "wide":
-        run(f"routine save, {of}", getattr(stock, of), f"saved-{of}")
-        run(f"routine show, {of}", of)
-    run("routine rm", "saved-long", "--yes")
-    run("routine run, wide", "wide", *given, "--no-dashboard")
-    run("schedule list")
-    run("schedule change", "monthly0", "--keep", "30")
-    for command in "show", "pause", "resume", "rm":
-        run(f"schedule {command}", "monthly0")
-    for queued in RunStore().all(10):  # The next command starts a daemon, which would take them.
-        queued.stop()
-    try:
-        run("routine schedule, wide", "wide", "monthly 1 03:00", *given)
-    finally:
-        stop_daemon(RunStore().home)
-
-
 def measure() -> None:
     columns: list[Figures] = []
     for size in SMALL, LARGE:
         print(size, flush=True)
-        columns.append(figures := defaultdict(list))
+        columns.append(figures := Figures())
         parts = {role: repeat(episodes[0]) for role, episodes in one_step(EDIT).items()}
         with scripted_home(Playbook(**parts)) as home:
             stock = Stock.of(size, home)
@@ -215,7 +169,4 @@ def measure() -> None:
             with patch.object(mcp_server, "wake_daemon"), patch.object(consent, "wake_daemon"):
                 anyio.run(time_tools, stock, figures)
             time_commands(stock, figures)
-    print(f"{'Processor milliseconds, first / again':62} {'small':>15} {'large':>15}")
-    for name in sorted(figures, key=lambda name: -max(figures[name])):
-        small, large = (" / ".join(f"{ms:,.0f}" for ms in each[name]) for each in columns)
-        print(f"{name:62} {small:>15} {large:>15}")
+    print_beside(*columns)
