@@ -30,14 +30,21 @@ AS_NUMBERS = {'""': "0", "FALSE": "0", "TRUE": "1"}
 MAX_FORMULAS = 250_000
 MAX_FOR_LIBREOFFICE = 3_000_000
 """Bytes of a workbook."""
+TOO_LARGE = "the workbook is too large"
 
 
 class Recalculation:
     def __init__(
-        self, path: Path, kind: str, saved: Callable[[], Rows], read: Callable[[Path], Rows]
+        self,
+        path: Path,
+        kind: str,
+        formulas: Callable[[], int],
+        saved: Callable[[], Rows],
+        read: Callable[[Path], Rows],
     ) -> None:
         """`read` reads an xlsx file. `kind` is "xlsx", "ods", or "copy" for a converted file."""
         self._path, self._kind, self._saved, self._read = path, kind, saved, read
+        self._formulas = formulas
         self._unsteady = False
         self._formatted: set[Place] = set()
         """Those that turn a number into text, as each program does in its own way."""
@@ -59,15 +66,19 @@ class Recalculation:
 
     @cached_property
     def _computed(self) -> Results:
+        """The saved results are slow to read, and so are read only once they are needed."""
         try:
-            saved = self._results(self._saved())
+            sheets = self._saved()
         except ToolError as error:
             return self._unchecked(str(error), {})
-        if not saved:
-            return {}
-        if len(saved) > MAX_FORMULAS:
+        if (formulas := self._formulas()) > MAX_FORMULAS:
             return self._unchecked("there are too many", {})
-        quick = self._quick(saved)
+        if not formulas or (quick := self._quick()) == {}:
+            return {}
+        is_large = self._path.stat().st_size > MAX_FOR_LIBREOFFICE
+        if is_large and quick is None:
+            return self._unchecked(TOO_LARGE, {})
+        saved = self._results(sheets)
         unsaved = {
             place: value
             for place, value in (quick or {}).items()
@@ -81,8 +92,8 @@ class Recalculation:
         ]
         if not suspects:
             return unsaved
-        if self._path.stat().st_size > MAX_FOR_LIBREOFFICE:
-            return self._unchecked("the workbook is too large", unsaved)
+        if is_large:
+            return self._unchecked(TOO_LARGE, unsaved)
         suffix = "ods" if self._kind == "ods" else "xlsx"
         try:
             full = self._results(
@@ -117,21 +128,22 @@ class Recalculation:
             )
         return found
 
-    def _quick(self, saved: Results) -> Results | None:
-        import formualizer
-
+    def _quick(self) -> Results | None:
+        """Empty if it agrees with all that is saved, and None if it cannot tell."""
         if self._kind == "ods":
             return None
+        import formualizer
+
         try:
             data = self._path.read_bytes()
             done = formualizer.recalculate_xlsx_bytes(data, deterministic_timestamp_utc=LONG_AGO)
         except (RuntimeError, OSError, ValueError):  # it refuses what it does not know
             return None
         if not done["cache_cells_changed"] and self._kind != "copy":
-            return saved
+            return {}
         with NamedTemporaryFile(delete=False) as copy:
             copy.write(done["bytes"])
-        return self._results(self._read(Path(copy.name)))
+        return self._results(self._read(Path(copy.name))) or None
 
     def _unchecked(self, why: str, found: Results) -> Results:
         self.doubts.append(f"Saved results of formulas may be stale, and were not checked: {why}")

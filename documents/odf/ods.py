@@ -18,6 +18,7 @@ from longdesk.documents.sheets import Area, Band, Row, Sheet, Stretch
 Repeated = tuple[int, int, Element]
 """The first and last row or column that an element stands for."""
 TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
+PREFIXES = {"t": TABLE.strip("{}")}
 OFFICE = "{urn:oasis:names:tc:opendocument:xmlns:office:1.0}"
 CALC = "{urn:org:documentfoundation:names:experimental:calc:xmlns:calcext:1.0}"
 TYPE, VALUE, FORMULA, STYLE = (
@@ -40,9 +41,12 @@ def read(source: Source) -> Document:
     tables = [_Table(table, package, styles) for table in children(package.body, "table")]
 
     def saved() -> Rows:
-        return ((table.sheet.name, table.sheet.cells(1)) for table in tables if table.has_formulas)
+        return ((table.sheet.name, table.sheet.cells(1)) for table in tables if table.formulas)
 
-    recalculation = Recalculation(source.path, "ods", saved, xlsx.calculated)
+    def formulas() -> int:
+        return sum(table.formulas for table in tables)
+
+    recalculation = Recalculation(source.path, "ods", formulas, saved, xlsx.calculated)
     found = [
         replace(x.sheet, computed=cache(partial(recalculation.of, x.sheet.name))) for x in tables
     ]
@@ -77,7 +81,7 @@ class _Table:
         self._rows = list(_repeated(table.iter("{*}table-row"), "rows"))
         columns = list(_repeated(table.iter("{*}table-column"), "columns"))
         self._look = cache(self._of_style)
-        self.has_formulas = table.find(f".//*[@{FORMULA}]") is not None
+        self.formulas = int(table.xpath("count(.//@t:formula)", namespaces=PREFIXES))
         self._width = self._height = 0
         formats = list(self._formats())
         self.sheet = Sheet(
@@ -143,7 +147,7 @@ class _Table:
             yield first, last, {size: value, "hidden": ON * hidden}
 
     def _special(self) -> Iterator[tuple[Area, Element]]:
-        cells = self._table.xpath(f".//{SPECIAL_CELLS}", namespaces={"t": TABLE.strip("{}")})
+        cells = self._table.xpath(f".//{SPECIAL_CELLS}", namespaces=PREFIXES)
         rows = {cell.getparent() for cell in cells}
         for top, bottom, row in self._rows:
             for left, right, cell in _repeated(row if row in rows else (), "columns"):

@@ -41,7 +41,7 @@ def read(source: Source, original: Path | None = None) -> Document:
     asked = (source.request.part or "").casefold()
     chosen = [name for name in book.entries if name.casefold() == asked] or list(book.entries)
     recalculation = Recalculation(
-        source.path, "copy" if original else "xlsx", book.calculated, calculated
+        source.path, "copy" if original else "xlsx", book.formulas, book.calculated, calculated
     )
     found = [
         replace(book.sheet(name), computed=cache(partial(recalculation.of, name)))
@@ -182,6 +182,9 @@ class _Book:
     def has_rich_text(self) -> bool:
         members = self.package.linked(self.package.main, "sharedStrings")
         return any(b"rPr>" in self.package.read(each) for each in members if each in self.package)
+
+    def formulas(self) -> int:
+        return sum(len(row) for name in self.entries for row in self.scan(name).formulas.values())
 
     def calculated(self) -> Rows:
         settings = attributes(child(self._xml, "calcPr"))
