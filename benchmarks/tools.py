@@ -170,7 +170,7 @@ def time_screen(folder: Path, size: Size, figures: Figures) -> None:
             _time_looking(hand, eye, name)
             hand.do("key", f"in {name}", text="ctrl+End")
             hand.do("type", f"in {name}", text="word " * size.fields + "\n")
-            hand.do("menu", f"in {name}", path="Edit > Undo")
+            hand.do("menu", f"in {name}", path="Edit > Select All")
         hand.do("focus_window", window="Orders")
         hand.do("close_window", window="Orders")
         eye.look("list_processes")
