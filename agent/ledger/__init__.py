@@ -34,6 +34,8 @@ class Ledger:
     messages: list[Message] = field(default_factory=list)
     options: dict[str, Any] = field(default_factory=dict)
     machine: events.MachineStarted | None = None
+    machine_started_after: int = 0
+    """The round."""
     rounds: list[Round] = field(default_factory=list)
     audits: list[Audit] = field(default_factory=list)
     failures: list[Failure] = field(default_factory=list)
@@ -129,6 +131,7 @@ class Ledger:
                 return "a person used the machine"
             case events.MachineStarted():
                 earlier, self.machine = self.machine, event
+                self.machine_started_after = len(self.rounds)
                 self.checkpoints -= set(event.lost_checkpoints)
                 if earlier:
                     self.agenda.restarted(event)

@@ -5,6 +5,8 @@ import json
 import pytest
 
 from longdesk.agent.demo.playbook import call, observations, saying
+from longdesk.agent.ledger import Ledger
+from longdesk.agent.loop import briefs
 from longdesk.agent.scripted import Reply
 from tests.support.parts import (
     checks,
@@ -15,7 +17,9 @@ from tests.support.parts import (
     runs,
     verdict,
 )
+from tests.support.stories import Story
 
+EMPTY_BRIEF = {"accounts": [], "seconds": 1, "tables": []}
 COMPUTER = {"screenshot", "left_click", "type", "key", "zoom", "scroll"}
 TASK = "Schreibe «one» in a.txt,\n  bitte {{ genau }} <so> 日本語"
 
@@ -115,3 +119,19 @@ def test_the_managers_request_stays_small_and_every_audit_can_be_read(stage):
     assert max(len(json.dumps(request.body)) for request in planning) < 30_000
     for number, result in zip(rounds, reading.results, strict=True):
         assert f"AUDIT-{number}-" + "word " * 299 in result.text
+
+
+def test_unsaved_work_is_urged_only_on_the_first_round_after_a_resume():
+    story = Story()
+    story.begin("cli")
+    story.claim()
+    started = Ledger.replay(story.run.journal).machine
+    story.add(started.model_copy(update={"unsaved": ("a.odt is open again.",)}))
+    told = []
+    for _ in range(2):
+        story.begin("cli")
+        ledger = Ledger.replay(story.run.journal)
+        told.append(briefs.write("executor", ledger, round=ledger.rounds[-1], **EMPTY_BRIEF))
+        story.claim()
+    assert all("after round 1" in brief and "a.odt" in brief for brief in told)
+    assert ["Carry on" in brief for brief in told] == [True, False]
