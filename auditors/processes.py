@@ -4,6 +4,7 @@ import re
 from collections import Counter, defaultdict
 
 from longdesk.core.errors import GuestFault
+from longdesk.core.text import first_of
 from longdesk.vm.computer import ReadOnlyComputer
 from longdesk.vm.computer.processes import Process
 
@@ -79,8 +80,7 @@ def _indented(details: list[str], most: int) -> list[str]:
 
 def _counted(names: Counter[str]) -> str:
     listed = [_one_line(name) + (f" ({n})" if n > 1 else "") for name, n in sorted(names.items())]
-    more = [f"and {len(listed) - MOST_NAMES} more"] if len(listed) > MOST_NAMES else []
-    return ", ".join(listed[:MOST_NAMES] + more)
+    return first_of(listed, MOST_NAMES)
 
 
 def _one_line(text: str) -> str:

@@ -12,7 +12,7 @@ from longdesk.core.blobs import BlobStore
 from longdesk.core.conventions import UNSAID, Writing
 from longdesk.core.errors import GuestFault, ToolError
 from longdesk.core.query import MAX_ALSO, ORIGINAL, Query, when
-from longdesk.core.text import counted, one_line, quoted
+from longdesk.core.text import counted, first_of, one_line, quoted
 from longdesk.core.tool import Image, ToolResult
 from longdesk.core.vision import Vision
 from longdesk.documents import MAX_BYTES, Reading, ReadRequest, Source, read_document, tables
@@ -297,10 +297,9 @@ class PathReader:
 
 
 def _left_out(meant: Iterable[Matches]) -> str:
-    if not (paths := [path for each in meant for path in each.left_out]):
+    if not (paths := [quoted(path) for each in meant for path in each.left_out]):
         return ""
-    more = f" and {len(paths) - 5:,} more" * (len(paths) > 5)
-    return f" Left out, as hidden or as folders: {', '.join(map(quoted, paths[:5]))}{more}."
+    return f" Left out, as hidden or as folders: {first_of(paths, 5)}."
 
 
 def _is_database(file: Path) -> bool:

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from longdesk.core.text import in_quotes
+from longdesk.core.text import first_of, in_quotes
 from longdesk.executors.gui.front import Scene
 from longdesk.executors.gui.listing import Listing, says_something
 from longdesk.vm.computer.controls.surface import Control, View
@@ -135,8 +135,7 @@ class Changes:
             for control in gone
             if control.name and says_something(control)
         ]:
-            more = f" and {len(names) - MOST_NAMED:,} more" * (len(names) > MOST_NAMED)
-            yield f"Gone: {', '.join(names[:MOST_NAMED])}{more}."
+            yield f"Gone: {first_of(names, MOST_NAMED)}."
 
     def _lapsed(
         self, before: View, view: View, came: Sequence[Control], gone: Sequence[Control]

@@ -18,7 +18,7 @@ from longdesk.agent.workspace.authorship import is_named
 from longdesk.auditors.observer import Observer, subject_of
 from longdesk.core.errors import ToolError
 from longdesk.core.query import ORIGINAL
-from longdesk.core.text import quoted
+from longdesk.core.text import first_of, quoted
 from longdesk.core.tool import ToolResult
 from longdesk.documents.paths import SQLITE_HEADER, PathReading
 from longdesk.documents.tool import ReadVersion
@@ -75,7 +75,7 @@ def file_readings(
     for path, (asked, found) in differences.items():
         yield excerpts.difference(path, subject_of(asked), found)
     if left := [path for path in all_edited if path not in edited]:
-        text = ", ".join(map(quoted, left[:5])) + f" and {len(left) - 5} more" * (len(left) > 5)
+        text = first_of(list(map(quoted, left)), FEW_FILES)
         yield observer.note("changes", "Edited, but not compared unasked", text, present=False)
     yield from _queries(observer, ledger, records, steps)
     if round:

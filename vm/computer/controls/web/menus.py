@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable, Iterable, Sequence
 
 from longdesk.core.errors import ToolError
-from longdesk.core.text import in_quotes
+from longdesk.core.text import first_of, in_quotes
 from longdesk.vm.computer.controls.names import named
 from longdesk.vm.computer.controls.surface import FIELDS, PRESSED, Control
 from longdesk.vm.computer.controls.web.page import Page
@@ -16,9 +16,7 @@ LISTED = 30
 
 
 def listing(names: Iterable[str]) -> str:
-    shown = list(dict.fromkeys(names))
-    more = f" and {len(shown) - LISTED} more" * (len(shown) > LISTED)
-    return ", ".join(in_quotes(name, 10_000) for name in shown[:LISTED]) + more or "none"
+    return first_of([in_quotes(name, 10_000) for name in dict.fromkeys(names)], LISTED) or "none"
 
 
 def matching(wanted: str, among: Iterable[Control]) -> list[Control]:
