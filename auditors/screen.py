@@ -89,10 +89,10 @@ def _window(screen: Screen, vision: Vision, window: Window) -> ToolResult:
 
 def _text(screen: Screen, window: Window, offset: int, room: int) -> str:
     try:
-        whole = screen.text(window)
+        whole = screen.text(window, offset + room)
     except ToolError as error:
         return f"It gives no accessibility text: {error}"
     lines = [f"| {line}" for line in printable(whole[offset : offset + room]).splitlines()]
     if (rest := len(whole) - offset - room) > 0:
-        lines.append(f"[{rest:,} more characters: ask again with offset={offset + room}]")
+        lines.append(f"[At least {rest:,} more characters: ask again with offset={offset + room}]")
     return "\n".join(["Its text, which may not be saved:", *lines])

@@ -64,11 +64,13 @@ def list_controls(scene: Scene, query: str, listing: Listing, view: Viewport) ->
 
 
 def whole_text(scene: Scene, offset: int) -> str:
-    text = surface_of(scene).text()
+    text = surface_of(scene).text(offset + MOST_TEXT)
     part = text[offset : offset + MOST_TEXT]
     if more := offset + len(part) < len(text):
         part = part[: part.rfind("\n") + 1] or part
     lines = [f"| {printable(line)}" for line in part.splitlines()] or ["It has no text."]
     if more:
-        lines.append(f"[Of {len(text):,} characters. Go on with offset={offset + len(part)}.]")
+        lines.append(
+            f"[Of at least {len(text):,} characters. Go on with offset={offset + len(part)}.]"
+        )
     return "\n".join(lines)

@@ -85,6 +85,12 @@ def test_a_sheets_whole_text_is_read_without_scrolling(desk, sales):
     assert not desk.desktop.shot().differs_from(before, (0, 170, 1200, 560))
 
 
+def test_a_sheet_is_read_no_further_than_is_needed_and_says_so(desk, sales):
+    start, whole = (desk.desktop.text(desk.active(), enough) for enough in (100, 10_000))
+    assert "\n30\t" in start and "\n91\t" not in start and "[more rows" in start
+    assert "\n91\t" in whole and "[more rows" not in whole
+
+
 def test_paragraph_character_page_and_replace(desk):
     letter = docx.Document()
     for number in range(80):

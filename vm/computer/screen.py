@@ -106,9 +106,9 @@ class Screen:
     def view(self, name: WindowName) -> View:
         return self._surfaces.of(self.window(name)).view()
 
-    def text(self, name: WindowName) -> str:
+    def text(self, name: WindowName, enough: int | None = None) -> str:
         """All that it says, also where it would have to be scrolled to."""
-        return self._surfaces.of(self.window(name)).text()
+        return self._surfaces.of(self.window(name)).text(enough)
 
     def _hidden(self, window: Window) -> Window:
         """Titles are searched and cut short, which could give a secret away in parts."""

@@ -22,8 +22,8 @@ class Hiding:
         shown = [hidden for _, hidden in self._pairs.values()]
         return replace(view, title=hide(view.title), address=hide(view.address), controls=shown)
 
-    def text(self) -> str:
-        return self._hide(self._surface.text())
+    def text(self, enough: int | None = None) -> str:
+        return self._hide(self._surface.text(enough))
 
     def boxes(self, controls: Sequence[Control]) -> list[Box | None]:
         return self._surface.boxes([self._real(control) for control in controls])

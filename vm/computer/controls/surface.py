@@ -95,8 +95,11 @@ class Surface(Protocol):
     def view(self) -> View:
         """Changes nothing. Controls that are as they were should be the same objects."""
 
-    def text(self) -> str:
-        """All that it says, a table's rows as lines with tabs between cells. Changes nothing."""
+    def text(self, enough: int | None = None) -> str:
+        """All that it says, a table's rows as lines with tabs between cells. Changes nothing.
+
+        What is slow to read may be left off once there are more than `enough` characters.
+        """
 
     def boxes(self, controls: Sequence[Control]) -> list[Box | None]:
         """Where each is on the screen, or None if it is out of view. Changes nothing."""

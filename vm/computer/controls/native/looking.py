@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from itertools import zip_longest
+from typing import Any
 
 from longdesk.vm.computer.controls.native.describing import Description, Found
 from longdesk.vm.computer.controls.native.tree import Part, Reading, Tree
@@ -41,8 +42,8 @@ class NativeView:
             asks="modal" in tree.traits and not tree.grabbed,
         )
 
-    def text(self) -> str:
-        return as_text(Description(self.read("whole", front=False)))
+    def text(self, enough: int | None = None) -> str:
+        return as_text(Description(self.read("whole", front=False, enough=enough)))
 
     def boxes(self, controls: Sequence[Control]) -> list[Box | None]:
         seen = self.look()
@@ -107,13 +108,12 @@ class NativeView:
             self._last = Description(Tree(reply.parsed(Reading, "controls")))
         return self._last
 
-    def read(self, scope: str, *, front: bool = True) -> Tree:
-        return Tree(self._ask(scope, "", front).parsed(Reading, "controls"))
+    def read(self, scope: str, *, front: bool = True, enough: int | None = None) -> Tree:
+        return Tree(self._ask(scope, "", front, enough).parsed(Reading, "controls"))
 
-    def _ask(self, scope: str, known: str, front: bool) -> Reply:
-        return self._link.call(
-            READING + "read", number=self._number, scope=scope, known=known, front=front
-        )
+    def _ask(self, scope: str, known: str, front: bool, enough: int | None = None) -> Reply:
+        asked: dict[str, Any] = {"scope": scope, "known": known, "front": front, "enough": enough}
+        return self._link.call(READING + "read", number=self._number, **asked)
 
 
 def _hugs(holder: Part, part: Part) -> bool:

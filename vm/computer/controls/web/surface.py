@@ -17,7 +17,7 @@ class WebSurface:
     def view(self) -> View:
         return self._page.view()
 
-    def text(self) -> str:
+    def text(self, enough: int | None = None) -> str:
         return self._page.look(str, "text")
 
     def boxes(self, controls: Sequence[Control]) -> list[Box | None]:

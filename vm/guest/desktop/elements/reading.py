@@ -40,7 +40,9 @@ def _popups(bus: Bus, top: Node) -> list[Node]:
 
 
 @operation(repeatable=True)
-def read(call: Call, number: int, scope: str, known: str, front: bool) -> dict[str, Any] | None:
+def read(
+    call: Call, number: int, scope: str, known: str, front: bool, enough: int | None
+) -> dict[str, Any] | None:
     """None if it is as `known`. With `front`, a modal dialog stands in for its window."""
     global _last
     with desktop() as session:
@@ -63,7 +65,7 @@ def read(call: Call, number: int, scope: str, known: str, front: bool) -> dict[s
         popped = not placed or any(cover.popup for cover in covers)
         tops = [top, *(_popups(bus, top) if popped else ())]
         in_full_view = placed and not window.minimized and all(cover.popup for cover in covers)
-        walk = Walk(bus, window, scope).read(tops, frame if in_full_view else None, popped)
+        walk = Walk(bus, window, scope, enough).read(tops, frame if in_full_view else None, popped)
     if not window.minimized and not (walk.items and walk.items[0].state & State.SHOWING):
         # An app takes a dialog apart before the window manager hears that it has closed.
         with desktop() as session:

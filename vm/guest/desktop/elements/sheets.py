@@ -57,7 +57,7 @@ def in_view(bus: Bus, sheet: Item, screen: Frame | None) -> list[Item]:
     return [_cell(sheet, place, texts.get(place, ""), box) for place, box in boxes.items()]
 
 
-def from_the_top(bus: Bus, sheet: Item, most: int) -> list[Item]:
+def from_the_top(bus: Bus, sheet: Item, most: int, enough: int | None) -> list[Item]:
     """Accessibility does not say where the content ends, so this reads until it seems to."""
     texts: dict[tuple[int, int], str] = {}
     height = width = 0
@@ -70,6 +70,9 @@ def from_the_top(bus: Bus, sheet: Item, most: int) -> list[Item]:
         sheet.partial = needed * across > most
         needed = max(height, min(needed, most // across))
         if (needed, across) == (height, width) or height * across > most:
+            break
+        if enough is not None and sum(len(text) + 1 for text in texts.values() if text) > enough:
+            sheet.partial = True
             break
         beside = [*product(range(height), range(width, across))]
         below = [*product(range(height, needed), range(across))]

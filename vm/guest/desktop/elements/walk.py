@@ -44,7 +44,9 @@ _dropped_from: dict[Node, Node] = {}
 
 
 class Walk:
-    def __init__(self, bus: Bus, window: Window, scope: str) -> None:
+    def __init__(self, bus: Bus, window: Window, scope: str, enough: int | None = None) -> None:
+        """A whole sheet is read only until it has given more than `enough` characters."""
+        self._enough = enough
         self._bus, self._window, self._scope = bus, window, SCOPES[scope]
         self._whole = scope == "whole"
         self._deadline = time.monotonic() + self._scope.seconds * bus.pace.slowness
@@ -72,7 +74,7 @@ class Walk:
             place(self.items, self._window)
         for sheet in [item for item in self.items if _is_sheet(item)]:
             if self._whole:
-                self._keep(sheets.from_the_top(bus, sheet, MOST_READ))
+                self._keep(sheets.from_the_top(bus, sheet, MOST_READ, self._enough))
             else:
                 self._keep(sheets.in_view(bus, sheet, screen))
         if self._window.app == "libreoffice-impress" and scope.out_of_view:
