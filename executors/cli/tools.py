@@ -37,6 +37,9 @@ An open document is saved only so; any other also when the script changed it and
 cells("Sheet1.A1:C9") is a range, cells("Sheet1") the used one; outline() is a summary.
 css is com.sun.star, as in css.awt.FontWeight.BOLD, css.awt.Size(9, 9); props(Name=value) \
 gives PropertyValues; dispatch("Name", Arg=value) runs a .uno: command on the selection.
+chart("column|bar|line|area|pie", data, at?, title?) adds one and returns it. `data` has a \
+heading row and labels first: "A1:A9;C1:C9" in Calc, else a list of rows. `at` is a cell's \
+address, a paragraph or a slide. An existing chart is its frame's or shape's `.Model`.
 load(path) gives another document; revert() reads the file again."""
 
 

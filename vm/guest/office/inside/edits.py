@@ -12,6 +12,8 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager
 from typing import Any
 
+from .main_thread import on_main_thread
+
 FILE, HOOK = "<script>", "__edits__"
 HARMLESS = re.compile(
     r"(get|has|is|supports|query|create|next|find|compute|compare|go|collapse|jump|screen|select"
@@ -19,6 +21,8 @@ HARMLESS = re.compile(
     r"|(set)?(Search.*|ActiveSheet|CurrentPage|SourceDocument|Modified)"
 )
 MAY_SAVE = re.compile(r"store(Self|(As|To)URL)?|dispatch|executeDispatch")
+EMBEDDED = re.compile(r"[gs]etVisualAreaSize|changeState|doVerb|getPreferredVisualRepresentation")
+"""An embedded object's methods. They take two locks, in the other order than the layout does."""
 OTHER_CODE = re.compile(r"\b(exec|eval|invoke|runpy|importlib|methodcaller|sys\.path)\b")
 
 
@@ -64,6 +68,9 @@ class Edits:
 
         return heard if type(method).__name__ == "PyUNO_callable" else method
 
+    def embedded(self, method: Any) -> Any:
+        return lambda *arguments: on_main_thread(lambda: method(*arguments))
+
     def setattr(self, target: Any, name: str, value: Any) -> None:
         setattr(target if HARMLESS.fullmatch(name) else self.setting(target), name, value)
 
@@ -71,7 +78,7 @@ class Edits:
         if kind := _kind(name, stored=False):
             getattr(self, kind)(target)
         found = getattr(target, name, *default)
-        return self.saving(found) if MAY_SAVE.fullmatch(name) else found
+        return getattr(self, wrapper)(found) if (wrapper := _wrapper(name)) else found
 
 
 def _kind(name: str, *, stored: bool) -> str:
@@ -83,6 +90,10 @@ def _kind(name: str, *, stored: bool) -> str:
     return "setting" if stored or name.startswith("set") else "calling"
 
 
+def _wrapper(name: str) -> str:
+    return "saving" if MAY_SAVE.fullmatch(name) else "embedded" * bool(EMBEDDED.fullmatch(name))
+
+
 class Reporting(ast.NodeTransformer):
     def _through(self, kind: str, target: ast.expr) -> ast.expr:
         hook = ast.Attribute(ast.Name(HOOK, ast.Load()), kind, ast.Load())
@@ -92,8 +103,7 @@ class Reporting(ast.NodeTransformer):
         self.generic_visit(node)
         kind = _kind(node.attr, stored=not isinstance(node.ctx, ast.Load))
         node.value = self._through(kind, node.value)
-        may_save = isinstance(node.ctx, ast.Load) and MAY_SAVE.fullmatch(node.attr)
-        return self._through("saving" * bool(may_save), node)
+        return self._through(_wrapper(node.attr) * isinstance(node.ctx, ast.Load), node)
 
     def visit_Subscript(self, node: ast.Subscript) -> ast.AST:
         self.generic_visit(node)

@@ -7,7 +7,6 @@ import ctypes
 import os
 import re
 import time
-from concurrent.futures import Future
 from contextlib import suppress
 from typing import Any
 
@@ -27,6 +26,7 @@ from .api import (
     service,
     url_of,
 )
+from .main_thread import on_main_thread
 
 CSV = "Text - txt - csv (StarCalc)"
 FILTERS = {
@@ -63,7 +63,7 @@ UNWRITTEN = "could not be written. Check its folder, the free space and the form
 CODE = re.compile(r"[+0]\d+|\d{16,}")
 UTF8, WINDOWS_1252 = 76, 1
 SAMPLE = 2**16
-CLOSING_TRIES, CLOSING_S = 50, 300
+CLOSING_TRIES = 50
 
 
 class Declining(implementing("task.XInteractionHandler")):  # type: ignore[misc]
@@ -194,33 +194,20 @@ def _is_amid_other_work() -> bool:
         return False
 
 
-class Closing(implementing("awt.XCallback")):  # type: ignore[misc]
-    """On the main thread, since closing on another can crash LibreOffice."""
-
-    def __init__(self, document: Any, insist: bool) -> None:
-        self._document, self._insist = document, insist
-        self._outcome: Future[None] = Future()
-
-    def run(self) -> None:
-        service("awt.AsyncCallback").addCallback(self, None)
-        self._outcome.result(CLOSING_S)
-
-    def notify(self, _: Any) -> None:
-        try:
-            if _is_amid_other_work() and not self._insist:
-                raise css.util.CloseVetoException("busy", None)
-            self._outcome.set_result(self._document.close(self._insist))
-        except Exception as error:  # noqa: BLE001  (the waiting thread raises it)
-            self._outcome.set_exception(error)
+def _close_if_idle(document: Any) -> None:
+    if _is_amid_other_work():
+        raise css.util.CloseVetoException("busy", None)
+    document.close(False)
 
 
 def close(document: Any) -> None:
     """It refuses while it has a dialog, which the guest program is about to cancel."""
     for _ in range(CLOSING_TRIES):
         with suppress(css.util.CloseVetoException):
-            return Closing(document, insist=False).run()
+            on_main_thread(lambda: _close_if_idle(document))
+            return
         time.sleep(0.1)
-    return Closing(document, insist=True).run()
+    on_main_thread(lambda: document.close(True))
 
 
 def recalculate(document: Any) -> None:

@@ -5,9 +5,21 @@ from __future__ import annotations
 import os
 from typing import Any
 
-from . import files, outlines
-from .api import Problem, css, dispatcher_of, is_enabled, path_of, props, service, uno
+from . import charts, files, outlines
+from .api import (
+    CALC,
+    Problem,
+    css,
+    dispatcher_of,
+    is_enabled,
+    kind_of,
+    path_of,
+    props,
+    service,
+    uno,
+)
 from .edits import HOOK
+from .main_thread import on_main_thread
 from .subject import Subject
 
 
@@ -44,6 +56,21 @@ def namespace(subject: Subject) -> dict[str, Any]:
             dispatcher.dispatch(url, props(SynchronMode=True, **arguments))
         return None
 
+    def chart(kind: str, data: Any, at: Any = None, title: str = "") -> Any:
+        if kind not in charts.DIAGRAMS:
+            raise Problem(f"The kind of chart is one of: {', '.join(charts.DIAGRAMS)}.")
+        document = subject.edits.setting(subject.document)
+
+        def add() -> Any:
+            if kind_of(document) != CALC:
+                return charts.of_rows(document, data, at)
+            if not isinstance(data, str):
+                raise Problem('A workbook\'s chart takes ranges, such as "A1:A9;C1:C9".')
+            ranges = [cells(document, each) for each in data.split(";")]
+            return charts.of_cells(ranges, cells(document, at) if isinstance(at, str) else at)
+
+        return on_main_thread(lambda: charts.draw_as(add(), kind, title))
+
     names = {
         "__name__": "__main__",
         "doc": subject.document,
@@ -57,7 +84,7 @@ def namespace(subject: Subject) -> dict[str, Any]:
         "css": css,
         "props": props,
         "uno": uno,
-        **{function.__name__: function for function in (save, revert, load, dispatch)},
+        **{function.__name__: function for function in (save, revert, load, dispatch, chart)},
     }
     return names
 
