@@ -133,9 +133,8 @@ def rm(
         return
     for run in store.all() if older_than is not None else ():
         with _unless_damaged(), closing(run):
-            idle = time.time() - run.journal.latest()[0].time
-            unfinished = run.live or run.summary().status in ("queued", "waiting")
-            if idle >= (older_than or 0) * DAY_S and not unfinished:
+            is_old = time.time() - run.journal.latest()[0].time >= (older_than or 0) * DAY_S
+            if is_old and not (run.live or run.summary().status in ("queued", "waiting")):
                 chosen[run.id] = run
     what = f"{counted(len(chosen), 'run')} ({decimal(sum(run.size() for run in chosen.values()))})"
     for run in chosen.values():

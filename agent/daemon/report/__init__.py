@@ -4,6 +4,7 @@ import base64
 import io
 import json
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
 
 from PIL import Image
@@ -23,12 +24,23 @@ MOST_SCREENSHOTS = 120
 MOST_COMMANDS = 600
 COMMANDS = ("bash", "powershell", "edit_file", "office")
 EVIDENCE_WIDTH, STEP_WIDTH = 1400, 960
+ENCODERS = 4
 
 
 def render_report(run: Run) -> str:
     follower = Follower(run)
     view, chapters = follower.view(), follower.chapters()
     rounds = [chapter for chapter in chapters if isinstance(chapter, Round)]
+    steps = {
+        each.number: _shown_steps(each, follower.steps(each.number), len(rounds))
+        for each in rounds
+        if each.number
+    }
+    evidence = {id: follower.observation(id) for id in _cited(view, rounds)}
+    wanted = {(step.image, False) for _, shown, _ in steps.values() for step in shown if step.image}
+    wanted |= {(digest, True) for seen in evidence.values() for digest in seen.images}
+    with ThreadPoolExecutor(ENCODERS) as pool:  # Nearly all of a report's time goes here.
+        pictures = {picture: pool.submit(_embedded, run, *picture) for picture in wanted}
     template = page_template(
         "daemon/report/report.html",
         STYLE_SHEETS,
@@ -36,20 +48,10 @@ def render_report(run: Run) -> str:
         json=lambda data: json.dumps(data, indent=2, ensure_ascii=False),
         moment=lambda time: f"{datetime.fromtimestamp(time, UTC):%Y-%m-%d %H:%M} UTC",
         duration=lambda seconds: str(timedelta(seconds=round(seconds))),
-        embedded=lambda digest, whole: _embedded(
-            run, digest, EVIDENCE_WIDTH if whole else STEP_WIDTH
-        ),
+        embedded=lambda digest, whole: pictures[digest, whole].result(),
     )
     return template.render(
-        run=view,
-        chapters=chapters,
-        steps={
-            each.number: _shown_steps(each, follower.steps(each.number), len(rounds))
-            for each in rounds
-            if each.number
-        },
-        evidence={id: follower.observation(id) for id in _cited(view, rounds)},
-        outputs=output_files(run),
+        run=view, chapters=chapters, steps=steps, evidence=evidence, outputs=output_files(run)
     )
 
 
@@ -82,7 +84,8 @@ def _sample(items: list[Step], count: int) -> list[Step]:
     return [items[(index + 1) * len(items) // count - 1] for index in range(count)]
 
 
-def _embedded(run: Run, digest: str, width: int) -> str:
+def _embedded(run: Run, digest: str, whole: bool) -> str:
+    width = EVIDENCE_WIDTH if whole else STEP_WIDTH
     try:
         with Image.open(run.journal.blobs.path(digest), formats=("PNG", "JPEG")) as stored:
             picture = stored.convert("RGB")
