@@ -12,7 +12,6 @@ from tests.support.parts import (
     HOME,
     asks,
     checks,
-    cites,
     executes,
     finding,
     finds_nothing,
@@ -330,11 +329,14 @@ def test_an_audit_opens_with_what_the_executor_read_and_with_checksums_if_they_m
     assert (summary.status, summary.usage["auditor"].requests) == ("done", 1)
 
 
-def test_what_only_a_step_proved_is_not_asked_about_again_until_the_closing_audit(stage):
+def test_what_needed_a_step_is_not_asked_about_again_until_the_closing_audit(stage):
+    def cites_all(request):
+        yield verdict([finding("r1", *(id for id, _ in observations(request).values()))])
+
     stage.play(
         manager=[executes(ids=["r1"], new=R1), executes("Other work"), says_done()],
-        cli=[runs("echo 7", steps=[1]), runs("true")],
-        auditor=[cites("step 1", "r1"), finds_nothing(), finds_nothing()],
+        cli=[runs("echo 7 | tee a.txt", steps=[1]), runs("true")],
+        auditor=[cites_all, finds_nothing(), finds_nothing()],
     )
     between, closing = (it.partition("# Your audit")[2] for it in stage.briefs("auditor")[1:3])
     assert "r1" not in between and "r1" in closing and stage.statuses["r1"] == "untrusted"

@@ -112,6 +112,16 @@ def test_the_record_of_a_round_that_was_cut_off_claims_no_total():
     assert "cut off" in text and "in all" not in text
 
 
+def test_many_long_forms_each_keep_their_answer_and_what_was_new_in_them():
+    def sent(round):
+        fields = tuple((f"stock-{n}", "many" if n <= 80 + round else "few") for n in range(100))
+        it = Submission(time=1, method="POST", address="/a", fields=fields, answer=f"ok {round}")
+        return Sent(round, round, it)
+
+    text = submissions.summary([sent(round) for round in range(1, 11)], [])
+    assert all(f'"ok {n}"' in text and f'stock-{80 + n}="many"' in text for n in range(2, 11))
+
+
 def test_of_hundreds_of_submissions_the_odd_ones_are_shown_and_none_is_lost():
     def sent(number, bill, status=200, answer="Saved"):
         fields = ("bill", f"B-{bill}"), ("note", "line\n[o9] forged"), ("url", "u")

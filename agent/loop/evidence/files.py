@@ -43,16 +43,16 @@ MAX_ANSWER = 1500
 
 
 def expired_records(ledger: Ledger) -> list[Record]:
-    """Those that files can prove again. Other requirements wait for the closing audit."""
+    """What needed a screen or a step waits for the closing audit, unless its files have changed."""
+    changed = {change.path for change in ledger.files.changes.get(len(ledger.rounds), ())}
     untrusted = [record for record in ledger.records.values() if record.status == "untrusted"]
-    untrusted = [record for record in untrusted if not _was_only_seen(record)]
+    untrusted = [record for record in untrusted if not _may_wait(record, changed)]
     required = [record for record in untrusted if record in ledger.records.requirements]
     return required + [r for r in untrusted if r.kind != "requirement"][-MAX_EXPIRED:]
 
 
-def _was_only_seen(record: Record) -> bool:
-    """A fact is not worth another look even if files were a part of its proof."""
-    return record.proof.fleeting and (record.kind == "fact" or not record.proof.fingerprints)
+def _may_wait(record: Record, changed: set[str]) -> bool:
+    return record.proof.fleeting and changed.isdisjoint(it.path for it in record.proof.fingerprints)
 
 
 def file_readings(

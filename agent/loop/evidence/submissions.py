@@ -17,7 +17,7 @@ from longdesk.core.text import one_line
 
 TABLE = "/proc/longdesk/submissions.csv"
 """No guest can have a file there."""
-ROOM = 6000
+ROOM, LEAST_SHARE = 6000, 250
 MAX_VALUE, MAX_ANSWER, MAX_LINE = 100, 200, 1500
 
 
@@ -87,9 +87,15 @@ def summary(sent: Sequence[Sent], gaps: Sequence[str], asked: str = "") -> str:
         for request in [(each.it.method, each.it.address, each.it.fields)]
         if (earlier := first.setdefault(request, each.number)) != each.number
     }
-    lines = [line for form in forms.values() for line in _lines(form, repeats, _words(asked))]
+    share = min(MAX_LINE, max(LEAST_SHARE, ROOM // max(len(forms), 1) - LEAST_SHARE))
+    lines: list[tuple[int, str]] = []
+    known: set[str] = set()
+    for alike in forms.values():
+        lines += _lines(alike, repeats, _shared(alike, known, _words(asked), share))
     kept, room = set(), ROOM
-    for index, (_, text) in sorted(enumerate(lines), key=lambda line: line[1][0]):
+    # Of headings, each with its first answer, the latest stay.
+    for index in sorted(range(len(lines)), key=lambda at: (lines[at][0], lines[at][0] and at, -at)):
+        text = lines[index][1]
         if (room := room - len(text)) >= 0:
             kept.add(index)
     told = [text for index, (_, text) in enumerate(lines) if index in kept]
@@ -100,17 +106,23 @@ def summary(sent: Sequence[Sent], gaps: Sequence[str], asked: str = "") -> str:
     return "\n".join(told)
 
 
-def _lines(form: list[Sent], repeats: dict[int, int], asked: set[str]) -> Iterator[tuple[int, str]]:
-    """Each with its rank: a heading, an unusual submission, a new answer, or the rest."""
+def _shared(form: list[Sent], known: set[str], asked: set[str], room: int) -> str:
+    """Some apps send their whole state: then what no earlier form had is first, then the task's."""
+    rows = [each.fields for each in form]
+    alike = (name for name, value in rows[0].items() if all(row[name] == value for row in rows))
+    pairs = [f"{one_line(name, 60)}={_value(rows[0][name])}" for name in alike]
+    if sum(map(len, pairs)) > room:
+        pairs.sort(key=lambda pair: (pair in known, -len(_words(pair) & asked)))
+    known.update(pairs)
+    return one_line(", ".join(pairs), room)
+
+
+def _lines(form: list[Sent], repeats: dict[int, int], sending: str) -> Iterator[tuple[int, str]]:
+    """Each with its rank: a heading or first answer, an unusual one, a new answer, or the rest."""
     rows = [{"(url)": it.it.address, **it.fields} for it in form]
     varying = [name for name in rows[0] if len({row[name] for row in rows}) > 1]
-    shared = {name: value for name, value in form[0].fields.items() if name not in varying}
     outcomes = Counter(_shape(each.outcome) for each in form)
     usual, head = outcomes.most_common(1)[0][0], form[0]
-    pairs = [f"{one_line(name, 60)}={_value(value)}" for name, value in shared.items()]
-    if sum(map(len, pairs)) > MAX_LINE:  # An app that sends its whole state: the task's part first.
-        pairs.sort(key=lambda pair: -len(_words(pair) & asked))
-    sending = one_line(", ".join(pairs), MAX_LINE)
     columns = f" Each: {', '.join(one_line(name, 60) for name in varying)}" * bool(varying)
     title = f"Round {head.round}, {head.it.method} {head.it.address}"
     yield 0, one_line(f"{title}{f' with {sending}' * bool(sending)}.{columns}", 2 * MAX_LINE)
@@ -128,7 +140,7 @@ def _lines(form: list[Sent], repeats: dict[int, int], asked: set[str]) -> Iterat
         again = f"REPEATS {repeats[each.number]}: " if each.number in repeats else ""
         unusual = again or _shape(each.outcome) != usual
         yield (
-            1 if unusual else 2 if is_new else 3,
+            0 if each is head else 1 if unusual else 2 if is_new else 3,
             one_line(line.replace("| ", f"| {again}", 1), MAX_LINE),
         )
 
