@@ -10,9 +10,9 @@ from longdesk.executors.gui import params
 from longdesk.executors.gui.actions import Action
 from longdesk.executors.gui.changes import Changes
 from longdesk.executors.gui.front import Front, Scene
-from longdesk.executors.gui.listing import Listing
+from longdesk.executors.gui.listing import Listing, successors
 from longdesk.executors.gui.logbook import Logbook
-from longdesk.executors.gui.targets import Target, redrawn
+from longdesk.executors.gui.targets import Target
 from longdesk.executors.gui.words import NothingDone, Value, Words
 from longdesk.vm.computer.controls.names import plain
 from longdesk.vm.computer.controls.surface import Control, Surface, View
@@ -62,9 +62,9 @@ class Controls:
         surface_of(self._front.wait_for(lambda scene: scene.surface)).menu([*filter(None, path)])
 
     def _fill(self, fill: params.Fill, words: Words) -> str:
-        view, listing = self._front.look().view, self._listing
-        targets = [Target(f.target, words, listing, words.name(f.value), view) for f in fill.fields]
+        targets = [Target(f.target, words, self._listing, words.name(f.value)) for f in fill.fields]
         values = [words.value(field.value) for field in fill.fields]
+        view = self._front.look().view
         for target in targets:  # One that is missing may yet appear, once another is filled.
             if target.referred or len(target.among(view)) > 1:
                 target.one(view)
@@ -75,7 +75,11 @@ class Controls:
             try:
                 ahead = ahead or self._fill_ahead(targets[count:], values[count:])
                 control = ahead.pop(0) if ahead else self._fill_one(target, value, private)
-                control, read = self._read(control, target, view)
+                before, view = view, self._front.look().view
+                # Filling in a field leads nowhere, so what is drawn anew is still the same form.
+                self._listing.pass_on(redrawn := successors(before, view))
+                control = redrawn.get(control.id, control)
+                read = self._read(control, target, view)
             except ToolError as error:
                 if not count:
                     raise
@@ -116,12 +120,11 @@ class Controls:
             self._logbook.aimed(control, scene)
         return [control for control, _ in fields[:done]]
 
-    def _read(self, control: Control, target: Target, before: View) -> tuple[Control, str]:
-        view = self._front.look().view
-        now = view.by_id.get(control.id) or redrawn(control, before, view)
+    def _read(self, control: Control, target: Target, view: View) -> str:
+        now = view.by_id.get(control.id)
         read = now.value if now else target.value or ""
-        self._changes.filled(now or control, read)
-        return now or control, read
+        self._changes.filled(control, read)
+        return read
 
     def _check_still_filled(self, filled: dict[str, tuple[Control, str]]) -> None:
         """An app may clear one field when another changes."""

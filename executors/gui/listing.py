@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 from longdesk.core.text import in_quotes
 from longdesk.vm.computer.controls.names import plain
@@ -11,6 +11,7 @@ from longdesk.vm.computer.controls.surface import FIELDS, WORDS, Control, View
 REFERENCE = re.compile(r"@\d+")
 CELL = re.compile(r"[A-Z]{1,3}\d+")
 SEPARATORS = frozenset("/|›»·•,")
+UNTOLD = ("clickable", "repeated")
 MOST_OPTIONS, MOST_ROWS, LAST = 8, 4, 4
 BEFORE_THE_REST = {"message": 0, **dict.fromkeys(FIELDS, 1), "heading": 2, "button": 2, "tab": 2}
 
@@ -43,8 +44,24 @@ def _by_urgency(controls: Sequence[Control]) -> list[int]:
     return sorted(range(len(controls)), key=ranks.__getitem__)
 
 
+def successors(before: View, after: View) -> dict[str, Control]:
+    """By the id of each control that the page has drawn anew, if it is alone in name and place."""
+    if before.controls is after.controls or before.by_id.keys() <= after.by_id.keys():
+        return {}
+    if (before.key, before.address) != (after.key, after.address):
+        return {}
+    old, new = _alone(before), _alone(after)
+    return {it.id: new[key] for key, it in old.items() if key in new and it.id not in after.by_id}
+
+
+def _alone(view: View) -> dict[tuple[str, str, str], Control]:
+    keys = [(control.role, control.name, control.within) for control in view.controls]
+    counts = Counter(keys)
+    return {key: it for key, it in zip(keys, view.controls, strict=True) if counts[key] == 1}
+
+
 class Listing:
-    """A reference stands for one control for the whole episode, and never for another."""
+    """A reference stands for one control for the whole episode, unless it is passed on."""
 
     def __init__(self) -> None:
         self._references: dict[str, str] = {}
@@ -53,6 +70,12 @@ class Listing:
     def referred_to(self, reference: str) -> Control | None:
         """As it was when it was first listed."""
         return self._controls.get(reference)
+
+    def pass_on(self, successors: Mapping[str, Control]) -> None:
+        for id, control in successors.items():
+            if reference := self._references.get(id):
+                self._references.setdefault(control.id, reference)
+                self._controls[reference] = control
 
     def has_reference(self, control: Control) -> bool:
         return control.id in self._references
@@ -83,7 +106,7 @@ class Listing:
         if control.options:
             more = ",…" * (len(control.options) > options)
             words += ["of", ",".join(in_quotes(o, 40) for o in control.options[:options]) + more]
-        if states := [state for state in control.states if state != "clickable"]:
+        if states := [state for state in control.states if state not in UNTOLD]:
             words.append(f"({', '.join(states)})")
         if placed and control.within:
             words += ["in", in_quotes(control.within, 80)]

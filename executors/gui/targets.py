@@ -8,7 +8,6 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from operator import attrgetter
 
 from rapidfuzz import fuzz, process
 
@@ -45,15 +44,6 @@ def _without_label(found: list[Control], view: View) -> list[Control]:
     return proper if together and abs(second - first) <= LABEL_WITHIN else found
 
 
-def redrawn(field: Control, before: View, after: View) -> Control | None:
-    """The field on the same page that has taken its place, if both are alone in their name."""
-    if (before.key, before.address) != (after.key, after.address):
-        return None
-    told_by = attrgetter("role", "name", "within")
-    old, new = ([c for c in it.fields if told_by(c) == told_by(field)] for it in (before, after))
-    return new[0] if field.name and len(old) == len(new) == 1 else None
-
-
 @dataclass(frozen=True)
 class Target:
     template: str
@@ -61,8 +51,6 @@ class Target:
     listing: Listing
     value: str | None = None
     """What it is to be filled with. Without one it is to be clicked."""
-    since: View | None = None
-    """The page as this call found it, if a field may be drawn anew before its turn comes."""
 
     @property
     def referred(self) -> Control | None:
@@ -70,12 +58,10 @@ class Target:
 
     def among(self, view: View) -> list[Control]:
         if referred := self.referred:
-            if referred.id in view.by_id:
-                return [view.by_id[referred.id]]
-            then = self.since and self.since.by_id.get(referred.id)
-            now = self.since and then and redrawn(then, self.since, view)
-            return [now] if now and then and now.value == then.value else []
-        return _without_label(next(filter(None, self._readings(view)), []), view)
+            return [view.by_id[referred.id]] if referred.id in view.by_id else []
+        found = _without_label(next(filter(None, self._readings(view)), []), view)
+        first = [control for control in found if "repeated" not in control.states]
+        return first if len(first) == 1 else found
 
     def one(self, view: View) -> Control:
         if len(found := self.among(view)) == 1:

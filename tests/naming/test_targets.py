@@ -9,7 +9,7 @@ from longdesk.core.secrets import Secrets
 from longdesk.executors.gui.changes import Changes
 from longdesk.executors.gui.finding import list_controls
 from longdesk.executors.gui.front import Scene
-from longdesk.executors.gui.listing import Listing
+from longdesk.executors.gui.listing import Listing, successors
 from longdesk.executors.gui.targets import Target
 from longdesk.executors.gui.words import Words
 from longdesk.executors.progress import ranges
@@ -79,15 +79,18 @@ def test_a_reference_never_passes_to_a_control_that_took_its_place():
         meant(reference, listing=listing, view=again)
 
 
-@pytest.mark.parametrize(
-    ("changes", "copies", "address", "found"),
-    [({}, 1, "", 1), ({}, 2, "", 0), ({}, 1, "/next", 0), ({"value": "7"}, 1, "", 0)],
-)
-def test_a_field_that_is_drawn_anew_during_a_fill_is_found_again(changes, copies, address, found):
+@pytest.mark.parametrize(("copies", "address", "found"), [(1, "", 1), (2, "", 0), (1, "/next", 0)])
+def test_a_reference_is_passed_on_only_to_the_one_successor_on_its_page(copies, address, found):
     listing = Listing()
-    target = Target(listing.line(CONTROLS[1]).split()[0], Words(SECRETS, None), listing, "5", VIEW)
-    again = [CONTROLS[1]._replace(id=str(n), **changes) for n in range(copies)]
-    assert len(target.among(View("page", "Bills", again, address))) == found
+    target = Target(listing.line(CONTROLS[2]).split()[0], Words(SECRETS, None), listing)
+    again = View("page", "", [CONTROLS[2]._replace(id=str(n)) for n in range(copies)], address)
+    listing.pass_on(successors(VIEW, again))
+    assert len(target.among(again)) == found
+
+
+def test_a_link_that_only_repeats_another_is_no_second_candidate():
+    links = [Control("a", "link", "Bills"), Control("b", "link", "Bills", states=("repeated",))]
+    assert meant("Bills", view=View("page", "", links)) == "a"
 
 
 def test_a_controls_own_label_is_no_second_candidate_but_words_elsewhere_are():

@@ -172,3 +172,14 @@ def test_pages_with_inline_handlers_and_frames_follow_each_other_without_a_crash
     for _ in range(10):
         site.click("Next")
     assert site.names() == ["Out", "In", "Next"]
+
+
+def test_a_box_that_no_wheel_scrolls_is_moved_only_if_it_must_be(site):
+    site.show("""<div id=frame style="height: 400px; overflow: hidden">
+        <div style="height: 390px; overflow: auto"><div style="height: 2000px"></div>
+        <button onclick="say(frame.scrollTop)">Last</button></div><div style="height: 900px"></div>
+        <button onclick="say('reached')">Clipped</button></div>""")
+    site.click("Last")
+    assert site.said() == "0"
+    site.click("Clipped")
+    assert site.said().endswith("reached")

@@ -123,15 +123,19 @@ def test_a_list_that_the_page_draws_is_searched(site):
 def test_a_list_that_declares_nothing_is_a_field_and_a_menu_is_not(site):
     def box(shown, *entries):
         items = "".join(f"<div onclick='choose(this)'>{entry}</div>" for entry in entries)
-        return f"""<div><div onclick="this.nextElementSibling.hidden = false">{shown} ▾</div>
+        return f"""<div><div onclick="this.nextElementSibling.hidden ^= true">{shown} ▾</div>
             <div hidden style="position: absolute; background: white">{items}</div></div>"""
 
     site.show(f"""<style>[onclick] {{ cursor: pointer }}</style>
         <div><div>Colour</div>{box("Red", "✓ Red", "Green")}</div>
         <div><div>Size</div>{box("Select…", "S", "M")}</div>{box("More", "Print", "Delete")}
         <script>function choose({{ parentNode: menu, textContent }}) {{
-          menu.previousElementSibling.textContent = textContent; menu.hidden = true }}</script>""")
+          menu.previousElementSibling.textContent = textContent; menu.hidden = true }}
+        onkeydown = () => document.body.replaceChildren()</script>""")
     assert site.names("list") == ["Colour", "Size"] and "More ▾" in site.names()
+    with pytest.raises(ToolError, match="Green"):
+        site.fill("Colour", "Blue")
+    assert "Green" not in site.names()
     assert [site.fill("Colour", "green"), site.fill("Size", "M")] == ["Green", "M"]
 
 

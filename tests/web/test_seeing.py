@@ -50,6 +50,11 @@ def test_namesakes_are_told_by_their_row_card_or_group(site):
     ]
 
 
+def test_a_link_is_marked_if_it_repeats_an_earlier_ones_name_and_address(site):
+    site.show("".join(f"<a href={to}>Bills</a> " for to in ("/a", "/b", "/a", "#", "#")))
+    assert [one.states for one in site.view().controls] == [(), (), ("repeated",), (), ()]
+
+
 def test_plain_elements_that_take_clicks_are_clickable(site):
     site.show("""<div onclick="say(1)">Handler</div><div style="cursor:pointer">Pointer</div>
         <p>Some <span id=s>listener</span> words</p><i class=trash id=bin style="padding:9px"></i>

@@ -30,7 +30,7 @@ class Control(NamedTuple):
     """As `fill` takes it. A password's is never read: it is one star if anything is there."""
     states: tuple[str, ...] = ()
     """Of: disabled, readonly, required, invalid, selected, expanded, pressed, clickable,
-    value unknown.
+    value unknown, and repeated for a link with an earlier one's name and address.
 
     A message that the app marks as an error is `invalid`, as is a field that it has refused.
     """

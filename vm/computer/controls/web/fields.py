@@ -215,10 +215,18 @@ class Filling:
             new = await_new(page, before, lambda new: matching(label, new))
         found = matching(label, new)
         if len(found) != 1:
-            page.act("acting.escape", control)
+            self._close(control, new)
             entries = [one for one in new + offered if one.role == "option"] or new
             raise self._no_entry(label, len(found), [one.name for one in entries])
         page.act("acting.click", found[0])
+
+    def _close(self, control: Control, opened: list[Control]) -> None:
+        """Escape comes last, since it may also close the dialog around the list."""
+        page, entries = self._page, {one.id for one in opened}
+        with suppress(ToolError):
+            page.act("acting.click", control)
+        if not entries.isdisjoint(page.view().by_id):
+            page.act("acting.escape", control)
 
     def _type_and_pick(self) -> str:
         page, value = self._page, self._value

@@ -229,11 +229,25 @@ function nameRadioSets(all) {
   });
 }
 
+/** Links of one name to one address are one choice. Those that a script steers may not be. */
+function markRepeatedLinks(all) {
+  const seen = new Set();
+  for (const entry of all) {
+    const { element, tag } = entry.node;
+    if (entry.role !== "link" || tag !== "a" || /^(#?$|#!$|javascript:)/i.test(element.getAttribute("href") ?? "")) continue;
+    if (element.hasAttribute("onclick") || element.getAttributeNames().some((name) => name.startsWith("data-"))) continue;
+    const key = `${entry.name} ${element.href}`;
+    if (seen.has(key)) entry.states = `${entry.states} repeated`.trim();
+    seen.add(key);
+  }
+}
+
 function list(top) {
   const listing = new Listing();
   if (top) listing.visit(top, { within: "", inRow: false, role: "text", states: "" });
   const all = listing.nameFields(listing.reachable());
   nameRadioSets(all);
+  markRepeatedLinks(all);
   const namesakes = new Map();
   for (const entry of all) {
     if (entry.inRow || entry.role === "radio" || entry.index !== undefined && !entry.states) continue;

@@ -101,6 +101,7 @@ function reach(id, mustScroll) {
   if (isDisabled(element)) return { problem: "disabled" };
   let found = mustScroll ? {} : pointOn(entry);
   const scrolled = !found.point;
+  const clipping = scrolled ? clippingAround(element) : [];
   for (const block of ["center", "end", "start"]) {
     if (found.point) break;
     const shown = element.getClientRects().length ? element : entry.labelled?.element ?? above(element);
@@ -108,8 +109,29 @@ function reach(id, mustScroll) {
     if (entry.index !== undefined && !middles(shapeOf(entry)).length) scrollBy({ top: shapeOf(entry).getBoundingClientRect().top - innerHeight / 2, behavior: "instant" });
     found = pointOn(entry);
   }
+  if (found.point) found = putBack(clipping, entry) ?? found;
   if (found.point) return { point: found.point, target: found.target, scrolled, inFront: document.hasFocus() };
   return found.cover ? { problem: "covered", by: describe(found.cover), typing: isTyping() } : { problem: "hidden" };
+}
+
+/** Scripts can scroll these, but no wheel can bring them back. */
+function clippingAround(element) {
+  const found = [];
+  for (let at = above(element); at; at = above(at)) {
+    if (at instanceof Element && getComputedStyle(at).overflowY === "hidden") found.push([plain(at), plain(at).scrollTop]);
+  }
+  return found;
+}
+
+/** Undoes their scrolling if the control can do without it, and then gives its new point. */
+function putBack(clipping, entry) {
+  const moved = clipping.filter(([one, top]) => one.scrollTop !== top).map(([one, top]) => [one, top, one.scrollTop]);
+  if (!moved.length) return null;
+  for (const [one, top] of moved) one.scrollTo({ top, behavior: "instant" });
+  const found = pointOn(entry);
+  if (found.point) return found;
+  for (const [one, , top] of moved) one.scrollTo({ top, behavior: "instant" });
+  return null;
 }
 
 const isTyping = () => focused() !== null && focused() === lastFilled && tagOf(lastFilled) === "input";
