@@ -24,6 +24,7 @@ def test_a_workbooks_chart_follows_its_cells(cli):
     line, bar = sheet(cli, path)._charts
     assert (line.tagname, bar.type, len(bar.series)) == ("lineChart", "bar", 2)
     assert [series.val.numRef.f for series in line.series] == ["'Q 1'!$C$2:$C$3"]
+    assert line.y_axis.crossBetween == "between"
     assert (line.anchor._from.col, line.anchor._from.row) == (5, 1)
     assert bar.anchor._from.row >= line.anchor.to.row
 

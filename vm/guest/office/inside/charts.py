@@ -81,6 +81,11 @@ def draw_as(chart: Any, kind: str, title: str) -> Any:
     chart.Diagram = chart.createInstance(f"com.sun.star.chart.{DIAGRAMS[kind]}Diagram")
     if kind == "bar":
         chart.Diagram.Vertical = True
+    if kind == "line":  # Otherwise the first point, and its label, lie on the other axis.
+        axis = chart.FirstDiagram.CoordinateSystems[0].getAxisByDimension(0, 0)
+        scale = axis.ScaleData
+        scale.ShiftedCategoryPosition = True
+        axis.ScaleData = scale
     chart.HasLegend = kind == "pie" or len(chart.Data.ColumnDescriptions) > 1
     if title:
         chart.HasMainTitle, chart.Title.String = True, title
