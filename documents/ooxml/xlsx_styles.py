@@ -18,6 +18,7 @@ SWITCHES = {"b": "bold", "i": "italic", "strike": "strikethrough"}
 # Excel shows these in the way of the user's region, and LibreOffice saves what it made of them.
 REGIONAL = {14: "m/d/yyyy", 22: "m/d/yyyy h:mm"}
 SPELLING = re.compile(r'\[\$-\w+\]|-\w+(?=\])|\[\$|\]|[\\"]|_.|\s|;@$')
+LOCALE, US = re.compile(r"\[\$-0*(\w+)\]"), "409"
 
 
 class NumberFormat(str):
@@ -35,7 +36,10 @@ class NumberFormat(str):
 
 @cache
 def _plain(code: str) -> str:
-    return SPELLING.sub("", code).replace("[", "").lower()
+    """A locale shows in separators and names. LibreOffice adds its own to dates as it saves."""
+    bare, locale = SPELLING.sub("", code).replace("[", "").lower(), LOCALE.search(code)
+    shows = locale and (not re.search("[dyh]|mm", bare) or re.search("mmm|ddd", bare))
+    return f"{bare} {locale[1].lower()}" if locale and shows and locale[1] != US else bare
 
 
 class Styles:

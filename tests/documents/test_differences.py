@@ -21,6 +21,7 @@ from longdesk.core.errors import ToolError
 from longdesk.core.secrets import Secrets
 from longdesk.documents.differences import Difference, difference, pairing
 from longdesk.documents.differences.files import compare
+from longdesk.documents.ooxml.xlsx_styles import NumberFormat
 
 
 def between(before, after, room=2000, secrets=None):
@@ -391,3 +392,16 @@ def test_every_item_is_paired_once_or_reported(old, chance: random.Random):
     assert all(old[i] == new[j] for i, j in set(found) - set(found.others))
     steady = sorted(set(found) - found.moved)
     assert [j for _, j in steady] == sorted(j for _, j in steady)
+
+
+@pytest.mark.parametrize(
+    ("code", "locale", "same"),
+    [
+        ("0.0", "407", False),
+        ("d mmmm", "407", False),
+        ("0.0", "409", True),
+        ("d/m", "809", True),
+    ],
+)
+def test_a_number_formats_locale_counts_where_it_shows(code, locale, same):
+    assert (NumberFormat(code) == NumberFormat(f"[$-{locale}]{code}")) == same
