@@ -177,3 +177,17 @@ def test_a_name_never_comes_from_another_row_and_a_row_gives_all_its_words(site)
     assert site.names("checkbox", "field") == ["Ann", "Bob", "answer"]
     assert site.control("star", within="Bob's day").value == "☆"
     assert site.said() == "Sent"
+
+
+def test_what_a_component_gets_later_is_seen(site):
+    site.show("""<div id=c></div><x-late id=l> </x-late>
+        <button onclick="l.attachShadow({mode: 'open'}).innerHTML = 'Drawn'">Draw</button>
+        <button onclick="c.innerHTML = '<p>Late</p>'">Add</button>
+        <button onclick="c.innerHTML = 'Other'">Swap</button>
+        <script>c.attachShadow({mode: "open"}).innerHTML = "<div><slot></slot></div>"</script>""")
+    site.click("Draw")
+    assert "Drawn" in site.names()
+    site.click("Add")
+    assert "Late" in site.names()
+    site.click("Swap")
+    assert "Other" in site.names() and "Late" not in site.names()

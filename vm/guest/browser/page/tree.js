@@ -155,6 +155,14 @@ function childrenOf(element, tag) {
   return tag === "details" && !element.open ? children.filter((at) => at.localName === "summary") : children;
 }
 
+/** A component gets its shadow root, and a slot its content, with no mutation of their own. */
+function composedOf(element, tag) {
+  if (tag === "slot") return element.assignedNodes();
+  return tag.includes("-") ? [rootOf(element)] : null;
+}
+
+const sameNodes = (these, those) => these.length === those.length && these.every((one, index) => one === those[index]);
+
 function read(element, afresh) {
   const old = nodes.get(element);
   afresh ||= restyled.has(element);
@@ -170,7 +178,7 @@ function read(element, afresh) {
     role: roleOf(own, tag, aria, style), visible: false, opaque: own.checkVisibility(OPAQUE),
     pointer: style.cursor === "pointer", shown: false, state: null, controls: 0, fields: 0,
     probed: old?.probed, text: null, facts: null, caption: null, notice: null, keepsLines: null,
-    inert: own.hasAttribute("inert"),
+    inert: own.hasAttribute("inert"), composed: composedOf(element, tag),
   };
   nodes.set(element, node);
   node.visible = node.opaque || own.checkVisibility(VISIBLE);
@@ -214,7 +222,10 @@ function findQuietChanges(node) {
     return mark(element);
   }
   if (node.state !== null && stateOf(element, node.tag) !== node.state) mark(element);
-  if (!node.children.length && node.tag.includes("-") && firstChild(rootOf(element) ?? element)) mark(element);
+  if (node.composed && !sameNodes(node.composed, composedOf(element, node.tag))) {
+    restyled.add(element);
+    return mark(element);
+  }
   for (const child of node.children) if (child.element) findQuietChanges(child);
 }
 
