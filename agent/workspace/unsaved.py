@@ -62,9 +62,7 @@ class Unsaved:
                 with suppress(ToolError, OSError):
                     computer.files.write(there, chunks_of(self._folder / copy.file))
                     line = f"{quoted(copy.title)} is not open. Its work is in the file {there}."
-                    if copy.kind == "text":
-                        line += " It has the text of all its fields, edited or not."
-                    else:
+                    if copy.kind != "text":
                         line = _reopen(computer, copy.model_copy(update={"file": there}))
                         reopened.append(copy)
                 lines.append(line)

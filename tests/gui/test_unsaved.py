@@ -181,6 +181,15 @@ def test_a_pages_fields_are_kept_without_passwords_or_secrets(bench):
     assert bench.restart() == ()
 
 
+def test_a_page_that_nobody_has_typed_in_is_not_kept(bench):
+    bench.files.write("list.html", b"<title>List</title><input value=7 aria-label=Stock>")
+    bench.desktop.open("list.html")
+    eventually(lambda: bench.titles()[0].startswith("List"))
+    bench.desktop.surface(bench.desktop.window("List")).view()
+    bench.desktop.press("F5")
+    assert bench.restart() == ()
+
+
 def test_a_hung_app_is_named_and_costs_the_others_nothing(bench):
     bench.edit("mousepad", "kept")
     bench.edit("Writer", "out of reach")

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import asdict
 
 from ..desktop import accessibility as a11y
 from ..desktop.accessibility import Bus, Node
@@ -18,8 +21,18 @@ def keep(windows: list[Window], pace: Pace) -> Iterator[Copy]:
         for window in windows if windows[0].pid in bus.apps().values() else ():
             if (top := bus.top_of(window)) is None:
                 raise Refusal("The app does not answer.")
-            if text := _text_in(bus, top):
+            if not _is_unedited_page(window, pace) and (text := _text_in(bus, top)):
                 yield Copy("text", window.title, new_file(".txt", text))
+
+
+def _is_unedited_page(window: Window, pace: Pace) -> bool:
+    """Accessibility cannot tell what a page put in its fields from what was typed there."""
+    browsers = sys.modules.get(f"{__name__.rsplit('.', 2)[0]}.browser.windows")
+    with suppress(Exception):  # In any doubt, its text is kept.
+        if browsers:
+            documents = list(browsers.require_tab(asdict(window), pace)[1].documents.values())
+            return bool(documents) and all(it.call(pace, "isUnedited", limit=1) for it in documents)
+    return False
 
 
 def _text_in(bus: Bus, top: Node) -> str:

@@ -3,6 +3,9 @@
 const FRAME_MS = 100;
 const SHORT_ANIMATION_MS = 1000;
 const edited = new Map();
+// What was typed before we came cannot be known.
+let unedited = document.readyState === "loading";
+const isUnedited = () => unedited;
 
 // After input, Chromium holds back all but the most urgent tasks until it has drawn a frame.
 const nextTask = (priority) => scheduler.postTask(() => {}, { priority });
@@ -35,7 +38,7 @@ function hasMissed() {
 }
 
 function noteInput(event) {
-  complaint = null;
+  [complaint, unedited] = [null, false];
   const element = focused();
   if (typeof element?.value !== "string") return;
   edited.set(element, Date.now());
@@ -93,5 +96,5 @@ listen();
 globalThis.longdesk = {
   view, text, boxes, boxesThrough, toProbe, probed, aim, through, hasMissed, valueNow, at, rest, elementOf,
   focusField, focusSuccessor, readBack, entriesOf, sliderFacts, uploadFacts, isOpen, focusedId, typedSince,
-  chooseForSecret, putSecret, takeSecretsBack,
+  isUnedited, chooseForSecret, putSecret, takeSecretsBack,
 };
