@@ -11,6 +11,8 @@ from longdesk.vm.computer.controls.surface import Control, View
 
 MOST_VIEWS = 8
 MOST_NAMED = 4
+POPUP = 6
+"""The last new controls of a page, which is where most pages put a dialog and its buttons."""
 MENU = 20
 """So few new controls are listed whole, since a menu may share entries with the one before it."""
 ROOM, ROOM_BESIDE_PICTURE = 1800, 700
@@ -83,8 +85,9 @@ class Changes:
         passed = self._passed(last.view, view)
         lines = [*self._windows(scene), *(f"Meanwhile: {self._listing.line(c)}" for c in passed)]
         lines += self._heading(scene, before)
-        lines += self._listing.lines(untold, view, room - sum(map(len, lines)))
-        if (view.key, view.address) == (before.key, before.address):
+        same_page = (view.key, view.address) == (before.key, before.address)
+        lines += self._listing.lines(untold, view, room - sum(map(len, lines)), POPUP * same_page)
+        if same_page:
             lines += self._gone(gone)
         elif view.key == before.key and not (came or gone or view.drawn):
             lines.append("Only the address has changed. If more should have, F5 loads it anew.")

@@ -27,7 +27,7 @@ def says_something(control: Control) -> bool:
     return control.role != "cell" or bool(control.value) or not CELL.fullmatch(control.name)
 
 
-def _by_urgency(controls: Sequence[Control]) -> list[int]:
+def _by_urgency(controls: Sequence[Control], tail: int) -> list[int]:
     """Their places. After a few rows or entries of a kind, the others teach little."""
     groups: dict[str, set[str]] = defaultdict(set)
     entries, ranks = Counter[str](), []
@@ -41,7 +41,10 @@ def _by_urgency(controls: Sequence[Control]) -> list[int]:
                 seen.add(control.within)
             rank = rank if control.within in seen else LAST
         ranks.append(-1 if "invalid" in control.states else rank)
-    return sorted(range(len(controls)), key=ranks.__getitem__)
+    last = len(controls) - tail
+    return sorted(
+        range(len(controls)), key=lambda at: min(ranks[at], 0) if at >= last else ranks[at]
+    )
 
 
 def successors(before: View, after: View) -> dict[str, Control]:
@@ -112,10 +115,10 @@ class Listing:
             words += ["in", in_quotes(control.within, 80)]
         return " ".join(words)
 
-    def lines(self, controls: Sequence[Control], view: View, room: int) -> list[str]:
-        """In reading order. Where room is short, messages and fields go before the rest."""
+    def lines(self, controls: Sequence[Control], view: View, room: int, tail: int = 0) -> list[str]:
+        """In reading order. Where room is short, messages, the `tail` and fields go first."""
         describe, kept = self.describer(view), {}
-        for at in _by_urgency(controls):
+        for at in _by_urgency(controls, tail):
             if room <= 0:
                 break
             kept[at] = describe(controls[at])

@@ -168,6 +168,12 @@ def test_a_menu_is_listed_with_the_entries_that_the_last_one_had_too():
     assert 'button "Snooze"' in text and 'button "Reply"' in text
 
 
+def test_a_dialog_at_the_end_of_a_page_is_told_however_much_else_has_changed():
+    rows = [f"Open item {n}" for n in range(100)]
+    text = told(buttons(["Remove"], "a"), buttons([*rows, "Cancel", "Confirm"], "b")).text
+    assert "Confirm" in text and "more: find_controls" in text
+
+
 def test_what_is_only_drawn_again_is_not_listed():
     text = told(buttons(["Snooze"], "a"), buttons(["Snooze", "Reply"], "b")).text
     assert "Snooze" not in text and "Reply" in text
