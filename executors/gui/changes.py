@@ -6,13 +6,15 @@ from dataclasses import dataclass
 
 from longdesk.core.text import first_of, in_quotes
 from longdesk.executors.gui.front import Scene
-from longdesk.executors.gui.listing import Listing, says_something
+from longdesk.executors.gui.listing import Listing, says_something, successors
 from longdesk.vm.computer.controls.surface import Control, View
 
 MOST_VIEWS = 8
 MOST_NAMED = 4
 POPUP = 6
 """The last new controls of a page, which is where most pages put a dialog and its buttons."""
+IN_ROW = " | "
+"""Stands between the words of a row or card by which a control is placed."""
 MENU = 20
 """So few new controls are listed whole, since a menu may share entries with the one before it."""
 ROOM, ROOM_BESIDE_PICTURE = 1800, 700
@@ -58,6 +60,7 @@ class Changes:
     def __init__(self, listing: Listing) -> None:
         self._listing = listing
         self._last = Scene(View("", "", ()))
+        self._seen = self._last.view
         self._told: dict[str, View] = {}
         self._drawn_anew = ""
         """The page of which that has been said."""
@@ -67,6 +70,9 @@ class Changes:
 
     def notice(self, scene: Scene) -> None:
         self._messages |= {message.name: message for message in scene.view.messages}
+        # A bare "Delete" that is drawn anew may be another record's. One in a row names its own.
+        redrawn, self._seen = successors(self._seen, scene.view), scene.view
+        self._listing.pass_on({id: it for id, it in redrawn.items() if IN_ROW in it.within})
 
     def filled(self, control: Control, value: str) -> None:
         self._filled[control.id] = value

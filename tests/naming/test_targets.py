@@ -88,6 +88,16 @@ def test_a_reference_is_passed_on_only_to_the_one_successor_on_its_page(copies, 
     assert len(target.among(again)) == found
 
 
+@pytest.mark.parametrize(("within", "found"), [("A-12 | Alder Tea", 1), ("", 0), ("Bills", 0)])
+def test_a_reference_outlasts_any_redrawing_only_if_its_row_tells_the_record(within, found):
+    listing, button = Listing(), Control("old", "button", "Delete", within=within)
+    changes = Changes(listing)
+    target = Target(listing.line(button).split()[0], Words(SECRETS, None), listing)
+    for view in (View("page", "", [button._replace(id=id)]) for id in ("old", "new")):
+        changes.notice(Scene(view))
+    assert len(target.among(view)) == found
+
+
 def test_a_link_that_only_repeats_another_is_no_second_candidate():
     links = [Control("a", "link", "Bills"), Control("b", "link", "Bills", states=("repeated",))]
     assert meant("Bills", view=View("page", "", links)) == "a"

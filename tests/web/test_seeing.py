@@ -55,6 +55,11 @@ def test_a_link_is_marked_if_it_repeats_an_earlier_ones_name_and_address(site):
     assert [one.states for one in site.view().controls] == [(), (), ("repeated",), (), ()]
 
 
+def test_an_icon_is_named_by_its_action_before_its_class(site):
+    site.show("<button class=btn data-action=bookmark><svg width=9 height=9></svg></button>")
+    assert site.names() == ["bookmark"]
+
+
 def test_plain_elements_that_take_clicks_are_clickable(site):
     site.show("""<div onclick="say(1)">Handler</div><div style="cursor:pointer">Pointer</div>
         <p>Some <span id=s>listener</span> words</p><i class=trash id=bin style="padding:9px"></i>

@@ -46,7 +46,7 @@ function className(element) {
 function hint(node) {
   const parts = [node, ...descendants(node)].map(({ own }) => own);
   const file = (element) => element.getAttribute("src")?.match(/^(?!data:)(?:.*\/)?([^/]+?)\.\w+(\?|$)/)?.[1];
-  const ways = [(one) => one.getAttribute("name") || one.id || file(one) || className(one), (one) => one.getAttribute("class")];
+  const ways = [(one) => one.getAttribute("name") || one.id || one.getAttribute("data-action") || file(one) || className(one), (one) => one.getAttribute("class")];
   return shorten(squeeze(ways.flatMap((way) => parts.map(way)).find(Boolean) ?? ""), 40);
 }
 
