@@ -93,7 +93,8 @@ class Target:
             place = self.words.name(self.template[joint.end() :].strip('"'))
             within = {each for each in {c.within for c in controls} if _has_words(place, each)}
             there = [control for control in controls if control.within in within]
-            yield self._called(self.template[: joint.start()], there)
+            yield self._called(name := self.template[: joint.start()], there)
+            yield [control for control in there if control.role == name and name not in WORDS]
 
     def _called(self, template: str, controls: Sequence[Control]) -> list[Control]:
         found = self._by_name(self.words.name(template), controls)

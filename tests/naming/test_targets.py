@@ -53,6 +53,7 @@ def meant(target, value=None, cells=None, listing=None, view=VIEW):
         ("Edit in A-12", None, "edit 12"),
         ('button "Edit" in "A-123 Alder Tea"', None, "edit 123"),
         ("Edit in brook", None, "edit 12.5"),
+        ("button in brook", None, "edit 12.5"),
         ("Urgent", "yes", "urgent yes"),
         ("Yes in Paid", "true", "paid yes"),
     ],
