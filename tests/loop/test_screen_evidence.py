@@ -9,6 +9,7 @@ from longdesk.agent.journal import events
 from longdesk.agent.journal.events import Submission
 from longdesk.agent.ledger import Ledger
 from longdesk.agent.loop.evidence import submissions
+from longdesk.agent.loop.evidence.steps import without_passages
 from longdesk.agent.loop.evidence.submissions import Sent
 from longdesk.vm.link import Link
 from tests.documents.test_read_only import READING
@@ -110,6 +111,13 @@ def test_the_record_of_a_round_that_was_cut_off_claims_no_total():
     assert [each.it.status for each in submissions.submissions(ledger)] == [200]
     text = submissions.summary(submissions.submissions(ledger), submissions.gaps(ledger))
     assert "cut off" in text and "in all" not in text
+
+
+def test_a_second_page_is_shown_without_the_menu_of_the_first_but_with_what_differs():
+    menu = [f"The entry number {n}" for n in range(30)]
+    first, second = ([*menu, "Sound", state, "Light", "[x]"] for state in ("[]", "[x]"))
+    text = without_passages("\n".join(second), "\n".join(f"| {it}" for it in first), "o1")
+    assert "number 15" not in text and "o1" in text and text.endswith("Sound\n[x]\nLight\n[x]")
 
 
 def test_many_long_forms_each_keep_their_answer_and_what_was_new_in_them():

@@ -4,6 +4,7 @@ import io
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
+from difflib import SequenceMatcher
 from functools import cached_property
 from itertools import groupby
 
@@ -23,6 +24,8 @@ from longdesk.vm.computer.viewport import encode
 # In characters.
 ROOM, ROOM_BESIDE_FILES, LEAST_ROOM = 3600, 2400, 500
 MOST_UNASKED, MOST_ASKED = 2700, 16_000
+ROOM_FOR_PAGES, MOST_OF_A_PAGE = 16_000, 7000
+"""Where the steps are all the evidence. What decides may be anywhere on a page."""
 MOST_LISTED, LISTED_UNASKED = 150, 30
 UNREPORTED = 4
 """The last steps that are shown of an executor that left no report."""
@@ -80,20 +83,21 @@ class Steps:
 
     def pointed_at(self) -> Iterator[ToolResult]:
         steps = [step for step in self._pointed if not _reading(self._calls[step])]
-        readings, room = (
-            self._observer.readings.items(),
-            ROOM_BESIDE_FILES if self._changes else ROOM,
-        )
+        readings, round = self._observer.readings.items(), self._ledger.unaudited
+        room, most = ROOM_BESIDE_FILES if self._changes else ROOM, MOST_UNASKED
+        if round and round.contract.on_screen and not self._changes:
+            room, most = ROOM_FOR_PAGES, MOST_OF_A_PAGE
+        earlier: dict[str, str] = {}
         shown = {line.strip(): id for id, (_, it) in readings for line in it.reading.lines}
         vision = self._observer.reader.vision
         smaller = replace(vision, max_tokens=min(vision.max_tokens, PICTURE_TOKENS))
         pictured: dict[str, str] = {}
-        round = self._ledger.unaudited
         if round and not round.report and len(self._calls) > UNREPORTED:
             yield self._list(LISTED_UNASKED)
         for done, step in enumerate(steps):
-            share = min(MOST_UNASKED, max(LEAST_ROOM, room // (len(steps) - done)))
-            text, (digest, remark) = self._account(step, share, shown), self._picture(step)
+            share = min(most, max(LEAST_ROOM, room // (len(steps) - done)))
+            text, (digest, remark) = self._account(step, share, shown, earlier), self._picture(step)
+            earlier[self._observer.next_id] = text
             room -= len(text)
             if digest in pictured:
                 digest, remark = "", f"{remark} Its picture is that of {pictured[digest]}."
@@ -106,7 +110,7 @@ class Steps:
         """Any one in full. For a number that is no step's, the list of them."""
         if step in self._calls:
             digest, remark = self._picture(step)
-            text = self._account(step, MOST_ASKED, {}) + remark
+            text = self._account(step, MOST_ASKED, {}, {}) + remark
             return self._note(step, text, digest, self._observer.reader.vision)
         return self._list(MOST_LISTED)
 
@@ -122,16 +126,22 @@ class Steps:
         subject = f"The executor's step {step}, as recorded"
         return self._observer.note("step", subject, text, images, present=present)
 
-    def _account(self, step: int, room: int, shown: Mapping[str, str]) -> str:
+    def _account(
+        self, step: int, room: int, shown: Mapping[str, str], earlier: Mapping[str, str]
+    ) -> str:
         call = self._calls[step]
         words = one_line(_in_words(call), MOST_ASKED)
         words = without_middle(words, room // 5, room // 8, " […] ")
         if not call.returned:
             return f"{words}\nIt was cut short, so it may or may not have taken effect."
         output = _without_repeats(call.returned.text, shown)
+        for id, account in earlier.items():
+            output = without_passages(output, account, id)
         room -= len(words)
         gap = (
-            "\n[…]\n" if room > MOST_UNASKED else f"\n[Cut: screenshot with step={step} has more]\n"
+            "\n[…]\n"
+            if room > MOST_OF_A_PAGE
+            else f"\n[Cut: screenshot with step={step} has more]\n"
         )
         lines = without_middle(output, room // 3, 2 * room // 3, gap).splitlines()
         later = [quoted(change.path) for change in self._changes if change.time > call.end][:10]
@@ -177,6 +187,18 @@ def _without_repeats(output: str, shown: Mapping[str, str]) -> str:
         repeats = id and len(run) > 1 and len(text) >= LEAST_REPEAT
         kept.append(f"[{len(run)} lines that {id} also has]" if repeats else text)
     return "\n".join(kept)
+
+
+def without_passages(output: str, account: str, id: str) -> str:
+    """Pages share their menus. Only passages go, since a line alone may be a changed state."""
+    lines, told = output.split("\n"), [line.removeprefix("| ") for line in account.split("\n")]
+    if len(output) <= MOST_ASKED * 4:
+        for at, _, size in reversed(SequenceMatcher(None, lines, told).get_matching_blocks()):
+            # Its ends stay, as they may be the label of what differs.
+            passage = lines[at + 2 : at + max(size - 2, 0)]
+            if len(passage) > 2 and len("".join(passage)) >= LEAST_REPEAT:
+                lines[at + 2 : at + size - 2] = [f"[{len(passage)} lines as in {id}]"]
+    return "\n".join(lines)
 
 
 def _fitted(image: Image, vision: Vision) -> Image:
