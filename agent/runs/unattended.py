@@ -7,7 +7,10 @@ from longdesk.agent.journal.events import Asked
 
 #: Questions that a job's run may ask before it ends as `waiting`.
 MAX_QUESTIONS = 10
-NO_ANSWER = "I cannot tell you more. Decide for yourself, or say that the task cannot be done."
+NO_ANSWER = (
+    "I cannot tell you more. Choose for yourself where any choice would do, but guess no fact. "
+    "If the work depends on one that you cannot find, say that the task cannot be done."
+)
 
 
 def limited(answer: Callable[[Asked], str]) -> Callable[[Asked], str | None]:
