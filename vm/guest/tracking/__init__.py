@@ -4,7 +4,8 @@ The kernel's reports only say which files are worth a look. Whenever they might 
 whole tree is walked instead, so both ways give the same answer.
 
 One write leaves no trace: that through a hard link which is made and removed again in a folder that
-is itself new since the last look. The next walk finds it, and every closing audit begins with one.
+is itself new since the last look. The next walk finds it. The scan for a closing audit is always a
+walk, but a checkpoint may hold such a file as it was before.
 """
 
 from __future__ import annotations
