@@ -85,11 +85,18 @@ class Planner:
                     if rival and rival.source and not rival.after.has_content_of(change.after):
                         self._leave_out(rival.source, "a later copy of its input was changed too")
                     changes[change.path] = change
-        given_at = max(given.manifest.packed_ns for given in self._inputs.by_copy.values())
-        if any(self._applied[path][1] > given_at for path in self._unmatched):
+        if not all(map(self._was_given_again, self._unmatched)):
             raise LongdeskError("The run has gone back on what was applied. Use --undo first.")
         paired = _with_moves(_with_recasings(changes))
         return [_as_it_is_now(each) for each in paired if self._allows(each)]
+
+    def _was_given_again(self, host: str) -> bool:
+        """Since it was applied, so that the run now takes it for an original."""
+        return any(
+            given.manifest.packed_ns >= self._applied[host][1]
+            and Path(host).is_relative_to(self._originals[copy].place(copy))
+            for copy, given in self._inputs.by_copy.items()
+        )
 
     def _results(self) -> Iterator[tuple[Given, dict[str, Receipt]]]:
         by_input: dict[str, dict[str, Receipt]] = {copy: {} for copy in self._inputs.by_copy}
