@@ -318,13 +318,14 @@ def test_an_apps_database_is_shown_only_if_somebody_names_it(stage):
 
 
 def test_an_audit_opens_with_what_the_executor_read_and_with_checksums_if_they_matter(stage):
-    makes = call("bash", command="mkdir /tmp/b; echo 7 percent > /tmp/rate; printf abc > /tmp/b/x")
-    reads = call("read_file", path="/tmp/rate"), call("report", summary="", sources=["/tmp/b"])
+    rate = "/var/tmp/rate"  # What is in /tmp counts as the executor's own draft.
+    makes = call("bash", command=f"mkdir /tmp/b; echo 7 percent > {rate}; printf abc > /tmp/b/x")
+    reads = call("read_file", path=rate), call("report", summary="", sources=["/tmp/b"])
     summary = stage.play(
         "Verify the checksums",
         manager=[executes(new=requirements(r1="Taxed", r2="Summed"), last=True)],
         cli=[saying(makes, *reads)],
-        auditor=[checks(r1=("/tmp/rate", "7 percent"), r2=("/tmp/b", "ba7816bf8f"))],
+        auditor=[checks(r1=(rate, "7 percent"), r2=("/tmp/b", "ba7816bf8f"))],
     )
     assert (summary.status, summary.usage["auditor"].requests) == ("done", 1)
 

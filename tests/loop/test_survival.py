@@ -207,13 +207,16 @@ def test_two_processes_never_own_one_run_but_a_message_gets_through(stage, busy)
 def test_a_full_disk_gives_a_clear_error_and_a_run_that_resumes(stage, tmp_path):
     small, rescued = tmp_path / "small", tmp_path / "rescued"
     small.mkdir()
-    stage.script(
-        manager=[LAST], cli=[runs("echo one > a.txt; cat /dev/zero > /tmp/big")], auditor=[SEES_A]
-    )
+    waits = "echo one > a.txt; touch /tmp/go; until [ $(stat -fc %a .) = 0 ]; do sleep 0.1; done"
+    stage.script(manager=[LAST], cli=[runs(waits)], auditor=[SEES_A])
+    # It is filled from outside, since the sandbox's cap may end a command that tries.
     script = f"""
         mount -t tmpfs -o size=8m tmpfs {small}
-        LONGDESK_HOME={small} "$@"; code=$?
-        rm {small}/runs/*/machine/disk/tmp/big; cp -r {small} {rescued}; exit $code
+        LONGDESK_HOME={small} "$@" &
+        until [ -e {small}/runs/*/machine/disk/tmp/go ] || ! kill -0 $!; do sleep 0.1; done
+        cat /dev/zero > {small}/big 2> /dev/null
+        wait $!; code=$?
+        rm {small}/big; cp -r {small} {rescued}; exit $code
     """
     unshare = ["unshare", "--mount", *["--map-root-user"] * (psutil.Process().uids().real != 0)]
     command = [*unshare, "sh", "-c", script, "sh", *LONGDESK, "run", "Do it", "--no-dashboard"]
