@@ -4,8 +4,9 @@ A round is timed from one request of the manager's to the next: four model calls
 a checkpoint, a command, the scan for changes, the outputs and the audit's evidence. The baseline
 is what a plain harness would do to the same home each round: copy it, and hash it.
 
-Each round writes a file, and the last five also make a folder and move one of 100 files into it.
-Memory is the resident size of the `longdesk` process, without the sandbox and its checkpoints.
+Rounds that only write a file go by the kernel's reports of what changed. The last five also make a
+folder in the home, and so look at every file. Memory is the resident size of the `longdesk`
+process, without the sandbox and its checkpoint process.
 """
 
 import argparse
@@ -37,7 +38,7 @@ def fill(home: Path, files: int) -> None:
 
 def measure(rounds: int, files: int) -> tuple[list[float], list[int], float]:
     """Each round's seconds and the harness's memory then, and the baseline's seconds."""
-    also = f"[ $n -le {rounds} ] || {{ mkdir new-$n; mv files/$n new-$n || true; }}"
+    also = f"[ $n -le {rounds} ] || mkdir folder-$n"
     counting, times, memory = Counting(rounds + WITH_FOLDERS, also), [], []
 
     def script(request: ScriptedRequest) -> Reply:

@@ -2,10 +2,6 @@
 
 The kernel's reports only say which files are worth a look. Whenever they might leave one out, the
 whole tree is walked instead, so both ways give the same answer.
-
-One write leaves no trace: that through a hard link which is made and removed again in a folder that
-is itself new since the last look. The next walk finds it. The scan for a closing audit is always a
-walk, but a checkpoint may hold such a file as it was before.
 """
 
 from __future__ import annotations
@@ -17,12 +13,10 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from .. import disk
-from .reports import MOST_INODES, Reports, is_real_folder
+from .reports import MOST_INODES, Reports
 
 WORTH_WATCHING = 5000
 """A tree of fewer files is walked in less time than it takes to ask which files are open."""
-MOST_MOVED = 200
-"""Every known path is compared with each such folder, which past this is slower than a walk."""
 
 
 class Change(NamedTuple):
@@ -61,38 +55,19 @@ class Tracker:
         `held` is what `held_open` has just said. Without it, the whole tree is walked.
         """
         news = self._reports.read() if self._reports else None
-        if news is None or held is None or self._is_too_much(news.folders):
+        if news is None or held is None:
             return self._walk()
         paths = {self._by_inode.get(inode, "") for inode in (*news.inodes, *held)} - {""}
         for inode, name in news.names:
             # A folder that is not known is a skipped one.
             if (folder := self._by_inode.get(inode)) and not self._skips(f"{folder}/{name}", name):
                 paths.add(f"{folder}/{name}")
-        return self._look_at(paths | self._always | self._below(news.folders))
+        return self._look_at(paths | self._always)
 
     def doubt(self, path: str) -> None:
         """It counts as changed the next time too."""
         self.stamps[path] = "?"
         self._always.add(path)
-
-    def _is_too_much(self, folders: set[str]) -> bool:
-        return self._root in folders or sum(at in self.stamps for at in folders) > MOST_MOVED
-
-    def _below(self, folders: set[str]) -> set[str]:
-        """All that was in them, and all that is now."""
-        paths = set()
-        if known := tuple(f"{folder}/" for folder in folders if folder in self.stamps):
-            paths = {path for path in self.stamps if path.startswith(known)}
-        for folder in filter(is_real_folder, folders):
-            if not any(self._skips(at, os.path.basename(at)) for at in self._line_of(folder)):
-                paths.update(path for path, _ in self._everything(folder))
-        return paths
-
-    def _line_of(self, path: str) -> Iterator[str]:
-        """Itself and its folders, short of the root."""
-        while len(path) > len(self._root):
-            yield path
-            path = path.rpartition("/")[0]
 
     def _walk(self) -> Iterator[Change]:
         if self._reports and len(self.stamps) >= WORTH_WATCHING:
@@ -100,7 +75,7 @@ class Tracker:
         before, is_watching = self.stamps, self.is_watching
         self.stamps, self._by_inode, self._always = {}, {}, set()
         stamps, stamp = self.stamps, self._stamp
-        for path, status in self._everything(self._root):
+        for path, status in self._everything():
             if now := stamp(status):
                 stamps[path] = now
                 if is_watching:
@@ -109,10 +84,10 @@ class Tracker:
                     yield Change(path, status, old)
         yield from (Change(path, None, old) for path, old in before.items())
 
-    def _everything(self, top: str) -> Iterator[tuple[str, os.stat_result]]:
+    def _everything(self) -> Iterator[tuple[str, os.stat_result]]:
         with suppress(OSError):
-            yield top, os.lstat(top)
-        yield from disk.walk(top, skips=lambda at: self._skips(at.path, at.name))
+            yield self._root, os.lstat(self._root)
+        yield from disk.walk(self._root, skips=lambda at: self._skips(at.path, at.name))
 
     def _look_at(self, paths: set[str]) -> Iterator[Change]:
         self._always, folders = set(), {os.path.dirname(self._root)}

@@ -32,12 +32,6 @@ class News(NamedTuple):
     inodes: set[int]
     names: set[tuple[int, str]]
     """Each with its folder's inode."""
-    folders: set[str]
-    """Where one was made, moved from or to, or given another mode. Anything below may differ."""
-
-
-def is_real_folder(path: str) -> bool:
-    return os.path.isdir(path) and os.path.realpath(path) == path
 
 
 @cache
@@ -53,14 +47,21 @@ class Reports:
     def __init__(self, root: str) -> None:
         self._root, self._inode_at = root, 0
         self._queue: FileIO | None = None
-        self._folders: dict[int, str] = {}
         self.is_complete = False
 
     def cover(self) -> None:
         """Watches every folder, skipped ones too, since a hard link can be made in any."""
         try:
-            self._queue, self._folders = self._queue or self._open(), {}
-            self._watch(self._root)
+            if not self._queue:
+                self._queue = self._open()
+            device, folders = os.stat(self._root).st_dev, [self._root]
+            while folders:
+                status = self._mark(self._queue, folder := folders.pop())
+                if status.st_dev != device:
+                    raise OSError("Inodes are unique only on one device.")
+                if status.st_nlink != 2:  # Which says that it holds no folder.
+                    with os.scandir(folder) as entries:
+                        folders += (at.path for at in entries if at.is_dir(follow_symlinks=False))
             self.is_complete = True
         except OSError:
             if self._queue:  # The user's other programs draw on the same allowance of marks.
@@ -69,47 +70,19 @@ class Reports:
 
     def read(self) -> News | None:
         """What was touched since the last time, or None if the reports may leave something out."""
-        news, made = News(set(), set(), set()), set()
+        news = News(set(), set())
         for kind, records in self._events():
-            self.is_complete &= not kind & OVERFLOW
+            # In a new folder, a link could have been made, written to and removed unseen.
+            if kind & OVERFLOW or (kind & OF_FOLDER and kind != OF_FOLDER | DELETE):
+                self.is_complete = False
             at = 0
             while self.is_complete and at < len(records):
                 what, size, handle_size = RECORD.unpack_from(records, at)
                 handle, at = records[at + RECORD.size : at + size], at + size
                 news.inodes.add(inode := NUMBER.unpack_from(handle, self._inode_at)[0])
                 if what == FOLDER_AND_NAME:
-                    name = os.fsdecode(handle[handle_size:].partition(b"\0")[0])
-                    news.names.update([(inode, name)] * (name != "."))
-                    if kind & OF_FOLDER and kind != OF_FOLDER | DELETE and inode in self._folders:
-                        news.folders.add(os.path.normpath(f"{self._folders[inode]}/{name}"))
-                elif kind & OF_FOLDER and kind & CREATE:
-                    made.add(handle[:handle_size])
-        try:
-            for folder in news.folders if self.is_complete else ():
-                if is_real_folder(folder):
-                    made -= self._watch(folder, news.inodes)
-        except OSError:
-            self.is_complete = False
-        # A folder that came and went may have held links, through which files were written.
-        self.is_complete &= not made
+                    news.names.add((inode, os.fsdecode(handle[handle_size:].partition(b"\0")[0])))
         return news if self.is_complete else None
-
-    def _watch(self, top: str, held: set[int] | None = None) -> set[bytes]:
-        """Returns the folders' handles, and adds to `held` the inodes of all that is in them."""
-        assert self._queue
-        device, folders, handles = os.stat(self._root).st_dev, [top], set()
-        while folders:
-            status, handle = self._mark(self._queue, folder := folders.pop())
-            if status.st_dev != device:
-                raise OSError("Inodes are unique only on one device.")
-            self._folders[status.st_ino] = folder
-            handles.add(handle)
-            if held is not None or status.st_nlink != 2:  # Which says that it holds no folder.
-                entries = list(os.scandir(folder))
-                folders += (at.path for at in entries if at.is_dir(follow_symlinks=False))
-                if held is not None:
-                    held.update(at.inode() for at in entries)
-        return handles
 
     def _events(self) -> Iterator[tuple[int, bytes]]:
         for _ in range(MOST_READS):
@@ -134,7 +107,7 @@ class Reports:
             raise OSError("The kernel is too old, or a container's engine forbids it.")
         return FileIO(queue)
 
-    def _mark(self, queue: FileIO, folder: str) -> tuple[os.stat_result, bytes]:
+    def _mark(self, queue: FileIO, folder: str) -> os.stat_result:
         """Also proves that the folder's inode can be read from the handle that reports carry."""
         import ctypes
 
@@ -146,4 +119,4 @@ class Reports:
         status = os.lstat(folder)
         if NUMBER.unpack_from(handle, 8 + self._inode_at)[0] != status.st_ino:
             raise OSError("The file system's handles are of another form.")
-        return status, handle.raw[8 : 8 + NUMBER.unpack_from(handle)[0]]
+        return status
